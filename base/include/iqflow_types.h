@@ -1,0 +1,94 @@
+/* The types that the public API shares with every layer below it. Programs include iqflow.h.
+ *
+ * The library fills these structures and later releases may append members, so read them through
+ * the pointers you are given and never declare one yourself. */
+#ifndef IQFLOW_TYPES_H
+#define IQFLOW_TYPES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The values are also the program's exit codes. */
+typedef enum iqf_status {
+    IQF_OK = 0,
+    IQF_FAILED = 1,  /* the run failed: I/O, memory or the device */
+    IQF_INVALID = 2, /* bad usage, configuration or input */
+} iqf_status;
+
+typedef enum iqf_kind { IQF_SAMPLES, IQF_FRAMES, IQF_EVENTS } iqf_kind;
+
+/* UTC is held as nanoseconds since 1970, without leap seconds. */
+#define IQF_UTC_UNKNOWN INT64_MIN
+
+typedef enum iqf_field_type {
+    IQF_FIELD_INTEGER, /* in `integer` */
+    IQF_FIELD_DOUBLE,  /* in `real` */
+    IQF_FIELD_FLOAT,   /* in `real`, and good to single precision only */
+    IQF_FIELD_TEXT,    /* in `text`, UTF-8 */
+    IQF_FIELD_UTC,     /* in `integer` */
+} iqf_field_type;
+
+typedef struct iqf_field {
+    const char *name;
+    iqf_field_type type;
+} iqf_field;
+
+typedef union iqf_value {
+    int64_t integer;
+    double real;
+    const char *text;
+} iqf_value;
+
+/* What flows along one edge of the graph. It is fixed before the run starts. */
+typedef struct iqf_stream {
+    iqf_kind kind;
+    int channels;
+    bool is_complex; /* of the samples; for frames and events, of the samples they came from */
+    double rate_hz;  /* likewise */
+    const double *offset_hz; /* each channel's centre, relative to the input's */
+
+    double input_rate_hz;
+    double input_freq_hz; /* NaN when unknown */
+    int64_t input_utc_ns; /* of the input's sample 0, or IQF_UTC_UNKNOWN */
+
+    /* Sample or row i of the run stands at input sample start_sample + i * step_samples. Filter
+     * delays are removed, so start_sample can be negative or fractional. The step is 0 for a
+     * single row that covers the whole input. */
+    double start_sample;
+    double step_samples;
+
+    /* Frames: bin k of channel c lies at offset_hz[c] + first_bin_hz + k * bin_hz. */
+    int64_t bins;
+    double first_bin_hz;
+    double bin_hz;
+    const char *unit;
+
+    /* Events: the columns of every event. */
+    int field_count;
+    const iqf_field *fields;
+} iqf_stream;
+
+/* A run of results in host memory, valid until the function that receives it returns. */
+typedef struct iqf_block {
+    const iqf_stream *stream;
+    int64_t first; /* how many samples, rows or events came before these */
+    int64_t count;
+
+    /* Samples: channel c starts `c * stride` samples in; a complex sample is two floats.
+     * Frames: [count][channels][bins]. */
+    const float *data;
+    int64_t stride;
+
+    /* Frames: where the last row ends, in input samples. The last row of a run can be short. */
+    double end_sample;
+
+    /* Events: [count][field_count], in order of time and then of channel. */
+    const iqf_value *values;
+} iqf_block;
+
+typedef enum iqf_log_level { IQF_LOG_NOTE, IQF_LOG_WARNING } iqf_log_level;
+
+typedef void (*iqf_log_handler)(void *user, iqf_log_level level, const char *message);
+
+#endif

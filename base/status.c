@@ -1,0 +1,74 @@
+#include "base/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+static _Thread_local char last_error[IQF_MESSAGE_SIZE];
+static iqf_log_handler log_handler;
+static void *log_user;
+
+void iqf_set_error(const char *format, ...)
+{
+    char message[IQF_MESSAGE_SIZE]; /* the arguments may point into last_error */
+    va_list args;
+    va_start(args, format);
+    text_vformat(message, sizeof message, format, args);
+    va_end(args);
+    text_format(last_error, sizeof last_error, "%s", message);
+}
+
+const char *iqf_last_error(void)
+{
+    return last_error;
+}
+
+iqf_status iqf_within(iqf_status status, const char *format, ...)
+{
+    if (status == IQF_OK)
+        return status;
+    char context[IQF_MESSAGE_SIZE / 2];
+    va_list args;
+    va_start(args, format);
+    text_vformat(context, sizeof context, format, args);
+    va_end(args);
+    iqf_set_error("%s: %s", context, last_error);
+    return status;
+}
+
+void iqf_set_log_handler(iqf_log_handler handler, void *user)
+{
+    log_handler = handler;
+    log_user = user;
+}
+
+void iqf_log(iqf_log_level level, const char *format, ...)
+{
+    if (!log_handler)
+        return;
+    char message[IQF_MESSAGE_SIZE];
+    va_list args;
+    va_start(args, format);
+    text_vformat(message, sizeof message, format, args);
+    va_end(args);
+    log_handler(log_user, level, message);
+}
+
+static void *checked(void *memory, size_t count, size_t size)
+{
+    if (!memory)
+        iqf_set_error("out of memory: could not allocate %.0f bytes", (double)count * (double)size);
+    return memory;
+}
+
+void *iqf_calloc(size_t count, size_t size)
+{
+    return checked(calloc(IQF_MAX(count, 1), IQF_MAX(size, 1)), count, size);
+}
+
+void *iqf_realloc(void *memory, size_t count, size_t size)
+{
+    return checked(reallocarray(memory, IQF_MAX(count, 1), IQF_MAX(size, 1)), count, size);
+}

@@ -1,0 +1,55 @@
+/* Failure messages, warnings and checked allocation.
+ *
+ * A function that fails returns a status and leaves its message with the calling thread. */
+#ifndef IQF_STATUS_H
+#define IQF_STATUS_H
+
+#include "iqflow_types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { IQF_MESSAGE_SIZE = 1024 };
+
+#define IQF_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define IQF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define IQF_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define IQF_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* Returns from the calling function unless `call` succeeds. */
+#define IQF_TRY(call)                                                                              \
+    do {                                                                                           \
+        const iqf_status tried = (call);                                                           \
+        if (tried != IQF_OK)                                                                       \
+            return tried;                                                                          \
+    } while (0)
+
+void iqf_set_error(const char *format, ...) IQF_PRINTF(1);
+const char *iqf_last_error(void);
+
+/* Set the message and give the status: `return IQF_REFUSE("size is %d; ...", size);` */
+#define IQF_REFUSE(...) (iqf_set_error(__VA_ARGS__), IQF_INVALID)
+#define IQF_FAIL(...) (iqf_set_error(__VA_ARGS__), IQF_FAILED)
+
+/* Passes `status` on. If it is a failure, its message gains the prefix "CONTEXT: ". */
+iqf_status iqf_within(iqf_status status, const char *format, ...) IQF_PRINTF(2);
+
+void iqf_set_log_handler(iqf_log_handler handler, void *user);
+void iqf_log(iqf_log_level level, const char *format, ...) IQF_PRINTF(2);
+
+/* On failure these set the message and return NULL, so the caller just returns IQF_FAILED.
+ * Release the memory with free(). */
+void *iqf_calloc(size_t count, size_t size);
+void *iqf_realloc(void *memory, size_t count, size_t size); /* keeps `memory` on failure */
+
+static inline int64_t iqf_ceil_div(int64_t a, int64_t b)
+{
+    return a / b + (a % b > 0);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

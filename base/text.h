@@ -1,0 +1,56 @@
+/* Strings and numbers as text. Nothing here depends on the locale. */
+#ifndef IQF_TEXT_H
+#define IQF_TEXT_H
+
+#include <stdarg.h>
+
+#include "base/status.h"
+
+/* snprintf with a decimal point. Returns the length that the whole text needs. */
+int text_format(char *buffer, size_t size, const char *format, ...) IQF_PRINTF(3);
+int text_vformat(char *buffer, size_t size, const char *format, va_list args);
+
+/* A new string for free(), or NULL with the message set. */
+char *text_new(const char *format, ...) IQF_PRINTF(1);
+
+/* These ignore ASCII letter case. */
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* strtod with a decimal point. */
+double text_to_double(const char *text, const char **end);
+
+/* The whole of `text` as a finite number with an optional k, M or G. */
+bool text_to_number(const char *text, double *value);
+
+/* The whole of `text` as seconds: a bare number, or one with us, ms, s, m or h. */
+bool text_to_seconds(const char *text, double *seconds);
+
+/* The shortest text that reads back as `value`. Returns `buffer`. */
+enum { TEXT_NUMBER_SIZE = 32 };
+const char *text_from_double(char buffer[TEXT_NUMBER_SIZE], double value);
+const char *text_from_float(char buffer[TEXT_NUMBER_SIZE], float value);
+
+/* Builds the message for a name that is not among those accepted. Offer each accepted name in
+ * turn; the refusal then suggests the nearest and lists them all. */
+typedef struct name_hint {
+    const char *given;
+    const char *nearest;
+    size_t distance;
+    char accepted[IQF_MESSAGE_SIZE / 2];
+} name_hint;
+
+void name_hint_offer(name_hint *hint, const char *name);
+iqf_status name_hint_refuse(const name_hint *hint, const char *what);
+
+/* A list of owned strings. All zero is the empty list. */
+typedef struct text_list {
+    char **items;
+    size_t count;
+} text_list;
+
+iqf_status text_list_add(text_list *list, const char *text);
+void text_list_free(text_list *list);
+
+#endif

@@ -1,0 +1,210 @@
+#include "base/yaml_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+
+enum { MAX_YAML_BYTES = 4 << 20, MAX_DEPTH = 32, MAX_KEYS = 256, MAX_VALUE_BYTES = 1 << 20 };
+
+static iqf_status refuse_syntax(const yaml_parser_t *parser, const char *path)
+{
+    if (parser->error == YAML_MEMORY_ERROR)
+        return IQF_FAIL("%s: out of memory", path);
+    if (parser->error == YAML_READER_ERROR)
+        return IQF_REFUSE("%s: not UTF-8 text: %s at byte %zu", path, parser->problem,
+                          parser->problem_offset);
+    return IQF_REFUSE("%s:%zu: not valid YAML: %s %s", path, parser->problem_mark.line + 1,
+                      parser->problem, parser->context ? parser->context : "");
+}
+
+/* libyaml takes quadratic time on deep nesting, and would ignore a second document. */
+static iqf_status check_outline(yaml_parser_t *parser, yaml_file *file)
+{
+    for (int depth = 0, documents = 0;;) {
+        yaml_event_t event;
+        if (!yaml_parser_parse(parser, &event))
+            return refuse_syntax(parser, file->path);
+        const yaml_event_type_t type = event.type;
+        const size_t line = event.start_mark.line + 1;
+        const bool empty = type == YAML_SCALAR_EVENT && event.data.scalar.length == 0;
+        yaml_event_delete(&event);
+        if (type == YAML_STREAM_END_EVENT)
+            return IQF_OK;
+        documents += type == YAML_DOCUMENT_START_EVENT;
+        depth += type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
+        if (documents > 1 && (depth > 0 || (type == YAML_SCALAR_EVENT && !empty)))
+            return IQF_REFUSE("%s:%zu: a second YAML document; keep one a file", file->path, line);
+        depth -= type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT;
+        if (depth > MAX_DEPTH)
+            return IQF_REFUSE("%s:%zu: nested deeper than the limit of %d levels", file->path, line,
+                              MAX_DEPTH);
+    }
+}
+
+static iqf_status load_document(yaml_parser_t *parser, yaml_file *file)
+{
+    if (!yaml_parser_load(parser, &file->document))
+        return refuse_syntax(parser, file->path);
+    file->root = yaml_document_get_root_node(&file->document);
+    if (file->root && file->root->type == YAML_MAPPING_NODE)
+        return IQF_OK;
+    yaml_document_delete(&file->document);
+    return IQF_REFUSE("%s: expected lines of 'key: value'", file->path);
+}
+
+static iqf_status with_parser(const char *text, size_t size, yaml_file *file,
+                              iqf_status (*use)(yaml_parser_t *, yaml_file *))
+{
+    yaml_parser_t parser;
+    if (!yaml_parser_initialize(&parser))
+        return IQF_FAIL("%s: out of memory", file->path);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
+    const iqf_status status = use(&parser, file);
+    yaml_parser_delete(&parser);
+    return status;
+}
+
+iqf_status yaml_file_open(yaml_file *file, const char *path)
+{
+    *file = (yaml_file){.path = path};
+    char *text;
+    size_t size;
+    IQF_TRY(file_read_all(path, MAX_YAML_BYTES, &text, &size));
+    iqf_status status = with_parser(text, size, file, check_outline);
+    if (status == IQF_OK)
+        status = with_parser(text, size, file, load_document);
+    free(text);
+    return status;
+}
+
+void yaml_file_close(yaml_file *file)
+{
+    yaml_document_delete(&file->document);
+}
+
+iqf_status yaml_file_at(const yaml_file *file, const yaml_node_t *node, iqf_status status)
+{
+    return iqf_within(status, "%s:%zu", file->path, node->start_mark.line + 1);
+}
+
+const char *yaml_file_text(const yaml_node_t *node)
+{
+    return node && node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+}
+
+static const yaml_node_pair_t *find_pair(yaml_file *file, const yaml_node_t *mapping,
+                                         const char *key)
+{
+    if (mapping->type != YAML_MAPPING_NODE)
+        return NULL;
+    for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
+         pair < mapping->data.mapping.pairs.top; pair++) {
+        const char *name = yaml_file_text(yaml_document_get_node(&file->document, pair->key));
+        if (name && text_equal(name, key))
+            return pair;
+    }
+    return NULL;
+}
+
+yaml_node_t *yaml_file_get(yaml_file *file, const yaml_node_t *mapping, const char *key)
+{
+    const yaml_node_pair_t *pair = find_pair(file, mapping, key);
+    return pair ? yaml_document_get_node(&file->document, pair->value) : NULL;
+}
+
+static size_t list_length(const yaml_node_t *list)
+{
+    return (size_t)(list->data.sequence.items.top - list->data.sequence.items.start);
+}
+
+iqf_status yaml_file_list(yaml_file *file, const yaml_node_t *mapping, const char *key,
+                          yaml_node_t **list, size_t *count)
+{
+    yaml_node_t *node = yaml_file_get(file, mapping, key);
+    const char *text = yaml_file_text(node);
+    *list = NULL;
+    *count = 0;
+    if (!node || (text && !*text))
+        return IQF_OK;
+    if (node->type != YAML_SEQUENCE_NODE)
+        return yaml_file_at(file, node,
+                            IQF_REFUSE("%s must be a list, with '- ' before each entry", key));
+    *list = node;
+    *count = list_length(node);
+    return IQF_OK;
+}
+
+yaml_node_t *yaml_file_item(yaml_file *file, const yaml_node_t *list, size_t index)
+{
+    return yaml_document_get_node(&file->document, list->data.sequence.items.start[index]);
+}
+
+static iqf_status join_list(yaml_file *file, const yaml_node_t *list, const char *key, char **text)
+{
+    size_t size = 1;
+    for (size_t i = 0; i < list_length(list); i++) {
+        const char *item = yaml_file_text(yaml_file_item(file, list, i));
+        if (!item)
+            return IQF_REFUSE("%s must be a list of plain values", key);
+        size += strlen(item) + 1;
+        if (size > MAX_VALUE_BYTES)
+            return IQF_REFUSE("%s is longer than the limit of %d bytes", key, MAX_VALUE_BYTES);
+    }
+    char *end = *text = iqf_calloc(size, 1);
+    if (!end)
+        return IQF_FAILED;
+    for (size_t i = 0; i < list_length(list); i++)
+        end = stpcpy(stpcpy(end, i ? "," : ""), yaml_file_text(yaml_file_item(file, list, i)));
+    return IQF_OK;
+}
+
+static iqf_status copy_value(yaml_file *file, const char *key, const yaml_node_t *node,
+                             const option_spec *spec, settings *set)
+{
+    const char *text = yaml_file_text(node);
+    char *value = NULL;
+    if (node->type == YAML_SEQUENCE_NODE)
+        IQF_TRY(join_list(file, node, key, &value));
+    else if (!text)
+        return IQF_REFUSE("%s must be a value or a list of values; check the indentation", key);
+    else if (spec && spec->type == OPTION_FILE && *text)
+        value = path_beside(file->path, text);
+    else
+        value = text_new("%s", text);
+    const iqf_status status = value ? settings_put(set, key, value) : IQF_FAILED;
+    free(value);
+    return status;
+}
+
+static bool is_listed(const char *const *names, const char *key)
+{
+    for (; names && *names; names++)
+        if (text_equal(*names, key))
+            return true;
+    return false;
+}
+
+iqf_status yaml_file_settings(yaml_file *file, const yaml_node_t *mapping, const char *const *skip,
+                              const option_spec *table, settings *set)
+{
+    if (mapping->type != YAML_MAPPING_NODE)
+        return yaml_file_at(file, mapping, IQF_REFUSE("expected lines of 'key: value'"));
+    const yaml_node_pair_t *first = mapping->data.mapping.pairs.start;
+    if (mapping->data.mapping.pairs.top - first > MAX_KEYS)
+        return yaml_file_at(file, mapping, IQF_REFUSE("more keys than the limit of %d", MAX_KEYS));
+    for (const yaml_node_pair_t *pair = first; pair < mapping->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *name = yaml_document_get_node(&file->document, pair->key);
+        const char *key = yaml_file_text(name);
+        iqf_status status = IQF_OK;
+        if (!key)
+            status = IQF_REFUSE("a key must be plain text");
+        else if (find_pair(file, mapping, key) != pair)
+            status = IQF_REFUSE("'%s' is given twice", key);
+        else if (!is_listed(skip, key))
+            status = copy_value(file, key, yaml_document_get_node(&file->document, pair->value),
+                                options_find(table, key), set);
+        IQF_TRY(yaml_file_at(file, name, status));
+    }
+    return IQF_OK;
+}

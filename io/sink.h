@@ -1,0 +1,46 @@
+/* Sinks: where results go. Each is one constant descriptor for one kind of data. */
+#ifndef IQF_SINK_H
+#define IQF_SINK_H
+
+#include "base/options.h"
+#include "io/source.h"
+
+/* Everything here stays valid until the sink is released. */
+typedef struct sink_request {
+    const char *target; /* a path, or "-" for standard output */
+    const iqf_stream *stream;
+    const char *stage_id; /* the stage whose results these are */
+    const input_info *input;
+    const char *input_name; /* INPUT as it was typed */
+    bool is_input;          /* the samples are the input's own, so its annotations apply */
+} sink_request;
+
+typedef struct sink_type {
+    iqf_kind kind;
+    const char *const *endings; /* of the targets it writes, ending with NULL; "-" is stdout */
+    const option_spec *options; /* over the state; or NULL */
+    size_t state_size;          /* the engine allocates the state, zeroed, and parses the options */
+
+    /* Refuses a stream that the format cannot hold, and adds every file that open will create to
+     * `files`. It touches nothing: the engine checks all outputs before it opens any. */
+    iqf_status (*plan)(void *state, const sink_request *request, text_list *files);
+
+    /* Creates or truncates the files. */
+    iqf_status (*open)(void *state);
+
+    /* Takes one block, never an empty one. Memory must not grow with the length of the run. */
+    iqf_status (*write)(void *state, const iqf_block *block);
+
+    /* Leaves the files complete and readable. Called once after a successful open, also when the
+     * run or a write has failed, and also when no block came. */
+    iqf_status (*finish)(void *state);
+
+    /* Frees whatever the state holds, at any point of its life. May be NULL. */
+    void (*release)(void *state);
+} sink_type;
+
+/* The sink for this kind of data and this target's ending. A refusal lists the endings that suit.
+ */
+iqf_status sink_find(iqf_kind kind, const char *target, const sink_type **type);
+
+#endif
