@@ -1,0 +1,46 @@
+/* SigMF metadata, parsed and checked. Nothing here touches a file. */
+#ifndef IQF_SIGMF_META_H
+#define IQF_SIGMF_META_H
+
+#include <jansson.h>
+
+#include "base/format.h"
+
+#define SIGMF_META ".sigmf-meta"
+#define SIGMF_DATA ".sigmf-data"
+
+/* Our key for channels that have centres of their own, relative to core:frequency. */
+#define SIGMF_CHANNEL_OFFSETS "iqflow:channel_offsets_hz"
+
+typedef struct sigmf_capture {
+    int64_t first_sample; /* counted from the start of the dataset */
+    int64_t global_index; /* in the radio's stream; -1 when absent */
+    int64_t header_bytes;
+    double freq_hz; /* NaN when absent */
+    int64_t utc_ns; /* or IQF_UTC_UNKNOWN */
+} sigmf_capture;
+
+typedef struct sigmf_meta {
+    json_t *root;
+    const json_t *global;
+    const char *dataset; /* the name of a non-conforming dataset, or NULL */
+    int64_t trailing_bytes;
+    sigmf_capture *captures; /* at least one, in order */
+    size_t capture_count;
+    json_t *annotations; /* in order, and counted from the start of the dataset; or NULL */
+} sigmf_meta;
+
+/* Call sigmf_meta_free afterwards, whether or not this succeeds. */
+iqf_status sigmf_meta_parse(const char *text, size_t size, sigmf_meta *meta);
+void sigmf_meta_free(sigmf_meta *meta);
+
+/* These are checked only on request, so that a flag can stand in for a faulty value. */
+iqf_status sigmf_meta_format(const sigmf_meta *meta, iqf_format *format);
+iqf_status sigmf_meta_channels(const sigmf_meta *meta, int limit, int *channels);
+iqf_status sigmf_meta_rate(const sigmf_meta *meta, double *rate_hz); /* NaN when absent */
+
+/* The file of a pair that has this ending, given either file or their stem. A new string, or NULL
+ * with the message set. */
+char *sigmf_pair_path(const char *path, const char *ending);
+
+#endif

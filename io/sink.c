@@ -1,0 +1,38 @@
+#include "io/sink.h"
+
+#include <string.h>
+
+extern const sink_type samples_npy_sink, samples_sigmf_sink, samples_wav_sink, samples_raw_sink,
+    frames_npy_sink, waterfall_sink, frames_csv_sink, events_jsonl_sink, events_csv_sink,
+    events_sigmf_sink;
+
+static const sink_type *const sinks[] = {
+    &samples_npy_sink, &samples_sigmf_sink, &samples_wav_sink, &samples_raw_sink,
+    &frames_npy_sink,  &waterfall_sink,     &frames_csv_sink,  &events_jsonl_sink,
+    &events_csv_sink,  &events_sigmf_sink,
+};
+
+static bool matches(const char *target, const char *ending)
+{
+    return ending[0] == '.' ? text_ends_with(target, ending) : strcmp(target, ending) == 0;
+}
+
+iqf_status sink_find(iqf_kind kind, const char *target, const sink_type **type)
+{
+    static const char *const kinds[] = {
+        [IQF_SAMPLES] = "samples", [IQF_FRAMES] = "frames", [IQF_EVENTS] = "events"};
+    name_hint suitable = {.given = target};
+    for (size_t i = 0; i < IQF_COUNT(sinks); i++) {
+        if (sinks[i]->kind != kind)
+            continue;
+        for (const char *const *ending = sinks[i]->endings; *ending; ending++) {
+            if (matches(target, *ending)) {
+                *type = sinks[i];
+                return IQF_OK;
+            }
+            name_hint_offer(&suitable, *ending);
+        }
+    }
+    return IQF_REFUSE("cannot write %s to '%s'; the output must be one of: %s", kinds[kind], target,
+                      suitable.accepted);
+}

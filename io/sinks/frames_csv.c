@@ -1,0 +1,97 @@
+/* Frames as rtl_power writes them: date, time, low Hz, high Hz, step Hz, samples, dB, dB, ...
+ * Each channel is a line of its own, like a hop of a sweep. */
+#include <math.h>
+#include <time.h>
+
+#include "base/utc.h"
+#include "io/sinks/file_sink.h"
+
+/* Readers such as heatmap.py take only finite levels. This is beyond any power in a float. */
+#define LEVEL_LIMIT_DB 999.0f
+
+enum { NS_PER_S = 1000000000 };
+
+static iqf_status csv_open(void *state)
+{
+    const sink_request *request = &((file_sink *)state)->request;
+    const iqf_stream *stream = request->stream;
+    if (stream->input_utc_ns == IQF_UTC_UNKNOWN)
+        iqf_log(IQF_LOG_NOTE, "times in '%s' count from 1970-01-01; --utc sets the start",
+                request->target);
+    if (isnan(stream->input_freq_hz))
+        iqf_log(IQF_LOG_NOTE, "frequencies in '%s' are offsets; --freq sets the centre",
+                request->target);
+    if (stream->step_samples > 0 && stream->step_samples < 0.5 * stream->input_rate_hz)
+        iqf_log(IQF_LOG_NOTE,
+                "rows of '%s' share time stamps, which are whole seconds; average=1s avoids that",
+                request->target);
+    tzset();
+    return file_sink_open(state);
+}
+
+/* Local time, as rtl_power has it. An input without a clock starts at midnight in every zone. */
+static void write_stamp(output_file *file, const iqf_stream *stream, double sample)
+{
+    const bool known = stream->input_utc_ns != IQF_UTC_UNKNOWN;
+    const int64_t utc_ns =
+        utc_after(known ? stream->input_utc_ns : 0, fmax(sample, 0), stream->input_rate_hz);
+    const time_t seconds = utc_ns / NS_PER_S - (utc_ns % NS_PER_S < 0);
+    struct tm t = {0};
+    if (known)
+        localtime_r(&seconds, &t);
+    else
+        gmtime_r(&seconds, &t);
+    output_print(file, "%04d-%02d-%02d, %02d:%02d:%02d", t.tm_year + 1900, t.tm_mon + 1, t.tm_mday,
+                 t.tm_hour, t.tm_min, t.tm_sec);
+}
+
+static void write_band(output_file *file, const iqf_stream *stream, int channel)
+{
+    const double centre_hz = isnan(stream->input_freq_hz) ? 0 : stream->input_freq_hz;
+    const double low_hz = centre_hz + stream->offset_hz[channel] + stream->first_bin_hz;
+    const double high_hz = low_hz + (double)stream->bins * stream->bin_hz;
+    const int decimals = stream->bin_hz < 1 ? 8 : 2; /* two would misplace such narrow bins */
+    output_print(file, ", %lld, %lld, %.*f", llround(low_hz), llround(high_hz), decimals,
+                 stream->bin_hz);
+}
+
+/* The last level comes twice, so that there is one for every step from low to high inclusive. */
+static void write_levels(output_file *file, const float *levels, int64_t bins)
+{
+    for (int64_t k = 0; k <= bins; k++) {
+        const float level = levels[IQF_MIN(k, bins - 1)];
+        output_print(file, ", %.2f", fminf(fmaxf(level, -LEVEL_LIMIT_DB), LEVEL_LIMIT_DB));
+    }
+    output_text(file, "\n");
+}
+
+static iqf_status csv_write(void *state, const iqf_block *block)
+{
+    output_file *file = &((file_sink *)state)->file;
+    const iqf_stream *stream = block->stream;
+    const float *levels = block->data;
+    for (int64_t row = 0; row < block->count; row++) {
+        const double start =
+            stream->start_sample + (double)(block->first + row) * stream->step_samples;
+        const double left = block->end_sample - start;
+        const double span = stream->step_samples > 0 ? fmin(stream->step_samples, left) : left;
+        for (int c = 0; c < stream->channels; c++, levels += stream->bins) {
+            write_stamp(file, stream, start);
+            write_band(file, stream, c);
+            output_print(file, ", %lld", llround(span * stream->rate_hz / stream->input_rate_hz));
+            write_levels(file, levels, stream->bins);
+        }
+    }
+    return output_commit(file);
+}
+
+const sink_type frames_csv_sink = {
+    .kind = IQF_FRAMES,
+    .endings = (const char *const[]){".csv", NULL},
+    .state_size = sizeof(file_sink),
+    .plan = file_sink_plan,
+    .open = csv_open,
+    .write = csv_write,
+    .finish = file_sink_finish,
+    .release = file_sink_release,
+};
