@@ -1,0 +1,70 @@
+#include "io/scene/truth.h"
+
+#include <math.h>
+
+/* Leaves out a value that is NaN. Returns false when memory runs out. */
+static bool put_number(json_t *object, const char *key, double value)
+{
+    return isnan(value) || json_object_set_new(object, key, json_real(value)) == 0;
+}
+
+static json_t *describe_burst(const emitter *source, burst on, double freq_hz)
+{
+    const waveform_facts *facts = &source->facts;
+    const double centre_hz = (isnan(freq_hz) ? 0 : freq_hz) + source->offset_hz + facts->centre_hz;
+    json_t *note = json_pack("{sI sI sf sf ss ss}", "core:sample_start", (json_int_t)on.start,
+                             "core:sample_count", (json_int_t)on.length, "core:freq_lower_edge",
+                             centre_hz - facts->bandwidth_hz / 2, "core:freq_upper_edge",
+                             centre_hz + facts->bandwidth_hz / 2, "core:label", source->type->name,
+                             "iqflow:family", source->type->family);
+    if (note && put_number(note, "iqflow:offset_hz", source->offset_hz) &&
+        put_number(note, "iqflow:bandwidth_hz", facts->bandwidth_hz) &&
+        put_number(note, "iqflow:level_dbfs", source->level_dbfs) &&
+        put_number(note, "iqflow:snr_db", source->snr_db) &&
+        put_number(note, "iqflow:symbol_rate_hz",
+                   facts->symbol_rate_hz > 0 ? facts->symbol_rate_hz : NAN))
+        return note;
+    json_decref(note);
+    return NULL;
+}
+
+/* An emitter's first burst that has no annotation yet. */
+typedef struct pending {
+    int64_t number;
+    burst on;
+} pending;
+
+static size_t earliest(const pending *next, size_t count)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (next[i].on.start < next[best].on.start)
+            best = i;
+    return best;
+}
+
+iqf_status scene_annotate(const scene *self, double freq_hz, json_t *annotations)
+{
+    if (self->emitter_count == 0)
+        return IQF_OK;
+    pending next[MAX_EMITTERS];
+    for (size_t i = 0; i < self->emitter_count; i++)
+        next[i] = (pending){0, emitter_burst(self->emitters[i], 0)};
+    for (;;) {
+        const size_t i = earliest(next, self->emitter_count);
+        burst on = next[i].on;
+        if (on.start >= self->samples)
+            return IQF_OK;
+        if (json_array_size(annotations) == MAX_SCENE_ANNOTATIONS) {
+            iqf_log(IQF_LOG_WARNING,
+                    "the scene has more bursts than the limit of %d annotations; those from "
+                    "%g s on are sent, but not annotated",
+                    MAX_SCENE_ANNOTATIONS, (double)on.start / self->rate_hz);
+            return IQF_OK;
+        }
+        on.length = IQF_MIN(on.length, self->samples - on.start);
+        if (json_array_append_new(annotations, describe_burst(self->emitters[i], on, freq_hz)) != 0)
+            return IQF_FAIL("out of memory for the scene's annotations");
+        next[i].on = emitter_burst(self->emitters[i], ++next[i].number);
+    }
+}

@@ -1,0 +1,57 @@
+/* Waveforms: the types of signal that a scene can hold. Each is one constant descriptor, and knows
+ * only its own baseband; level, offset and timing belong to the emitter that sends it. */
+#ifndef IQF_SCENE_WAVEFORM_H
+#define IQF_SCENE_WAVEFORM_H
+
+#include "base/options.h"
+#include "io/scene/chunk.h"
+
+/* Bounds for the option tables, far outside real use. */
+#define SCENE_MIN_HZ 1e-3
+#define SCENE_MAX_HZ 1e12
+#define SCENE_MIN_S 1e-9
+#define SCENE_MAX_S 1e9
+
+/* What a waveform says of itself. It starts zeroed, and zero means "does not apply". */
+typedef struct waveform_facts {
+    double centre_hz, bandwidth_hz; /* the occupied band, which holds about 99 % of the power */
+    double power;                   /* the mean of |y|^2 as rendered */
+    double symbol_rate_hz;
+    double length_s;  /* of a waveform that ends by itself, and so is not keyed on and off */
+    double tail_s;    /* how long that one rings before its start and after its end */
+    const char *file; /* which it has read */
+} waveform_facts;
+
+typedef struct waveform_type {
+    const char *name, *family;
+    int variant;                /* tells apart the types that share their functions */
+    const option_spec *options; /* over the state; none is marked `required` */
+    size_t state_size;          /* the state arrives zeroed, with its options parsed */
+
+    iqf_status (*prepare)(void *state, int variant, double rate_hz, waveform_facts *facts);
+
+    /* Stretches come in order of time. Each burst has its own key, and its sample 0 at its start.
+     */
+    chunk_filler *render;
+
+    /* Frees what the state holds, even if `prepare` failed or never ran. May be NULL. */
+    void (*release)(void *state);
+} waveform_type;
+
+extern const waveform_type noise_waveform, carrier_waveform, ook_waveform, am_waveform,
+    ssb_waveform, fm_waveform, fsk2_waveform, fsk4_waveform, gmsk_waveform, bpsk_waveform,
+    qpsk_waveform, psk8_waveform, qam16_waveform, qam64_waveform, ofdm_waveform, chirp_waveform,
+    pattern_waveform;
+
+iqf_status waveform_find(const char *name, const waveform_type **type);
+
+/* Entries for the option tables: a positive frequency, and the symbol rate of digital types. */
+#define HERTZ_OPTION(state, key, member, default_text, help_text)                                  \
+    {                                                                                              \
+        key, OPTION_NUMBER, offsetof(state, member), help_text, "Hz", default_text, SCENE_MIN_HZ,  \
+            SCENE_MAX_HZ                                                                           \
+    }
+#define SYMBOL_RATE_OPTION(state)                                                                  \
+    HERTZ_OPTION(state, "symbol_rate", symbol_rate_hz, "10k", "symbols a second")
+
+#endif
