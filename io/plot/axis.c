@@ -1,0 +1,131 @@
+#include "io/plot/axis.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "io/plot/label.h"
+
+enum { TICK_LENGTH = 5, NUMBER_GAP = 9, TITLE_GAP = 18, NUMBER_SIZE = 48 };
+
+static const label_style number_style = {.size = 12, .ink = INK_TEXT};
+
+/* The multiples `first` to `last` of `step`, which is in the axis's unit. */
+typedef struct ticks {
+    double step;
+    int decimals;
+    int64_t first, last;
+} ticks;
+
+static int length_of(const plot_axis *axis, plot_box box)
+{
+    return axis->side == AXIS_BOTTOM ? box.width : box.height;
+}
+
+double axis_position(const plot_axis *axis, plot_box box, double value)
+{
+    const int origin = axis->side == AXIS_BOTTOM ? box.left : box.top;
+    return origin + length_of(axis, box) * (value - axis->first) / (axis->last - axis->first);
+}
+
+static const char *tick_number(char text[NUMBER_SIZE], const ticks *marks, int64_t k)
+{
+    text_format(text, NUMBER_SIZE, "%s%.*f", k < 0 ? "\u2212" : "", marks->decimals,
+                fabs((double)k * marks->step));
+    return text;
+}
+
+static double widest_number(cairo_t *cr, const ticks *marks)
+{
+    char text[NUMBER_SIZE];
+    const double first = label_width(cr, number_style, tick_number(text, marks, marks->first));
+    return fmax(first, label_width(cr, number_style, tick_number(text, marks, marks->last)));
+}
+
+/* The finest step of 1, 2 or 5 times a power of ten that leaves air between the numbers. */
+static ticks choose_ticks(cairo_t *cr, const plot_axis *axis, plot_box box)
+{
+    static const int mantissas[] = {1, 2, 5};
+    const double low = fmin(axis->first, axis->last) / axis->unit.size;
+    const double high = fmax(axis->first, axis->last) / axis->unit.size;
+    if (!(high - low > 1e-14 * fmax(fabs(low), fabs(high)))) /* beyond a double's digits */
+        return (ticks){.last = -1};
+    const int length = length_of(axis, box);
+    const double pixels_per_unit = length / (high - low), air = fmin(36, length / 10.0);
+    for (int exponent = (int)floor(log10(10 / pixels_per_unit));; exponent++) {
+        for (size_t i = 0; i < IQF_COUNT(mantissas); i++) {
+            const double step = mantissas[i] * pow(10, exponent), rounding = 1e-9;
+            const ticks marks = {step, IQF_MAX(-exponent, 0), (int64_t)ceil(low / step - rounding),
+                                 (int64_t)floor(high / step + rounding)};
+            const double extent =
+                axis->side == AXIS_BOTTOM ? widest_number(cr, &marks) : number_style.size;
+            if (step * pixels_per_unit >= extent + air)
+                return marks;
+        }
+    }
+}
+
+/* The row or column of pixels that holds tick k. */
+static int tick_pixel(const plot_axis *axis, plot_box box, const ticks *marks, int64_t k)
+{
+    return (int)floor(axis_position(axis, box, (double)k * marks->step * axis->unit.size));
+}
+
+static void draw_tick(cairo_t *cr, axis_side side, plot_box box, int at, const char *number)
+{
+    const int right = box.left + box.width, bottom = box.top + box.height;
+    label_style style = number_style;
+    if (side == AXIS_BOTTOM) {
+        canvas_fill(cr, (plot_box){at, bottom, 1, TICK_LENGTH}, INK_MUTED);
+        style.anchor = 0.5;
+        if (label_width(cr, style, number) / 2 <=
+            IQF_MIN(at - box.left, right - at) + AXIS_OVERHANG)
+            label_draw(cr, style, at, bottom + NUMBER_GAP + style.size / 2, number);
+    } else if (side == AXIS_LEFT) {
+        canvas_fill(cr, (plot_box){box.left - TICK_LENGTH, at, TICK_LENGTH, 1}, INK_MUTED);
+        style.anchor = 1;
+        label_draw(cr, style, box.left - NUMBER_GAP, at, number);
+    } else {
+        canvas_fill(cr, (plot_box){right, at, TICK_LENGTH, 1}, INK_MUTED);
+        label_draw(cr, style, right + NUMBER_GAP, at, number);
+    }
+}
+
+static void draw_title(cairo_t *cr, const plot_axis *axis, plot_box box, const ticks *marks)
+{
+    char title[128];
+    text_format(title, sizeof title, "%s (%s)", axis->quantity, axis->unit.name);
+    const label_style style = {.size = 13,
+                               .ink = INK_MUTED,
+                               .anchor = 0.5,
+                               .upwards = axis->side != AXIS_BOTTOM,
+                               .max_width = length_of(axis, box) + 2 * AXIS_OVERHANG};
+    if (axis->side == AXIS_BOTTOM) {
+        const double below = NUMBER_GAP + number_style.size + TITLE_GAP;
+        label_draw(cr, style, box.left + box.width / 2.0, box.top + box.height + below, title);
+        return;
+    }
+    const double aside =
+        fmin(NUMBER_GAP + widest_number(cr, marks) + TITLE_GAP, AXIS_SIDE_ROOM - style.size / 2);
+    const double x = axis->side == AXIS_LEFT ? box.left - aside : box.left + box.width + aside;
+    label_draw(cr, style, x, box.top + box.height / 2.0, title);
+}
+
+void axis_draw(cairo_t *cr, const plot_axis *axis, plot_box box)
+{
+    const ticks marks = choose_ticks(cr, axis, box);
+    char text[NUMBER_SIZE];
+    for (int64_t k = marks.first; k <= marks.last; k++)
+        draw_tick(cr, axis->side, box, tick_pixel(axis, box, &marks, k),
+                  tick_number(text, &marks, k));
+    draw_title(cr, axis, box, &marks);
+}
+
+void axis_draw_grid(cairo_t *cr, const plot_axis *axis, plot_box box)
+{
+    const ticks marks = choose_ticks(cr, axis, box);
+    for (int64_t k = marks.first; k <= marks.last; k++) {
+        const int at = tick_pixel(axis, box, &marks, k);
+        const plot_box upright = {at, box.top, 1, box.height}, level = {box.left, at, box.width, 1};
+        canvas_fill(cr, axis->side == AXIS_BOTTOM ? upright : level, INK_GRID);
+    }
+}

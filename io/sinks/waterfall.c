@@ -1,0 +1,127 @@
+/* Frames as a PNG waterfall. Rows are reduced as they arrive, and drawn when the run ends. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/sinks/file_sink.h"
+#include "io/sinks/waterfall_figure.h"
+
+enum { MAX_PICTURE_SIZE = 8192, MIN_PANEL_SIZE = 64, LEVEL_LIMIT_DB = 1000 };
+
+typedef struct waterfall {
+    file_sink base;
+    int64_t width, height;
+    char *default_title;
+    waterfall_figure figure;
+} waterfall;
+
+static const option_spec options[] = {
+    {"width", OPTION_INTEGER, offsetof(waterfall, width), "of the whole picture", "pixels", "1280",
+     320, MAX_PICTURE_SIZE},
+    {"height", OPTION_INTEGER, offsetof(waterfall, height), "of the whole picture", "pixels", "800",
+     240, MAX_PICTURE_SIZE},
+    {"floor", OPTION_NUMBER, offsetof(waterfall, figure.levels.floor_db),
+     "the lowest level on the scale; by default just under the noise", "dB", NULL, -LEVEL_LIMIT_DB,
+     LEVEL_LIMIT_DB},
+    {"ceiling", OPTION_NUMBER, offsetof(waterfall, figure.levels.ceiling_db),
+     "the highest level on the scale; by default that of the strongest signals", "dB", NULL,
+     -LEVEL_LIMIT_DB, LEVEL_LIMIT_DB},
+    {"title", OPTION_TEXT, offsetof(waterfall, figure.title),
+     "the heading; by default the names of the input and the stage"},
+    {0},
+};
+
+static iqf_status check_figure(const waterfall_figure *figure)
+{
+    const int channels = figure->stream->channels;
+    if (channels > MAX_PANELS)
+        return IQF_REFUSE("the frames have %d channels, but a picture holds at most %d; write .npy",
+                          channels, MAX_PANELS);
+    const plot_box panel = waterfall_panel(figure, 0);
+    if (panel.width < MIN_PANEL_SIZE || panel.height < MIN_PANEL_SIZE)
+        return IQF_REFUSE("%d by %d pixels is too small for %d channels; raise the %s",
+                          figure->width, figure->height, channels,
+                          panel.width < MIN_PANEL_SIZE ? "width" : "height");
+    if (figure->levels.floor_db >= figure->levels.ceiling_db)
+        return IQF_REFUSE("floor is %g, but must be below ceiling, %g", figure->levels.floor_db,
+                          figure->levels.ceiling_db);
+    return IQF_OK;
+}
+
+static char *title_from_names(const sink_request *request)
+{
+    const char *name = request->input_name, *slash = strrchr(name, '/');
+    if (strcmp(name, "-") == 0)
+        name = "standard input";
+    else if (slash && request->input->files.count) /* a file, and not an address */
+        name = slash + 1;
+    return text_new("%s \u2013 %s", name, request->stage_id);
+}
+
+static iqf_status waterfall_plan(void *state, const sink_request *request, text_list *files)
+{
+    waterfall *self = state;
+    waterfall_figure *figure = &self->figure;
+    figure->stream = request->stream;
+    figure->width = (int)self->width;
+    figure->height = (int)self->height;
+    IQF_TRY(check_figure(figure));
+    if (!figure->title)
+        figure->title = self->default_title = title_from_names(request);
+    if (!figure->title)
+        return IQF_FAILED;
+    const plot_box panel = waterfall_panel(figure, 0);
+    for (int c = 0; c < request->stream->channels; c++)
+        IQF_TRY(raster_init(&figure->rasters[c], request->stream->bins, panel.width, panel.height));
+    return file_sink_plan(state, request, files);
+}
+
+static iqf_status waterfall_write(void *state, const iqf_block *block)
+{
+    waterfall_figure *figure = &((waterfall *)state)->figure;
+    const int channels = figure->stream->channels;
+    for (int64_t i = 0; i < block->count * channels; i++)
+        raster_add_row(&figure->rasters[i % channels], block->data + i * figure->stream->bins);
+    figure->end_sample = block->end_sample;
+    return IQF_OK;
+}
+
+/* The file keeps any error until it is closed. */
+static cairo_status_t append_bytes(void *file, const unsigned char *bytes, unsigned size)
+{
+    output_write(file, bytes, size);
+    return CAIRO_STATUS_SUCCESS;
+}
+
+static iqf_status waterfall_finish(void *state)
+{
+    waterfall *self = state;
+    cairo_t *cr = canvas_create(self->figure.width, self->figure.height);
+    iqf_status status = waterfall_draw(cr, &self->figure);
+    if (status == IQF_OK)
+        status = canvas_write_png(cr, append_bytes, &self->base.file);
+    cairo_destroy(cr);
+    return status == IQF_OK ? file_sink_finish(state) : status;
+}
+
+static void waterfall_release(void *state)
+{
+    waterfall *self = state;
+    for (int c = 0; c < MAX_PANELS; c++)
+        raster_release(&self->figure.rasters[c]);
+    free(self->default_title);
+    file_sink_release(state);
+}
+
+static const char *const endings[] = {".png", NULL};
+
+const sink_type waterfall_sink = {
+    .kind = IQF_FRAMES,
+    .endings = endings,
+    .options = options,
+    .state_size = sizeof(waterfall),
+    .plan = waterfall_plan,
+    .open = file_sink_open,
+    .write = waterfall_write,
+    .finish = waterfall_finish,
+    .release = waterfall_release,
+};

@@ -1,0 +1,256 @@
+#include "io/sinks/waterfall_figure.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/utc.h"
+#include "io/plot/colour_map.h"
+#include "io/plot/label.h"
+
+enum {
+    HEADING_ROOM = 72,
+    CAPTION_ROOM = 22, /* above each of several panels */
+    FOOT_ROOM = 6,
+    COLUMN_GAP = 2 * AXIS_OVERHANG + 4,
+    BAR_GAP = 20,
+    BAR_WIDTH = 16,
+    BAR_ROOM = BAR_GAP + BAR_WIDTH + 72,
+    PHRASE_SIZE = 80,
+};
+
+/* Up to four panels stand in a row; more form a grid that is about square. */
+static int grid_columns(int panels)
+{
+    return panels <= 4 ? panels : (int)ceil(sqrt(panels));
+}
+
+static plot_box grid_cell(const waterfall_figure *figure, int channel, int right_margin)
+{
+    const int panels = figure->stream->channels, columns = grid_columns(panels);
+    const int rows = (int)iqf_ceil_div(panels, columns), caption = panels > 1 ? CAPTION_ROOM : 0;
+    const int across = (figure->width - AXIS_SIDE_ROOM - right_margin + COLUMN_GAP) / columns;
+    const int down = (figure->height - HEADING_ROOM - FOOT_ROOM) / rows;
+    return (plot_box){.left = AXIS_SIDE_ROOM + channel % columns * across,
+                      .top = HEADING_ROOM + channel / columns * down + caption,
+                      .width = across - COLUMN_GAP,
+                      .height = down - caption - AXIS_BOTTOM_ROOM};
+}
+
+plot_box waterfall_panel(const waterfall_figure *figure, int channel)
+{
+    return grid_cell(figure, channel, BAR_ROOM);
+}
+
+/* The length of the run in rows, of which the last may be short. */
+static double rows_spanned(const waterfall_figure *figure)
+{
+    const iqf_stream *stream = figure->stream;
+    const double rows = (double)figure->rasters[0].rows;
+    const double covered = (figure->end_sample - stream->start_sample) / stream->step_samples;
+    return covered > rows - 1 ? fmin(covered, rows) : rows;
+}
+
+/* Absolute where the input's centre is known, else an offset from it. */
+static double channel_centre_hz(const iqf_stream *stream, int channel)
+{
+    return (isnan(stream->input_freq_hz) ? 0 : stream->input_freq_hz) + stream->offset_hz[channel];
+}
+
+static plot_axis frequency_axis(const iqf_stream *stream, int channel)
+{
+    const double low =
+        channel_centre_hz(stream, channel) + stream->first_bin_hz - stream->bin_hz / 2;
+    const double high = low + (double)stream->bins * stream->bin_hz;
+    const bool relative = isnan(stream->input_freq_hz) && stream->is_complex;
+    return (plot_axis){AXIS_BOTTOM, low, high, relative ? "Offset" : "Frequency",
+                       unit_of_frequency(fmax(fabs(low), fabs(high)))};
+}
+
+static plot_axis time_axis(const waterfall_figure *figure)
+{
+    const iqf_stream *stream = figure->stream;
+    const double start_s = stream->start_sample / stream->input_rate_hz;
+    const double span_s = figure->rasters[0].rows
+                              ? rows_spanned(figure) * stream->step_samples / stream->input_rate_hz
+                              : 1;
+    /* A short look far into a recording reads as 3600.02 s: not in milliseconds, nor in hours. */
+    const plot_unit unit = unit_of_time(fmax(span_s, fmin(start_s + span_s, 1)));
+    return (plot_axis){AXIS_LEFT, start_s, start_s + span_s, "Time", unit};
+}
+
+static plot_axis level_axis(const iqf_stream *stream, axis_side side, level_range range)
+{
+    return (plot_axis){side, range.ceiling_db, range.floor_db, "Level", {stream->unit, 1}};
+}
+
+static void add_phrase(char *line, size_t size, const char *format, ...) IQF_PRINTF(3);
+
+static void add_phrase(char *line, size_t size, const char *format, ...)
+{
+    char phrase[PHRASE_SIZE];
+    va_list args;
+    va_start(args, format);
+    text_vformat(phrase, sizeof phrase, format, args);
+    va_end(args);
+    const size_t used = strlen(line);
+    text_format(line + used, size - used, "%s%s", used ? "  \u00b7  " : "", phrase);
+}
+
+/* "2026-03-01 12:00:00.25 UTC": a person's spelling of the time from which the axis counts. */
+static void add_start_time(char *line, size_t size, int64_t utc_ns)
+{
+    char text[UTC_TEXT_SIZE];
+    utc_format(text, utc_ns);
+    size_t end = strlen(text) - 1;
+    while (text[end - 1] == '0')
+        end--;
+    end -= text[end - 1] == '.';
+    text[strcspn(text, "T")] = ' ';
+    add_phrase(line, size, "input starts %.*s UTC", (int)end, text);
+}
+
+static void describe_frames(const waterfall_figure *figure, char *line, size_t size)
+{
+    const iqf_stream *stream = figure->stream;
+    const long long rows = figure->rasters[0].rows;
+    if (stream->input_utc_ns != IQF_UTC_UNKNOWN)
+        add_start_time(line, size, stream->input_utc_ns);
+    const plot_unit hertz = unit_of_frequency(stream->bin_hz);
+    add_phrase(line, size, "%lld bins of %.4g %s", (long long)stream->bins,
+               stream->bin_hz / hertz.size, hertz.name);
+    const double row_samples =
+        rows > 1 ? stream->step_samples : figure->end_sample - stream->start_sample;
+    const double row_s = row_samples / stream->input_rate_hz;
+    const plot_unit time = unit_of_time(row_s);
+    if (rows > 1)
+        add_phrase(line, size, "%lld rows of %.4g %s", rows, row_s / time.size, time.name);
+    else if (rows == 1)
+        add_phrase(line, size, "one spectrum of %.4g %s", row_s / time.size, time.name);
+}
+
+static void draw_heading(cairo_t *cr, const waterfall_figure *figure)
+{
+    const double room = figure->width - AXIS_SIDE_ROOM - AXIS_OVERHANG;
+    const label_style title = {.size = 18, .ink = INK_TEXT, .bold = true, .max_width = room};
+    const label_style subtitle = {.size = 13, .ink = INK_MUTED, .max_width = room};
+    char line[4 * PHRASE_SIZE] = "";
+    describe_frames(figure, line, sizeof line);
+    label_draw(cr, title, AXIS_SIDE_ROOM, 27, figure->title);
+    label_draw(cr, subtitle, AXIS_SIDE_ROOM, 52, line);
+}
+
+/* The frame, the frequency axis and the caption. A row of panels shares its `upright` axis. */
+static void draw_surround(cairo_t *cr, const iqf_stream *stream, int channel, plot_box box,
+                          const plot_axis *upright)
+{
+    const plot_axis frequency = frequency_axis(stream, channel);
+    canvas_frame(cr, box);
+    axis_draw(cr, &frequency, box);
+    if (channel % grid_columns(stream->channels) == 0)
+        axis_draw(cr, upright, box);
+    if (stream->channels == 1)
+        return;
+    char caption[PHRASE_SIZE];
+    text_format(caption, sizeof caption, "Channel %d", channel);
+    const label_style style = {.size = 13, .ink = INK_TEXT, .bold = true};
+    label_draw(cr, style, box.left, box.top - CAPTION_ROOM / 2.0, caption);
+}
+
+static iqf_status paint_levels(cairo_t *cr, const raster *cells, double rows, level_range range,
+                               plot_box box)
+{
+    const size_t width = (size_t)box.width;
+    float *levels = iqf_calloc(width, sizeof *levels);
+    uint32_t *pixels = iqf_calloc(width, sizeof *pixels);
+    const iqf_status status = levels && pixels ? IQF_OK : IQF_FAILED;
+    for (int y = 0; y < box.height && status == IQF_OK; y++) {
+        raster_read(cells, rows, y, levels);
+        for (size_t x = 0; x < width; x++)
+            pixels[x] =
+                colour_map((levels[x] - range.floor_db) / (range.ceiling_db - range.floor_db));
+        canvas_paint(cr, (plot_box){box.left, box.top + y, box.width, 1}, pixels);
+    }
+    free(levels);
+    free(pixels);
+    return status;
+}
+
+static iqf_status draw_waterfalls(cairo_t *cr, const waterfall_figure *figure)
+{
+    const iqf_stream *stream = figure->stream;
+    const level_range range =
+        level_range_for_colours(figure->levels, figure->rasters, stream->channels);
+    const plot_axis time = time_axis(figure), level = level_axis(stream, AXIS_RIGHT, range);
+    for (int channel = 0; channel < stream->channels; channel++) {
+        const plot_box box = waterfall_panel(figure, channel);
+        IQF_TRY(paint_levels(cr, &figure->rasters[channel], rows_spanned(figure), range, box));
+        draw_surround(cr, stream, channel, box, &time);
+    }
+    const plot_box first = waterfall_panel(figure, 0);
+    const plot_box last = waterfall_panel(figure, stream->channels - 1);
+    colour_bar_draw(cr, &level,
+                    (plot_box){figure->width - BAR_ROOM + BAR_GAP, first.top, BAR_WIDTH,
+                               last.top + last.height - first.top});
+    return IQF_OK;
+}
+
+static void trace_curve(cairo_t *cr, const raster *cells, const plot_axis *level, plot_box box)
+{
+    const double outside = 4; /* far enough for the clip to hide a level that is off the scale */
+    cairo_save(cr);
+    cairo_rectangle(cr, box.left, box.top, box.width, box.height);
+    cairo_clip(cr);
+    for (int column = 0; column < cells->columns; column++) {
+        const double y = axis_position(level, box, cells->cells[column]);
+        cairo_line_to(cr, box.left + (column + 0.5) * box.width / cells->columns,
+                      fmax(fmin(y, box.top + box.height + outside), box.top - outside));
+    }
+    canvas_set_ink(cr, INK_CURVE);
+    cairo_set_line_width(cr, 1.25);
+    cairo_set_line_join(cr, CAIRO_LINE_JOIN_ROUND);
+    cairo_stroke(cr);
+    cairo_restore(cr);
+}
+
+static void draw_curves(cairo_t *cr, const waterfall_figure *figure)
+{
+    const iqf_stream *stream = figure->stream;
+    const level_range range =
+        level_range_for_curves(figure->levels, figure->rasters, stream->channels);
+    const plot_axis level = level_axis(stream, AXIS_LEFT, range);
+    for (int channel = 0; channel < stream->channels; channel++) {
+        const plot_box box = grid_cell(figure, channel, COLUMN_GAP);
+        const plot_axis frequency = frequency_axis(stream, channel);
+        axis_draw_grid(cr, &frequency, box);
+        axis_draw_grid(cr, &level, box);
+        trace_curve(cr, &figure->rasters[channel], &level, box);
+        draw_surround(cr, stream, channel, box, &level);
+    }
+}
+
+static void draw_empty_panels(cairo_t *cr, const waterfall_figure *figure)
+{
+    const plot_axis time = time_axis(figure);
+    for (int channel = 0; channel < figure->stream->channels; channel++) {
+        const plot_box box = grid_cell(figure, channel, COLUMN_GAP);
+        const label_style style = {
+            .size = 14, .ink = INK_MUTED, .anchor = 0.5, .max_width = box.width};
+        draw_surround(cr, figure->stream, channel, box, &time);
+        label_draw(cr, style, box.left + box.width / 2.0, box.top + box.height / 2.0,
+                   "No data: the run ended before its first row");
+    }
+}
+
+iqf_status waterfall_draw(cairo_t *cr, const waterfall_figure *figure)
+{
+    draw_heading(cr, figure);
+    if (figure->rasters[0].rows > 1)
+        return draw_waterfalls(cr, figure);
+    if (figure->rasters[0].rows == 1)
+        draw_curves(cr, figure);
+    else
+        draw_empty_panels(cr, figure);
+    return IQF_OK;
+}
