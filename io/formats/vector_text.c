@@ -16,7 +16,7 @@
 #define OPENERS "[({"
 #define CLOSERS "])}"
 #define COMMENTS "#%"
-#define VALUE_ENDS BLANKS QUOTES CLOSERS COMMENTS ",;\n"
+#define VALUE_ENDS BLANKS QUOTES CLOSERS "#,;\n"
 
 enum { MAX_NUMBER_LENGTH = 400, MAX_SHOWN = 40 };
 
@@ -40,6 +40,7 @@ typedef struct reader {
     vector found;
     int64_t capacity;
     bool has_imaginary, has_index;
+    bool imaginary_first;  /* as the heading of two columns says */
     int64_t rows, columns; /* the latter as in the first row */
     int64_t closed_rows;   /* that end at a bracket, or lie outside any */
     int odd_line;          /* the first whose row differs in length, or 0 */
@@ -61,6 +62,23 @@ static int shown_length(const char *text, const char *ends)
 static const char *skip(const char *text, const char *set)
 {
     return text + strspn(text, set);
+}
+
+/* Whether `text` starts with one of `words`, as a whole cell. */
+static bool is_word(const char *text, const char *const *words)
+{
+    for (; *words; words++)
+        if (text_starts_with(text, *words) && strcspn(text + strlen(*words), VALUE_ENDS) == 0)
+            return true;
+    return false;
+}
+
+/* A spreadsheet's error in place of a value only looks like a comment. */
+static bool is_comment(const char *text)
+{
+    static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
+                                         "#NUM!", "#NAME?",  "#NULL!",  NULL};
+    return is_in(*text, COMMENTS) && !is_word(text, errors);
 }
 
 /* Returns the end of the number at `text`, or NULL where there is none. */
@@ -147,8 +165,9 @@ static iqf_status take_value(reader *r)
     double value[2];
     const char *text = r->at, *end = scan_value(text, r->point, value);
     if (!end || (*end && !is_in(*end, VALUE_ENDS)))
-        return IQF_REFUSE("'%.*s' is not a number such as -0.25, 1e-3 or 1+2j",
-                          shown_length(text, VALUE_ENDS), text);
+        return IQF_REFUSE("'%.*s' is not a number such as -0.25, 1e-3 or 1+2j%s",
+                          shown_length(text, BLANKS ",;\n"), text,
+                          r->found.count == 0 ? "; if the line is a title, start it with #" : "");
     if (r->row.values > 0 && r->row.delimiters > 1)
         return IQF_REFUSE("a value is missing before '%.*s'", shown_length(text, VALUE_ENDS), text);
     if (r->found.count == 2 * r->limit) /* two columns may yet become one */
@@ -215,9 +234,19 @@ static size_t name_length(const char *text)
     return holds_numbers ? (size_t)(end - text) : 0;
 }
 
+static bool is_bracketed_real(const reader *r)
+{
+    double value;
+    const char *end = scan_number(r->at + 1, r->point, &value);
+    return end && *end == ')';
+}
+
 static iqf_status take_next(reader *r)
 {
     const char c = *r->at;
+    if (c == '(' && is_bracketed_real(r))
+        return IQF_REFUSE("'%.*s)' could be a negative number as accountants write it; use a sign",
+                          shown_length(r->at, ")"), r->at);
     if (is_in(c, OPENERS CLOSERS))
         return take_bracket(r);
     if (is_in(c, ",;"))
@@ -226,12 +255,13 @@ static iqf_status take_next(reader *r)
         IQF_TRY(end_row(r, r->depth == 0));
         r->line++;
         r->at++;
-    } else if (is_in(c, COMMENTS)) {
+    } else if (is_comment(r->at)) {
         r->at += strcspn(r->at, "\n");
     } else if (is_in(c, BLANKS QUOTES)) {
         r->quoted ^= is_in(*r->at++, QUOTES);
     } else if (name_length(r->at) > 0) {
         r->at += name_length(r->at);
+        return take_bracket(r);
     } else {
         return take_value(r);
     }
@@ -264,8 +294,9 @@ static iqf_status join_columns(reader *r)
     double *values = r->found.values;
     r->found.count = r->rows;
     for (int64_t i = 0; i < r->rows; i++) {
-        values[2 * i] = values[4 * i];
-        values[2 * i + 1] = values[4 * i + 2];
+        const double left = values[4 * i], right = values[4 * i + 2];
+        values[2 * i] = r->imaginary_first ? right : left;
+        values[2 * i + 1] = r->imaginary_first ? left : right;
     }
     return IQF_OK;
 }
@@ -293,28 +324,44 @@ static iqf_status read_values(reader *r)
     return settle_shape(r);
 }
 
-/* A title starts with a word. "nan" and a slip such as "O.5" are faulty values instead. */
+static bool ends_with_value(const char *line)
+{
+    const char *end = line + strcspn(line, "\n");
+    while (end > line && is_in(end[-1], BLANKS QUOTES ",;"))
+        end--;
+    const char *last = end;
+    while (last > line && !is_in(last[-1], BLANKS QUOTES ",;"))
+        last--;
+    double value[2];
+    return scan_value(last, '.', value) == end;
+}
+
+/* A title starts with a word. To take a faulty first row for one would lose a value, so neither
+ * "nan", nor a slip such as "O.5", nor "about 0.5" counts. */
 static bool is_title(const char *line)
 {
-    const char *word = skip(line, BLANKS QUOTES ",;"), *after = skip(word, LETTERS);
-    if (after == word)
-        return (unsigned char)*word >= 0xC3 && (unsigned char)*word != 0xE2; /* not punctuation */
-    const bool is_special = (after - word == 3 || after - word == 8) &&
-                            (text_starts_with(word, "nan") || text_starts_with(word, "inf"));
-    const bool is_slip = after - word == 1 && is_in(after[is_in(*after, ".,")], DIGITS);
-    return !is_special && !is_slip && name_length(word) == 0;
+    static const char *const gaps[] = {"nan", "inf", "infinity", "na", "n/a", "null", "none", NULL};
+    const char *word = skip(line, BLANKS QUOTES ",;");
+    const unsigned char first = (unsigned char)*word;
+    const bool foreign_letter = first >= 0xC3 && first < 0xEF && first != 0xE2; /* in UTF-8 */
+    const bool is_slip = is_in(*word, LETTERS) && is_in(word[1 + is_in(word[1], ".,")], DIGITS);
+    return (is_in(*word, LETTERS) || foreign_letter) && !is_slip && !is_word(word, gaps) &&
+           name_length(word) == 0 && !ends_with_value(line);
 }
 
 static void skip_titles(reader *r)
 {
+    static const char *const imaginary[] = {"im", "imag", "imaginary", "q", NULL};
     for (;; r->line++) {
         const char *end = strchr(r->at, '\n');
-        const bool is_empty = is_in(*skip(r->at, BLANKS QUOTES ",;"), COMMENTS "\n");
+        const char *first = skip(r->at, BLANKS QUOTES ",;");
+        const bool is_empty = *first == '\n' || is_comment(first);
         if (!end || (!is_empty && !is_title(r->at)))
             return;
         if (!is_empty)
             iqf_log(IQF_LOG_NOTE, "'%.*s' is taken as a title, not as values",
                     shown_length(r->at, "\n"), r->at);
+        r->imaginary_first |= is_word(first, imaginary);
         r->at = end + 1;
     }
 }

@@ -35,7 +35,6 @@ static bool pipe_claims(const char *input)
 
 static iqf_status pipe_open(void *state, const char *input, int threads, input_info *info)
 {
-    (void)threads;
     pipe_state *s = state;
     const bool is_stdin = strcmp(input, "-") == 0;
     /* Standard input may be redirected from a file, which no output may replace either. */

@@ -9,7 +9,6 @@
 
 static bool raw_claims(const char *input)
 {
-    (void)input;
     return true;
 }
 
