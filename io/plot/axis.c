@@ -50,7 +50,7 @@ static ticks choose_ticks(cairo_t *cr, const plot_axis *axis, plot_box box)
     if (!(high - low > 1e-14 * fmax(fabs(low), fabs(high)))) /* beyond a double's digits */
         return (ticks){.last = -1};
     const int length = length_of(axis, box);
-    const double pixels_per_unit = length / (high - low), air = fmin(36, length / 10.0);
+    const double pixels_per_unit = length / (high - low), air = fmin(fmax(length / 20.0, 16), 32);
     for (int exponent = (int)floor(log10(10 / pixels_per_unit));; exponent++) {
         for (size_t i = 0; i < IQF_COUNT(mantissas); i++) {
             const double step = mantissas[i] * pow(10, exponent), rounding = 1e-9;
@@ -70,6 +70,24 @@ static int tick_pixel(const plot_axis *axis, plot_box box, const ticks *marks, i
     return (int)floor(axis_position(axis, box, (double)k * marks->step * axis->unit.size));
 }
 
+/* A long number at the end of a bottom axis would run into whatever stands beside the box. */
+static bool is_numbered(cairo_t *cr, axis_side side, plot_box box, int at, const char *number)
+{
+    const int room = IQF_MIN(at - box.left, box.left + box.width - at) + AXIS_OVERHANG;
+    return side != AXIS_BOTTOM || label_width(cr, number_style, number) / 2 <= room;
+}
+
+int axis_count_numbers(cairo_t *cr, const plot_axis *axis, plot_box box)
+{
+    const ticks marks = choose_ticks(cr, axis, box);
+    char text[NUMBER_SIZE];
+    int count = 0;
+    for (int64_t k = marks.first; k <= marks.last; k++)
+        count += is_numbered(cr, axis->side, box, tick_pixel(axis, box, &marks, k),
+                             tick_number(text, &marks, k));
+    return count;
+}
+
 static void draw_tick(cairo_t *cr, axis_side side, plot_box box, int at, const char *number)
 {
     const int right = box.left + box.width, bottom = box.top + box.height;
@@ -77,8 +95,7 @@ static void draw_tick(cairo_t *cr, axis_side side, plot_box box, int at, const c
     if (side == AXIS_BOTTOM) {
         canvas_fill(cr, (plot_box){at, bottom, 1, TICK_LENGTH}, INK_MUTED);
         style.anchor = 0.5;
-        if (label_width(cr, style, number) / 2 <=
-            IQF_MIN(at - box.left, right - at) + AXIS_OVERHANG)
+        if (is_numbered(cr, side, box, at, number))
             label_draw(cr, style, at, bottom + NUMBER_GAP + style.size / 2, number);
     } else if (side == AXIS_LEFT) {
         canvas_fill(cr, (plot_box){box.left - TICK_LENGTH, at, TICK_LENGTH, 1}, INK_MUTED);

@@ -13,12 +13,15 @@ enum { AXIS_BOTTOM_ROOM = 52, AXIS_SIDE_ROOM = 84, AXIS_OVERHANG = 20 };
 typedef struct plot_axis {
     axis_side side;
     double first, last; /* the values at the left and right edge, or at the top and bottom */
-    const char *quantity;
+    char quantity[64];
     plot_unit unit;
 } plot_axis;
 
 /* The x or y at which `value` lies. */
 double axis_position(const plot_axis *axis, plot_box box, double value);
+
+/* How many ticks there is room to number. */
+int axis_count_numbers(cairo_t *cr, const plot_axis *axis, plot_box box);
 
 /* Ticks, numbers and the title "quantity (unit)", all outside the box. */
 void axis_draw(cairo_t *cr, const plot_axis *axis, plot_box box);

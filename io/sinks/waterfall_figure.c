@@ -52,20 +52,30 @@ static double rows_spanned(const waterfall_figure *figure)
     return covered > rows - 1 ? fmin(covered, rows) : rows;
 }
 
-/* Absolute where the input's centre is known, else an offset from it. */
-static double channel_centre_hz(const iqf_stream *stream, int channel)
+static plot_axis axis_of_bins(const iqf_stream *stream, double centre_hz, const char *quantity)
 {
-    return (isnan(stream->input_freq_hz) ? 0 : stream->input_freq_hz) + stream->offset_hz[channel];
+    const double low = centre_hz + stream->first_bin_hz - stream->bin_hz / 2;
+    const double high = low + (double)stream->bins * stream->bin_hz;
+    plot_axis axis = {AXIS_BOTTOM, low, high,
+                      .unit = unit_of_frequency(fmax(fabs(low), fabs(high)))};
+    text_format(axis.quantity, sizeof axis.quantity, "%s", quantity);
+    return axis;
 }
 
-static plot_axis frequency_axis(const iqf_stream *stream, int channel)
+/* Absolute where the input's centre is known, else an offset from it. Where such numbers are too
+ * long for the panel to show a scale, it counts from the channel's centre instead. */
+static plot_axis frequency_axis(cairo_t *cr, const iqf_stream *stream, int channel, plot_box box)
 {
-    const double low =
-        channel_centre_hz(stream, channel) + stream->first_bin_hz - stream->bin_hz / 2;
-    const double high = low + (double)stream->bins * stream->bin_hz;
-    const bool relative = isnan(stream->input_freq_hz) && stream->is_complex;
-    return (plot_axis){AXIS_BOTTOM, low, high, relative ? "Offset" : "Frequency",
-                       unit_of_frequency(fmax(fabs(low), fabs(high)))};
+    const bool known = !isnan(stream->input_freq_hz);
+    const double centre_hz = (known ? stream->input_freq_hz : 0) + stream->offset_hz[channel];
+    const plot_axis whole =
+        axis_of_bins(stream, centre_hz, known || !stream->is_complex ? "Frequency" : "Offset");
+    if (centre_hz == 0 || axis_count_numbers(cr, &whole, box) >= 3)
+        return whole;
+    const plot_unit unit = unit_of_frequency(fabs(centre_hz));
+    char quantity[sizeof whole.quantity];
+    text_format(quantity, sizeof quantity, "From %.13g %s", centre_hz / unit.size, unit.name);
+    return axis_of_bins(stream, 0, quantity);
 }
 
 static plot_axis time_axis(const waterfall_figure *figure)
@@ -145,7 +155,7 @@ static void draw_heading(cairo_t *cr, const waterfall_figure *figure)
 static void draw_surround(cairo_t *cr, const iqf_stream *stream, int channel, plot_box box,
                           const plot_axis *upright)
 {
-    const plot_axis frequency = frequency_axis(stream, channel);
+    const plot_axis frequency = frequency_axis(cr, stream, channel, box);
     canvas_frame(cr, box);
     axis_draw(cr, &frequency, box);
     if (channel % grid_columns(stream->channels) == 0)
@@ -222,7 +232,7 @@ static void draw_curves(cairo_t *cr, const waterfall_figure *figure)
     const plot_axis level = level_axis(stream, AXIS_LEFT, range);
     for (int channel = 0; channel < stream->channels; channel++) {
         const plot_box box = grid_cell(figure, channel, COLUMN_GAP);
-        const plot_axis frequency = frequency_axis(stream, channel);
+        const plot_axis frequency = frequency_axis(cr, stream, channel, box);
         axis_draw_grid(cr, &frequency, box);
         axis_draw_grid(cr, &level, box);
         trace_curve(cr, &figure->rasters[channel], &level, box);
