@@ -17,13 +17,13 @@ signals:
     file: demo-preamble.txt
     chip_rate: 200k
     offset: -250k
-    snr: 20
+    snr: 25
     start: 100ms
     period: 250ms
 
   # Their neighbours.
   - {type: chirp, offset: -950k, snr: 10, bandwidth: 300k, sweep: 400ms}
-  - {type: ook, offset: -425k, snr: 30, symbol_rate: 40}
+  - {type: ook, offset: -425k, snr: 42, symbol_rate: 40}
   - {type: am, offset: -40k, snr: 24, tones: [6k, 15k]}
   - {type: carrier, offset: 40k, snr: 28}
   - {type: 2fsk, offset: 380k, snr: 14, symbol_rate: 50, index: 1000}

@@ -6,7 +6,7 @@
 
 void band_noise_init(band_noise *noise, double bandwidth_hz, double rate_hz)
 {
-    /* The pulse's transition ends below half the symbol rate, so the noise is stationary: it
+    /* The pulse's transition ends at half the symbol rate, so the noise is stationary: it
      * carries no trace of that rate. */
     const double cutoff = 0.4, symbol_rate_hz = bandwidth_hz / (2 * cutoff);
     pulse shape;

@@ -9,7 +9,7 @@ typedef struct band_noise {
     float symbol_rms;
 } band_noise;
 
-/* The density is 6 dB down at the band's edges, and 80 dB down a tenth of its width beyond. */
+/* The density is 6 dB down at the band's edges, and 60 dB down an eighth of its width beyond. */
 void band_noise_init(band_noise *noise, double bandwidth_hz, double rate_hz);
 void band_noise_render(band_noise *noise, stretch at, chunk *out);
 

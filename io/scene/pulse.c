@@ -12,8 +12,10 @@ void pulse_root_raised_cosine(pulse *shape, double rolloff)
 
 void pulse_lowpass(pulse *shape, double cutoff)
 {
-    const float stopband_db = 80;
-    liquid_firdes_kaiser(PULSE_POINTS, (float)(cutoff / PULSE_STEPS), stopband_db, 0, shape->at);
+    /* A Kaiser design of this length takes liquid-dsp a tenth of a second, for each signal. */
+    for (int i = 0; i < PULSE_POINTS; i++)
+        shape->at[i] = sincf((float)(2 * cutoff * (i - PULSE_CENTRE) / PULSE_STEPS)) *
+                       liquid_blackmanharris((unsigned)i, PULSE_POINTS);
 }
 
 void pulse_gaussian(pulse *shape, double bt)

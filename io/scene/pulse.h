@@ -16,8 +16,8 @@ typedef struct pulse {
 
 void pulse_root_raised_cosine(pulse *shape, double rolloff);
 
-/* A Kaiser-windowed sinc, with p(0) = 1 and its cutoff in cycles a symbol. The transition ends
- * 0.08 to either side. A cutoff of 0.5 interpolates: p is zero at every other symbol. */
+/* A windowed sinc, with p(0) = 1 and its cutoff in cycles a symbol. It is 60 dB down
+ * 0.1 beyond that. A cutoff of 0.5 interpolates: p is zero at every other symbol. */
 void pulse_lowpass(pulse *shape, double cutoff);
 
 /* A rectangle one symbol long, through a Gaussian filter of this bandwidth-time product. */

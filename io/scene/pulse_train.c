@@ -16,21 +16,29 @@ void pulse_train_init(pulse_train *train, const pulse *shape, double symbols_per
             train->weights[row][j] = shape->at[PULSE_CENTRE + (EARLIER - j) * PULSE_STEPS + row];
 }
 
-SIMD_INLINE float sum_of_lanes(const simd_floats *v)
+/* Sums the lanes of two vectors at once, in half the shuffles that they would take apart. */
+SIMD_INLINE void sum_lanes(const simd_floats *re, const simd_floats *im, float *sum_re,
+                           float *sum_im)
 {
-    return (((*v)[0] + (*v)[4]) + ((*v)[2] + (*v)[6])) +
-           (((*v)[1] + (*v)[5]) + ((*v)[3] + (*v)[7]));
+    const simd_floats a = *re, b = *im;
+    const simd_floats fours = (simd_floats){a[0], b[0], a[1], b[1], a[4], b[4], a[5], b[5]} +
+                              (simd_floats){a[2], b[2], a[3], b[3], a[6], b[6], a[7], b[7]};
+    const simd_floats twos = fours + (simd_floats){fours[4], fours[5], fours[6], fours[7],
+                                                   fours[0], fours[1], fours[2], fours[3]};
+    *sum_re = twos[0] + twos[2];
+    *sum_im = twos[1] + twos[3];
 }
 
 /* `start` is the first sample's instant, in symbols after symbol EARLIER of the window. */
 SIMD_CLONES static void weigh_symbols(const pulse_train *train, const chunk *window, double start,
                                       int count, float *restrict out_re, float *restrict out_im)
 {
-    for (int i = 0; i < count; i++) {
-        const double position = (start + i * train->symbols_per_sample) * PULSE_STEPS;
-        const unsigned step = (unsigned)position;
-        const unsigned symbol = step / PULSE_STEPS, row = step % PULSE_STEPS;
-        const float between = (float)(position - step);
+    /* In steps of the table, with 32 bits of fraction. */
+    const uint64_t stride = (uint64_t)(train->symbols_per_sample * PULSE_STEPS * 0x1p32);
+    uint64_t position = (uint64_t)(start * PULSE_STEPS * 0x1p32);
+    for (int i = 0; i < count; i++, position += stride) {
+        const uint64_t step = position >> 32, symbol = step / PULSE_STEPS, row = step % PULSE_STEPS;
+        const float between = 0x1p-32F * (float)(uint32_t)position;
         const simd_floats *before = (const simd_floats *)train->weights[row];
         const simd_floats *after = (const simd_floats *)train->weights[row + 1];
         const simd_floats *symbols_re = (const simd_floats *)&window->re[symbol];
@@ -41,8 +49,7 @@ SIMD_CLONES static void weigh_symbols(const pulse_train *train, const chunk *win
             re += weight * symbols_re[j];
             im += weight * symbols_im[j];
         }
-        out_re[i] = sum_of_lanes(&re);
-        out_im[i] = sum_of_lanes(&im);
+        sum_lanes(&re, &im, &out_re[i], &out_im[i]);
     }
 }
 
