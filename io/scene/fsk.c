@@ -37,11 +37,11 @@ static const option_spec fsk_options[] = {
 
 static const option_spec gmsk_options[] = {SYMBOL_RATE_OPTION(fsk), BT_OPTION("0.3"), {0}};
 
-/* Carson's rule: the outer tones, and a symbol rate for the keying. A Gaussian filter narrows the
- * second part; 1.4 BT fits the 99 % widths of GMSK (0.79 at BT = 0.2, and 0.91 at 0.3). */
+/* The span of the tones, and what the keying adds to it. That part is a fit to measured 99 %
+ * widths: Carson's rule leaves out up to 4 % of plain FSK's power, and is far too wide for GMSK. */
 static double occupied_symbol_rates(const fsk *self)
 {
-    const double keying = isnan(self->bt) ? 1 : fmin(1, 1.4 * self->bt);
+    const double keying = isnan(self->bt) ? 0.4 + 0.85 * sqrt(self->index) : 1.4 * self->bt;
     return (self->tones - 1) * self->index + keying;
 }
 
