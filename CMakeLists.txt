@@ -19,7 +19,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 set(c_flags -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-            -Wno-missing-field-initializers -fno-math-errno -fno-trapping-math)
+            -Wno-missing-field-initializers -Wno-unused-parameter -fno-math-errno -fno-trapping-math)
 if(IQFLOW_WERROR)
   list(APPEND c_flags -Werror)
 endif()

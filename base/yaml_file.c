@@ -185,8 +185,8 @@ static bool is_listed(const char *const *names, const char *key)
     return false;
 }
 
-iqf_status yaml_file_settings(yaml_file *file, const yaml_node_t *mapping, const char *const *skip,
-                              const option_spec *table, settings *set)
+/* Afterwards every key of the mapping is known to be text, and distinct. */
+static iqf_status check_mapping(yaml_file *file, const yaml_node_t *mapping)
 {
     if (mapping->type != YAML_MAPPING_NODE)
         return yaml_file_at(file, mapping, IQF_REFUSE("expected lines of 'key: value'"));
@@ -196,15 +196,43 @@ iqf_status yaml_file_settings(yaml_file *file, const yaml_node_t *mapping, const
     for (const yaml_node_pair_t *pair = first; pair < mapping->data.mapping.pairs.top; pair++) {
         const yaml_node_t *name = yaml_document_get_node(&file->document, pair->key);
         const char *key = yaml_file_text(name);
-        iqf_status status = IQF_OK;
         if (!key)
-            status = IQF_REFUSE("a key must be plain text");
-        else if (find_pair(file, mapping, key) != pair)
-            status = IQF_REFUSE("'%s' is given twice", key);
-        else if (!is_listed(skip, key))
-            status = copy_value(file, key, yaml_document_get_node(&file->document, pair->value),
-                                options_find(table, key), set);
-        IQF_TRY(yaml_file_at(file, name, status));
+            return yaml_file_at(file, name, IQF_REFUSE("a key must be plain text"));
+        if (find_pair(file, mapping, key) != pair)
+            return yaml_file_at(file, name, IQF_REFUSE("'%s' is given twice", key));
+    }
+    return IQF_OK;
+}
+
+iqf_status yaml_file_check_keys(yaml_file *file, const yaml_node_t *mapping,
+                                const char *const *keys, const char *what)
+{
+    IQF_TRY(check_mapping(file, mapping));
+    for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
+         pair < mapping->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *name = yaml_document_get_node(&file->document, pair->key);
+        name_hint hint = {.given = yaml_file_text(name)};
+        if (is_listed(keys, hint.given))
+            continue;
+        for (; *keys; keys++)
+            name_hint_offer(&hint, *keys);
+        return yaml_file_at(file, name, name_hint_refuse(&hint, what));
+    }
+    return IQF_OK;
+}
+
+iqf_status yaml_file_settings(yaml_file *file, const yaml_node_t *mapping, const char *const *skip,
+                              const option_spec *table, settings *set)
+{
+    IQF_TRY(check_mapping(file, mapping));
+    for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
+         pair < mapping->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *name = yaml_document_get_node(&file->document, pair->key);
+        const yaml_node_t *value = yaml_document_get_node(&file->document, pair->value);
+        const char *key = yaml_file_text(name);
+        if (!is_listed(skip, key))
+            IQF_TRY(yaml_file_at(file, name,
+                                 copy_value(file, key, value, options_find(table, key), set)));
     }
     return IQF_OK;
 }

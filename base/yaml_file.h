@@ -30,6 +30,10 @@ iqf_status yaml_file_list(yaml_file *file, const yaml_node_t *mapping, const cha
                           yaml_node_t **list, size_t *count);
 yaml_node_t *yaml_file_item(yaml_file *file, const yaml_node_t *list, size_t index);
 
+/* Refuses a mapping with a repeated key, or with one that is not among `keys` (NULL-terminated). */
+iqf_status yaml_file_check_keys(yaml_file *file, const yaml_node_t *mapping,
+                                const char *const *keys, const char *what);
+
 /* Copies a mapping into `set`, except the keys in `skip` (NULL-terminated, or NULL). A list of
  * scalars becomes a comma list, and a key that appears twice is refused. Where `table` (or NULL)
  * marks a key as OPTION_FILE, its value is taken as relative to the YAML file. */

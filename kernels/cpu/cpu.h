@@ -1,0 +1,52 @@
+/* The CPU's table, and what its operations share. */
+#ifndef IQF_CPU_H
+#define IQF_CPU_H
+
+#include "kernels/kernels.h"
+
+extern const iqf_kernels cpu_kernels;
+
+iqf_status cpu_measure(iqf_device *, iqf_ceilings *);
+iqf_status cpu_unpack(iqf_device *, const iqf_feed *, iqf_op **);
+iqf_status cpu_magnitude(iqf_device *, const iqf_feed *, iqf_op **);
+iqf_status cpu_fir(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **);
+iqf_status cpu_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **);
+iqf_status cpu_correlate(iqf_device *, const iqf_feed *, const iqf_correlate *, iqf_op **);
+iqf_status cpu_classify(iqf_device *, const iqf_feed *, const iqf_classify *, iqf_op **);
+
+/* The head of each CPU operation. */
+typedef struct cpu_op {
+    iqf_op op;
+    iqf_device *device;
+    iqf_feed feed;
+    float **scratch; /* one buffer a thread */
+    int threads;
+} cpu_op;
+
+/* A zeroed operation of `size` bytes that starts with a cpu_op, also left in `*op`; or NULL. */
+void *cpu_op_create(size_t size, iqf_device *device, const iqf_feed *feed, const char *kernel,
+                    iqf_status (*process)(iqf_op *, const iqf_work *, iqf_cost *), iqf_op **op);
+
+/* Gives each thread `floats` of scratch, for an operation that never has more than `max_tasks`. */
+iqf_status cpu_op_reserve(cpu_op *op, int64_t max_tasks, int64_t floats);
+
+/* Calls task(op, work, i, scratch) for each i below `tasks`, on several threads if `flops` of work
+ * repays waking them. */
+typedef void (*cpu_task)(const void *op, const iqf_work *work, int64_t task, float *scratch);
+void cpu_op_run(const cpu_op *op, const iqf_work *work, int64_t tasks, double flops, cpu_task task);
+
+/* Floats in one input sample. */
+static inline int cpu_sample_width(const cpu_op *op)
+{
+    return op->feed.format.is_complex ? 2 : 1;
+}
+
+/* Samples [start, start + count) of a channel as floats, with zeros outside the stream. They are
+ * converted into `scratch` unless the input can be used as it lies. */
+const float *cpu_load(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
+                      int64_t count, float *scratch);
+
+/* The next free record of the work's event queue, or NULL if it is full. */
+void *cpu_queue_push(const iqf_work *work, size_t record_bytes);
+
+#endif

@@ -1,0 +1,69 @@
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cpu/cpu.h"
+
+/* About what one core does in the time it takes to wake another. */
+#define FLOPS_WORTH_A_THREAD 2e5
+
+static void destroy(iqf_op *op)
+{
+    free(op);
+}
+
+void *cpu_op_create(size_t size, iqf_device *device, const iqf_feed *feed, const char *kernel,
+                    iqf_status (*process)(iqf_op *, const iqf_work *, iqf_cost *), iqf_op **op)
+{
+    cpu_op *created = iqf_calloc(1, size);
+    if (!created)
+        return NULL;
+    created->op = (iqf_op){process, destroy, kernel, IQF_UNIT_CPU, NAN};
+    created->device = device;
+    created->feed = *feed;
+    *op = &created->op;
+    return created;
+}
+
+iqf_status cpu_op_reserve(cpu_op *op, int64_t max_tasks, int64_t floats)
+{
+    op->threads = (int)IQF_MAX(1, IQF_MIN(op->device->threads, max_tasks));
+    IQF_TRY(iqf_device_allocate(op->device, op->threads * sizeof *op->scratch, &op->scratch));
+    for (int i = 0; i < op->threads; i++)
+        IQF_TRY(iqf_device_allocate(op->device, floats * sizeof(float), &op->scratch[i]));
+    return IQF_OK;
+}
+
+void cpu_op_run(const cpu_op *op, const iqf_work *work, int64_t tasks, double flops, cpu_task task)
+{
+    const bool parallel = tasks > 1 && flops > FLOPS_WORTH_A_THREAD;
+#pragma omp parallel for schedule(guided) num_threads(op->threads) if (parallel)
+    for (int64_t i = 0; i < tasks; i++)
+        task(op, work, i, op->scratch[omp_get_thread_num()]);
+}
+
+const float *cpu_load(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
+                      int64_t count, float *scratch)
+{
+    const iqf_format format = op->feed.format;
+    const int64_t width = cpu_sample_width(op);
+    const int64_t before = IQF_MIN(IQF_MAX(-start, 0), count);
+    const int64_t stored = IQF_MAX(IQF_MIN(start + count, work->in_count) - (start + before), 0);
+    const int64_t first = channel * work->in_stride + (stored ? start + before : 0);
+    const char *samples = (const char *)work->in + first * iqf_format_bytes(format);
+    if (format.scalar == IQF_F32 && stored == count)
+        return (const float *)samples;
+    memset(scratch, 0, before * width * sizeof(float));
+    format_to_floats(format, samples, stored * width, scratch + before * width);
+    memset(scratch + (before + stored) * width, 0,
+           (count - before - stored) * width * sizeof(float));
+    return scratch;
+}
+
+void *cpu_queue_push(const iqf_work *work, size_t record_bytes)
+{
+    iqf_queue *queue = work->out;
+    const int64_t place = (int64_t)__atomic_fetch_add(&queue->count, 1, __ATOMIC_RELAXED);
+    return place < work->out_stride ? (char *)(queue + 1) + place * record_bytes : NULL;
+}

@@ -1,0 +1,79 @@
+/* Operations on single samples: unpack and magnitude. */
+#include <math.h>
+
+#include "base/simd.h"
+#include "kernels/costs.h"
+#include "kernels/cpu/cpu.h"
+
+enum { TILE = 4096 }; /* samples a task, so that its scratch stays in the first-level cache */
+
+static int64_t frames_per_tile(const cpu_op *op)
+{
+    return iqf_ceil_div(TILE, op->feed.channels);
+}
+
+static void unpack_tile(const void *self, const iqf_work *work, int64_t tile, float *scratch)
+{
+    const cpu_op *op = self;
+    const int64_t channels = op->feed.channels, width = cpu_sample_width(op);
+    const int64_t first = tile * frames_per_tile(op);
+    const int64_t count = IQF_MIN(frames_per_tile(op), work->items - first);
+    const char *in = (const char *)work->in +
+                     (work->start + first) * channels * iqf_format_bytes(op->feed.format);
+    float *out = (float *)work->out + first * width;
+    format_to_floats(op->feed.format, in, count * channels * width, channels == 1 ? out : scratch);
+    if (channels == 1)
+        return;
+    for (int64_t c = 0; c < channels; c++)
+        for (int64_t i = 0; i < count; i++)
+            for (int64_t part = 0; part < width; part++)
+                out[(c * work->out_stride + i) * width + part] =
+                    scratch[(i * channels + c) * width + part];
+}
+
+static iqf_status unpack(iqf_op *self, const iqf_work *work, iqf_cost *cost)
+{
+    const cpu_op *op = (cpu_op *)self;
+    cost_of_unpack(cost, &op->feed, work->items);
+    cpu_op_run(op, work, iqf_ceil_div(work->items, frames_per_tile(op)), cost->flops, unpack_tile);
+    return IQF_OK;
+}
+
+iqf_status cpu_unpack(iqf_device *device, const iqf_feed *feed, iqf_op **created)
+{
+    cpu_op *op = cpu_op_create(sizeof *op, device, feed, "unpack", unpack, created);
+    return op ? cpu_op_reserve(op, INT64_MAX, 2 * frames_per_tile(op) * feed->channels)
+              : IQF_FAILED;
+}
+
+SIMD_CLONES static void magnitude_tile(const void *self, const iqf_work *work, int64_t task,
+                                       float *scratch)
+{
+    const cpu_op *op = self;
+    const int channel = (int)(task % op->feed.channels);
+    const int64_t first = task / op->feed.channels * TILE;
+    const int64_t count = IQF_MIN(TILE, work->items - first);
+    const float *restrict x = cpu_load(op, work, channel, work->start + first, count, scratch);
+    float *restrict y = (float *)work->out + channel * work->out_stride + first;
+    if (op->feed.format.is_complex)
+        for (int64_t i = 0; i < count; i++)
+            y[i] = sqrtf(x[2 * i] * x[2 * i] + x[2 * i + 1] * x[2 * i + 1]);
+    else
+        for (int64_t i = 0; i < count; i++)
+            y[i] = fabsf(x[i]);
+}
+
+static iqf_status magnitude(iqf_op *self, const iqf_work *work, iqf_cost *cost)
+{
+    const cpu_op *op = (cpu_op *)self;
+    cost_of_magnitude(cost, &op->feed, work->items);
+    cpu_op_run(op, work, iqf_ceil_div(work->items, TILE) * op->feed.channels, cost->flops,
+               magnitude_tile);
+    return IQF_OK;
+}
+
+iqf_status cpu_magnitude(iqf_device *device, const iqf_feed *feed, iqf_op **created)
+{
+    cpu_op *op = cpu_op_create(sizeof *op, device, feed, "magnitude", magnitude, created);
+    return op ? cpu_op_reserve(op, INT64_MAX, (int64_t)2 * TILE) : IQF_FAILED;
+}

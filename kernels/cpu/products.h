@@ -1,0 +1,37 @@
+/* The two vectorised sums of products that filters and correlation are made of.
+ *
+ * Both add a few hundred terms at a time and then add those subtotals. One running float would lose
+ * the low bits of each term of a long sum, all in the same direction when the input is constant. */
+#ifndef IQF_CPU_PRODUCTS_H
+#define IQF_CPU_PRODUCTS_H
+
+#include "base/simd.h"
+#include "base/status.h"
+
+enum { SLIDE_STEP = 8 * SIMD_LANES, DOT_STEP = 2 * SIMD_LANES, DOT_WINDOWS = 4 };
+
+/* y[j] = sum over k of taps[k] * x[j + k * spacing], for j below `count` rounded up to a multiple
+ * of SLIDE_STEP. Every y[j] is summed in the same order, so equal windows give equal results. */
+void products_slide(const float *x, const float *taps, int length, int spacing, int64_t count,
+                    float *y);
+
+/* For each of DOT_WINDOWS windows w, sums[w][0] is the sum over even k of taps[k] * x[w * hop + k],
+ * and sums[w][1] the sum over odd k. `length` is a multiple of DOT_STEP. */
+void products_dot(const float *x, int64_t hop, const float *taps, int64_t length,
+                  float sums[DOT_WINDOWS][2]);
+
+static inline int64_t round_up(int64_t count, int64_t step)
+{
+    return iqf_ceil_div(count, step) * step;
+}
+
+/* Sample i of the product with complex taps, from the products `a` with their real parts and `b`
+ * with their imaginary parts. `b` is NULL for real taps; `width` is 1 for real samples. */
+SIMD_INLINE void products_combine(const float *a, const float *b, int64_t width, int64_t i,
+                                  float *re, float *im)
+{
+    *re = a[i * width] - (b && width == 2 ? b[2 * i + 1] : 0);
+    *im = (width == 2 ? a[2 * i + 1] : 0) + (b ? b[i * width] : 0);
+}
+
+#endif

@@ -1,0 +1,17 @@
+# The CUDA table, as a module that the library loads at run time.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  # Turing laptops, Jetson Orin and Hopper. The driver compiles the PTX for every other card.
+  set(CMAKE_CUDA_ARCHITECTURES 75 87-real 90)
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit 12 REQUIRED)
+
+file(GLOB cuda_sources CONFIGURE_DEPENDS *.cu)
+add_library(iqflow_cuda MODULE ${cuda_sources})
+set_target_properties(iqflow_cuda PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static
+                                             CUDA_VISIBILITY_PRESET hidden)
+target_compile_options(iqflow_cuda PRIVATE -lineinfo -Xcompiler=-Wall,-Wextra,-Wno-unused-parameter)
+if(IQFLOW_WERROR)
+  target_compile_options(iqflow_cuda PRIVATE -Werror=all-warnings -Xcompiler=-Werror)
+endif()
+target_link_libraries(iqflow_cuda PRIVATE iqflow CUDA::cufft CUDA::cublas ${CMAKE_DL_LIBS})

@@ -1,0 +1,186 @@
+// A CUDA GPU as a device: lanes are streams and marks are events.
+#include <nvtx3/nvToolsExt.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "kernels/cuda/backend.cuh"
+
+namespace
+{
+
+cudaStream_t stream_of(iqf_device *device, iqf_lane lane)
+{
+    return backend_of(device).lanes[lane];
+}
+
+cudaEvent_t event_of(iqf_mark *mark)
+{
+    return reinterpret_cast<cudaEvent_t>(mark);
+}
+
+iqf_status count(int *devices)
+{
+    const cudaError_t error = cudaGetDeviceCount(devices);
+    if (error != cudaSuccess)
+        return IQF_REFUSE("CUDA reports: %s", cudaGetErrorString(error));
+    return IQF_OK;
+}
+
+iqf_status attach(iqf_device *device)
+{
+    CUDA_TRY(cudaSetDevice, device->index);
+    return IQF_OK;
+}
+
+iqf_status open_gpu(iqf_device *device)
+{
+    cudaDeviceProp properties;
+    CUDA_TRY(cudaGetDeviceProperties, &properties, device->index);
+    iqf_device_info &info = device->info;
+    snprintf(info.name, sizeof info.name, "%.127s", properties.name);
+    info.capability = 10 * properties.major + properties.minor;
+    if (info.capability < 75)
+        return IQF_REFUSE("%s has compute capability %d.%d; iqflow needs 7.5 or newer", info.name,
+                          properties.major, properties.minor);
+    info.processors = properties.multiProcessorCount;
+    info.has_tensor_fp16 = iqf_gpu_has_tensor_cores(info.name, info.capability);
+    info.has_tensor_tf32 = info.capability >= 80;
+
+    IQF_TRY(attach(device));
+    CUDA_TRY(cudaMemGetInfo, &info.free_bytes, &info.memory_bytes);
+    device->backend = iqf_calloc(1, sizeof(Backend));
+    if (!device->backend)
+        return IQF_FAILED;
+    for (cudaStream_t &lane : backend_of(device).lanes)
+        CUDA_TRY(cudaStreamCreateWithFlags, &lane, cudaStreamNonBlocking);
+    return IQF_OK;
+}
+
+void close_gpu(iqf_device *device)
+{
+    if (!device->backend)
+        return;
+    if (backend_of(device).blas)
+        cublasDestroy(backend_of(device).blas);
+    for (cudaStream_t lane : backend_of(device).lanes)
+        if (lane)
+            cudaStreamDestroy(lane);
+    free(device->backend);
+}
+
+iqf_status allocate(iqf_device *device, size_t bytes, bool staging, void **memory)
+{
+    const cudaError_t error = staging ? cudaMallocHost(memory, bytes) : cudaMalloc(memory, bytes);
+    return iqf_within(checked(error, staging ? "cudaMallocHost" : "cudaMalloc"),
+                      "could not allocate %zu bytes", bytes);
+}
+
+void release(iqf_device *device, void *memory, bool staging)
+{
+    if (staging)
+        cudaFreeHost(memory);
+    else
+        cudaFree(memory);
+}
+
+iqf_status copy_rows(iqf_device *device, iqf_lane lane, const iqf_copy *copy)
+{
+    if (copy->rows == 1)
+        CUDA_TRY(cudaMemcpyAsync, copy->to, copy->from, copy->width, cudaMemcpyDefault,
+                 stream_of(device, lane));
+    else
+        CUDA_TRY(cudaMemcpy2DAsync, copy->to, copy->to_pitch, copy->from, copy->from_pitch,
+                 copy->width, copy->rows, cudaMemcpyDefault, stream_of(device, lane));
+    return IQF_OK;
+}
+
+iqf_status fill(iqf_device *device, void *memory, int byte, size_t bytes)
+{
+    CUDA_TRY(cudaMemsetAsync, memory, byte, bytes, stream_of(device, IQF_LANE_COMPUTE));
+    return IQF_OK;
+}
+
+iqf_status drain(iqf_device *device, iqf_lane lane)
+{
+    CUDA_TRY(cudaStreamSynchronize, stream_of(device, lane));
+    return IQF_OK;
+}
+
+iqf_status mark_create(iqf_device *device, iqf_mark **mark)
+{
+    // A waiting thread sleeps: a Jetson has no core to spare for spinning.
+    CUDA_TRY(cudaEventCreateWithFlags, reinterpret_cast<cudaEvent_t *>(mark),
+             cudaEventBlockingSync);
+    return IQF_OK;
+}
+
+void mark_destroy(iqf_mark *mark)
+{
+    cudaEventDestroy(event_of(mark));
+}
+
+iqf_status mark_place(iqf_device *device, iqf_lane lane, iqf_mark *mark)
+{
+    CUDA_TRY(cudaEventRecord, event_of(mark), stream_of(device, lane));
+    return IQF_OK;
+}
+
+iqf_status lane_await(iqf_device *device, iqf_lane lane, iqf_mark *mark)
+{
+    CUDA_TRY(cudaStreamWaitEvent, stream_of(device, lane), event_of(mark));
+    return IQF_OK;
+}
+
+iqf_status host_await(iqf_mark *mark)
+{
+    CUDA_TRY(cudaEventSynchronize, event_of(mark));
+    return IQF_OK;
+}
+
+iqf_status mark_interval(iqf_mark *from, iqf_mark *to, double *seconds)
+{
+    float ms;
+    CUDA_TRY(cudaEventElapsedTime, &ms, event_of(from), event_of(to));
+    *seconds = 1e-3 * ms;
+    return IQF_OK;
+}
+
+iqf_kernels make_table()
+{
+    iqf_kernels table = {};
+    table.version = IQFLOW_VERSION;
+    table.count = count;
+    table.open = open_gpu;
+    table.close = close_gpu;
+    table.attach = attach;
+    table.measure = cuda_measure;
+    table.allocate = allocate;
+    table.release = release;
+    table.copy = copy_rows;
+    table.fill = fill;
+    table.drain = drain;
+    table.mark_create = mark_create;
+    table.mark_destroy = mark_destroy;
+    table.mark_place = mark_place;
+    table.lane_await = lane_await;
+    table.host_await = host_await;
+    table.mark_interval = mark_interval;
+    table.range_begin = [](const char *name) { nvtxRangePushA(name); };
+    table.range_end = [] { nvtxRangePop(); };
+    table.unpack = cuda_unpack;
+    table.magnitude = cuda_magnitude;
+    table.fir = cuda_fir;
+    table.spectrum = cuda_spectrum;
+    table.correlate = cuda_correlate;
+    table.classify = cuda_classify;
+    return table;
+}
+
+} // namespace
+
+__attribute__((visibility("default"))) const iqf_kernels *iqf_cuda_kernels(void)
+{
+    static const iqf_kernels table = make_table();
+    return &table;
+}

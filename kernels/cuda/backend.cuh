@@ -1,0 +1,154 @@
+// What the CUDA operations share: the device's state, error checks, and the head of an operation.
+#pragma once
+
+#include <cublas_v2.h>
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <cmath>
+#include <new>
+
+#include "kernels/kernels.h"
+
+struct Backend {
+    cudaStream_t lanes[IQF_LANE_COUNT];
+    cublasHandle_t blas; // made on first use: that takes longer than many a whole run
+};
+
+inline Backend &backend_of(const iqf_device *device)
+{
+    return *static_cast<Backend *>(device->backend);
+}
+
+inline iqf_status checked(cudaError_t error, const char *what)
+{
+    if (error == cudaSuccess)
+        return IQF_OK;
+    cudaGetLastError(); // or the next launch would be blamed as well
+    return IQF_FAIL("CUDA error in %s: %s", what, cudaGetErrorString(error));
+}
+
+inline iqf_status checked(cublasStatus_t status, const char *what)
+{
+    if (status == CUBLAS_STATUS_SUCCESS)
+        return IQF_OK;
+    return IQF_FAIL("cuBLAS error in %s: %s", what, cublasGetStatusString(status));
+}
+
+#define CUDA_TRY(function, ...) IQF_TRY(checked(function(__VA_ARGS__), #function))
+
+// The device's cuBLAS handle, on the compute lane.
+iqf_status blas_of(iqf_device *device, cublasHandle_t *handle);
+
+// Row-major out[rows][columns] = in[rows][depth] * weights[columns][depth]^T, summed in FP32. The
+// operands are halves for IQF_FP16 and floats otherwise; so is `out`, unless `float_out` is set.
+struct MatrixProduct {
+    const void *in, *weights;
+    void *out;
+    int rows, columns, depth;
+    iqf_precision precision;
+    bool float_out;
+};
+
+iqf_status multiply(cublasHandle_t handle, const MatrixProduct &product);
+
+constexpr int block_threads = 256;
+constexpr unsigned whole_warp = 0xFFFFFFFF;
+
+inline unsigned blocks_for(int64_t count, int per_block = block_threads)
+{
+    return unsigned(iqf_ceil_div(count, per_block));
+}
+
+// The head of each CUDA operation. A derived class supplies set_up and run.
+class CudaOp : public iqf_op
+{
+  public:
+    CudaOp(iqf_device *device, const iqf_feed &feed) : iqf_op{}, device(device), feed(feed)
+    {
+        process = [](iqf_op *self, const iqf_work *work, iqf_cost *cost) {
+            CudaOp *op = static_cast<CudaOp *>(self);
+            op->cost = cost;
+            return op->run(*work);
+        };
+        destroy = [](iqf_op *self) { delete static_cast<CudaOp *>(self); };
+        unit = IQF_UNIT_FP32;
+    }
+    virtual ~CudaOp() = default;
+
+  protected:
+    virtual iqf_status run(const iqf_work &work) = 0;
+
+    cudaStream_t stream() const
+    {
+        return backend_of(device).lanes[IQF_LANE_COMPUTE];
+    }
+
+    template <class... Parameters, class... Arguments>
+    iqf_status launch(void (*function)(Parameters...), dim3 grid, dim3 block,
+                      Arguments... arguments)
+    {
+        function<<<grid, block, 0, stream()>>>(arguments...);
+        cost->launches++;
+        return checked(cudaGetLastError(), kernel);
+    }
+
+    // Names the main kernel for telemetry, and finds how many of its blocks the card holds at once.
+    template <class Function>
+    iqf_status describe(const char *name, Function *function)
+    {
+        int per_processor, max_threads;
+        CUDA_TRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor, &per_processor, function,
+                 block_threads, 0);
+        CUDA_TRY(cudaDeviceGetAttribute, &max_threads, cudaDevAttrMaxThreadsPerMultiProcessor,
+                 device->index);
+        kernel = name;
+        occupancy = double(per_processor * block_threads) / max_threads;
+        resident_blocks = per_processor * device->info.processors;
+        return IQF_OK;
+    }
+
+    template <class T>
+    iqf_status allocate(T *&memory, int64_t count)
+    {
+        return iqf_device_allocate(device, count * sizeof(T), &memory);
+    }
+
+    template <class T>
+    iqf_status store(const T *&memory, const T *values, int64_t count)
+    {
+        return iqf_device_store(device, values, count * sizeof(T), &memory);
+    }
+
+    iqf_device *device;
+    iqf_feed feed;
+    iqf_cost *cost = nullptr; // of the call in progress
+    int resident_blocks = 0;
+};
+
+template <class Op, class... Parameters>
+iqf_status create_op(iqf_device *device, const iqf_feed *feed, iqf_op **created,
+                     const Parameters &...parameters)
+{
+    Op *op = new (std::nothrow) Op(device, *feed);
+    if (!op)
+        return IQF_FAIL("out of memory");
+    *created = op;
+    return op->set_up(parameters...);
+}
+
+// The next free record of an event queue, or null if it is full.
+template <class Record>
+__device__ Record *queue_push(iqf_queue *queue, int64_t room)
+{
+    const int64_t place = atomicAdd(&queue->count, 1);
+    return place < room ? reinterpret_cast<Record *>(queue + 1) + place : nullptr;
+}
+
+iqf_status cuda_measure(iqf_device *, iqf_ceilings *);
+iqf_status cuda_unpack(iqf_device *, const iqf_feed *, iqf_op **);
+iqf_status cuda_magnitude(iqf_device *, const iqf_feed *, iqf_op **);
+iqf_status cuda_fir(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **);
+iqf_status cuda_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **);
+iqf_status cuda_correlate(iqf_device *, const iqf_feed *, const iqf_correlate *, iqf_op **);
+iqf_status cuda_classify(iqf_device *, const iqf_feed *, const iqf_classify *, iqf_op **);

@@ -1,0 +1,151 @@
+// A GPU's ceilings. Each is the best of a few tries on random data, since zeros draw less power
+// and can run faster than any real signal.
+#include <cuda_fp16.h>
+
+#include "kernels/cuda/backend.cuh"
+
+namespace
+{
+
+constexpr int tries = 5;
+constexpr int chains = 16, rounds = 4096;
+constexpr size_t upload_bytes = 64 << 20;
+
+template <class T>
+__global__ void scatter_values(T *values)
+{
+    const size_t i = size_t(blockIdx.x) * block_threads + threadIdx.x;
+    unsigned bits = unsigned(i) * 2654435761u;
+    bits = (bits ^ bits >> 15) * 2246822519u;
+    values[i] = T(float(int(bits)) * 0x1p-31f);
+}
+
+// Independent chains of multiply-adds, with nothing else for the multiprocessors to issue.
+__global__ void multiply_add_chains(float *values, float gain, float step)
+{
+    float sum[chains];
+    for (int c = 0; c < chains; c++)
+        sum[c] = values[threadIdx.x + c];
+#pragma unroll 32
+    for (int round = 0; round < rounds; round++)
+        for (float &value : sum)
+            value = fmaf(value, gain, step);
+    float total = 0;
+    for (const float value : sum)
+        total += value;
+    values[(blockIdx.x + 2) * block_threads + threadIdx.x] = total;
+}
+
+class Bench
+{
+  public:
+    explicit Bench(iqf_device *device)
+        : device(device), stream(backend_of(device).lanes[IQF_LANE_COMPUTE])
+    {
+    }
+
+    ~Bench()
+    {
+        for (cudaEvent_t event : {before, after})
+            if (event)
+                cudaEventDestroy(event);
+        cudaFree(memory);
+        cudaFreeHost(pinned);
+    }
+
+    iqf_status measure(iqf_ceilings &ceilings)
+    {
+        size_t free_bytes, total_bytes;
+        CUDA_TRY(cudaMemGetInfo, &free_bytes, &total_bytes);
+        while (bytes > 2 * upload_bytes && bytes > free_bytes / 4)
+            bytes /= 2;
+        CUDA_TRY(cudaMalloc, &memory, bytes);
+        CUDA_TRY(cudaMallocHost, &pinned, upload_bytes);
+        CUDA_TRY(cudaEventCreate, &before);
+        CUDA_TRY(cudaEventCreate, &after);
+
+        scatter<float>();
+        ceilings.tf32_gflops = ceilings.fp16_gflops = NAN;
+        IQF_TRY(copy_rate(memory + bytes / 2, memory, bytes / 2, ceilings.memory_gbs));
+        ceilings.memory_gbs *= 2; // read and written
+        IQF_TRY(fp32_rate(ceilings.fp32_gflops));
+        if (device->info.has_tensor_tf32)
+            IQF_TRY(product_rate<float>(IQF_TF32, ceilings.tf32_gflops));
+        if (device->info.has_tensor_fp16)
+            IQF_TRY(product_rate<__half>(IQF_FP16, ceilings.fp16_gflops));
+        return copy_rate(memory, pinned, upload_bytes, ceilings.upload_gbs);
+    }
+
+  private:
+    template <class T>
+    void scatter()
+    {
+        scatter_values<<<blocks_for(bytes / sizeof(T)), block_threads, 0, stream>>>(
+            reinterpret_cast<T *>(memory));
+    }
+
+    // Sets `rate` to `amount` a nanosecond.
+    template <class Enqueue>
+    iqf_status best_rate(double amount, double &rate, Enqueue enqueue)
+    {
+        rate = 0;
+        for (int i = 0; i < tries; i++) {
+            IQF_TRY(enqueue()); // keeps the card busy while the timed one is queued
+            CUDA_TRY(cudaEventRecord, before, stream);
+            IQF_TRY(enqueue());
+            CUDA_TRY(cudaEventRecord, after, stream);
+            CUDA_TRY(cudaEventSynchronize, after);
+            float ms;
+            CUDA_TRY(cudaEventElapsedTime, &ms, before, after);
+            rate = std::max(rate, amount / (1e6 * ms));
+        }
+        return IQF_OK;
+    }
+
+    iqf_status copy_rate(void *to, const void *from, size_t count, double &gbs)
+    {
+        return best_rate(double(count), gbs, [&] {
+            return checked(cudaMemcpyAsync(to, from, count, cudaMemcpyDefault, stream), "a copy");
+        });
+    }
+
+    iqf_status fp32_rate(double &gflops)
+    {
+        const int blocks = 48 * device->info.processors;
+        return best_rate(2.0 * chains * rounds * block_threads * blocks, gflops, [&] {
+            multiply_add_chains<<<blocks, block_threads, 0, stream>>>(
+                reinterpret_cast<float *>(memory), -0.9997f, 0.37f);
+            return checked(cudaGetLastError(), "multiply_add_chains");
+        });
+    }
+
+    template <class T>
+    iqf_status product_rate(iqf_precision precision, double &gflops)
+    {
+        // A small card reaches its peak on smaller matrices, and would take long over large ones.
+        size_t side = device->info.processors >= 64 ? 8192 : 2048;
+        while (3 * side * side * sizeof(T) > bytes)
+            side /= 2;
+        cublasHandle_t blas;
+        IQF_TRY(blas_of(device, &blas));
+        scatter<T>();
+        T *values = reinterpret_cast<T *>(memory);
+        const int n = int(side);
+        const MatrixProduct product = {
+            values, values + side * side, values + 2 * side * side, n, n, n, precision, false};
+        return best_rate(2.0 * n * n * n, gflops, [&] { return multiply(blas, product); });
+    }
+
+    iqf_device *device;
+    cudaStream_t stream;
+    size_t bytes = 1 << 30;
+    char *memory = nullptr, *pinned = nullptr;
+    cudaEvent_t before = nullptr, after = nullptr;
+};
+
+} // namespace
+
+iqf_status cuda_measure(iqf_device *device, iqf_ceilings *ceilings)
+{
+    return Bench(device).measure(*ceilings);
+}

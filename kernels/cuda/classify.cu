@@ -1,0 +1,276 @@
+// The classifier: each convolution is an unfolding kernel and one cuBLAS product over a whole
+// batch.
+//
+// Activations are [frame][time][channel] values of type T, half or float. A product's sums are
+// stored as they are; whichever kernel reads them next adds the bias and applies the ReLU, which
+// saves a pass over memory for each layer.
+#include <cuda_fp16.h>
+
+#include <memory>
+
+#include "kernels/costs.h"
+#include "kernels/cuda/samples.cuh"
+#include "kernels/verdict.h"
+
+namespace
+{
+
+constexpr int64_t scratch_bytes = 256 << 20; // sets the batch
+
+// A layer's output, with what is still to be applied to it. `bias` is null if nothing is.
+template <class T>
+struct Pending {
+    const T *values;
+    const float *bias;
+    float lowest;
+
+    __device__ float finish(T value, int channel) const
+    {
+        return bias ? fmaxf(float(value) + __ldg(bias + channel), lowest) : float(value);
+    }
+};
+
+// Frames are numbered through all the channels, the channel varying fastest.
+struct Batch {
+    int first, count, channels;
+};
+
+// One block a frame: scales it to unit power.
+template <class T>
+__global__ void normalise(Input input, Batch batch, int length, T *out)
+{
+    __shared__ float warp_energy[block_threads / 32];
+    const int frame = batch.first + blockIdx.x;
+    out += int64_t(blockIdx.x) * 2 * length;
+    input.with_channel(frame % batch.channels, [&](auto samples) {
+        samples += input.start + frame / batch.channels * length;
+        float energy = 0;
+        for (int n = threadIdx.x; n < length; n += block_threads)
+            energy += power_of(load(samples + n));
+        for (int distance = 16; distance > 0; distance /= 2)
+            energy += __shfl_xor_sync(whole_warp, energy, distance);
+        if (threadIdx.x % 32 == 0)
+            warp_energy[threadIdx.x / 32] = energy;
+        __syncthreads();
+
+        energy = 0;
+        for (const float share : warp_energy)
+            energy += share;
+        const float gain = energy > 0 ? sqrtf(float(length)) / sqrtf(energy) : 0;
+        for (int n = threadIdx.x; n < length; n += block_threads) {
+            const float2 x = load(samples + n);
+            out[2 * n] = T(x.x * gain);
+            out[2 * n + 1] = T(x.y * gain);
+        }
+    });
+}
+
+template <class T, int Width>
+struct alignas(Width * sizeof(T)) Packet {
+    T values[Width];
+};
+
+// Writes [frame][step][tap][channel]: for each output step, the inputs under the taps. One thread
+// moves a packet of neighbouring channels; blockIdx.y is the frame.
+template <class T, int Width>
+__global__ void unfold(Pending<T> in, iqf_layer layer, T *out)
+{
+    const unsigned packets = layer.in_channels / Width,
+                   total = layer.out_steps * layer.taps * packets;
+    const unsigned i = blockIdx.x * block_threads + threadIdx.x;
+    if (i >= total)
+        return;
+    const unsigned place = i / packets, packet = i % packets;
+    const unsigned time = place / layer.taps * layer.stride + place % layer.taps * layer.dilation;
+    const int64_t frame = blockIdx.y;
+
+    using Moved = Packet<T, Width>;
+    Moved moved = reinterpret_cast<const Moved *>(
+        in.values)[(frame * layer.in_steps + time) * packets + packet];
+#pragma unroll
+    for (int c = 0; c < Width; c++)
+        moved.values[c] = T(in.finish(moved.values[c], packet * Width + c));
+    reinterpret_cast<Moved *>(out)[frame * total + i] = moved;
+}
+
+// One thread for each channel of each frame. The second pass over time finds its values in the
+// cache, and unlike a sum of squares it cannot cancel.
+template <class T>
+__global__ void pool(Pending<T> in, int frames, int steps, int channels, T *out)
+{
+    const int i = blockIdx.x * block_threads + threadIdx.x, frame = i / channels, c = i % channels;
+    if (frame >= frames)
+        return;
+    const T *column = in.values + int64_t(frame) * steps * channels + c;
+    float mean = 0, variance = 0;
+#pragma unroll 8
+    for (int t = 0; t < steps; t++)
+        mean += in.finish(column[t * channels], c);
+    mean /= float(steps);
+#pragma unroll 8
+    for (int t = 0; t < steps; t++) {
+        const float deviation = in.finish(column[t * channels], c) - mean;
+        variance = fmaf(deviation, deviation, variance);
+    }
+    out[2 * frame * channels + c] = T(mean);
+    out[(2 * frame + 1) * channels + c] = T(sqrtf(variance / float(steps) + IQF_POOL_EPSILON));
+}
+
+// One thread a frame. Frame 0 of each channel starts at `first_index`.
+__global__ void decide(const float *sums, const float *bias, int labels, Batch batch, int length,
+                       int64_t first_index, iqf_queue *queue, int64_t room)
+{
+    const int i = blockIdx.x * block_threads + threadIdx.x, frame = batch.first + i;
+    if (i >= batch.count)
+        return;
+    if (iqf_verdict *verdict = queue_push<iqf_verdict>(queue, room)) {
+        verdict->index = first_index + int64_t(frame / batch.channels) * length;
+        verdict->channel = frame % batch.channels;
+        verdict_decide(sums + int64_t(i) * labels, bias, labels, verdict);
+    }
+}
+
+template <class T>
+class Classifier : public CudaOp
+{
+  public:
+    using CudaOp::CudaOp;
+
+    iqf_status set_up(const iqf_classify &parameters)
+    {
+        network = parameters;
+        stored.reset(new (std::nothrow) Stored[network.layer_count]());
+        if (!stored)
+            return IQF_FAIL("out of memory");
+        for (int i = 0; i < network.layer_count; i++)
+            if (!network.layers[i].is_pool)
+                IQF_TRY(store_layer(network.layers[i], stored[i]));
+
+        const network_extent extent = network_extent_of(&network);
+        const int64_t frame_bytes = (2 * extent.activations + extent.unfolded) * sizeof(T);
+        max_batch =
+            int(std::clamp<int64_t>(scratch_bytes / frame_bytes, 1,
+                                    std::min<int64_t>(feed.max_items * feed.channels, 65535)));
+        for (T *&buffer : activations)
+            IQF_TRY(allocate(buffer, max_batch * extent.activations));
+        IQF_TRY(allocate(unfolded, max_batch * extent.unfolded));
+        IQF_TRY(allocate(logits, int64_t(max_batch) * last_layer().out_channels));
+        IQF_TRY(blas_of(device, &blas));
+
+        constexpr const char *names[] = {"network_gemm_fp16", "network_gemm_tf32",
+                                         "network_gemm_fp32"};
+        kernel = names[network.precision];
+        occupancy = NAN; // the main kernels are cuBLAS's
+        if (network.precision == IQF_TF32)
+            unit = IQF_UNIT_TENSOR_TF32;
+        else if (network.precision == IQF_FP16 && device->info.has_tensor_fp16)
+            unit = IQF_UNIT_TENSOR_FP16;
+        return rehearse(extent);
+    }
+
+  private:
+    struct Stored {
+        const T *weights;
+        const float *bias;
+    };
+
+    const iqf_layer &last_layer() const
+    {
+        return network.layers[network.layer_count - 1];
+    }
+
+    iqf_status store_layer(const iqf_layer &layer, Stored &to)
+    {
+        const int64_t count = int64_t(layer.out_channels) * layer.taps * layer.in_channels;
+        const std::unique_ptr<T[]> converted(new (std::nothrow) T[count]);
+        if (!converted)
+            return IQF_FAIL("out of memory");
+        std::copy_n(layer.weights, count, converted.get());
+        IQF_TRY(store(to.weights, converted.get(), count));
+        return store(to.bias, layer.bias, layer.out_channels);
+    }
+
+    // cuBLAS loads each kernel on first use, which would hold the first block up for a long time.
+    iqf_status rehearse(const network_extent &extent)
+    {
+        iqf_cost unused = {};
+        cost = &unused;
+        CUDA_TRY(cudaMemsetAsync, activations[0], 0, max_batch * extent.activations * sizeof(T),
+                 stream());
+        IQF_TRY(run_layers(max_batch));
+        CUDA_TRY(cudaStreamSynchronize, stream());
+        return IQF_OK;
+    }
+
+    iqf_status launch_unfold(const Pending<T> &in, const iqf_layer &layer, int frames)
+    {
+        constexpr int widest = 16 / sizeof(T);
+        const int channels = layer.in_channels;
+        const int width = channels % widest == 0 ? widest : channels % 2 == 0 ? 2 : 1;
+        const auto function = width == widest ? unfold<T, widest>
+                              : width == 2    ? unfold<T, 2>
+                                              : unfold<T, 1>;
+        const dim3 grid(blocks_for(layer_unfolded_values(&layer) / width), frames);
+        return launch(function, grid, block_threads, in, layer, unfolded);
+    }
+
+    // From activations[0] to the logits, less their bias.
+    iqf_status run_layers(int frames)
+    {
+        Pending<T> in = {activations[0], nullptr, 0};
+        for (int i = 0; i < network.layer_count; i++) {
+            const iqf_layer &layer = network.layers[i];
+            T *out = activations[(i + 1) % 2];
+            if (layer.is_pool) {
+                IQF_TRY(launch(pool<T>, blocks_for(int64_t(frames) * layer.in_channels),
+                               block_threads, in, frames, layer.in_steps, layer.in_channels, out));
+            } else {
+                const bool last = &layer == &last_layer();
+                IQF_TRY(launch_unfold(in, layer, frames));
+                IQF_TRY(multiply(blas, {unfolded, stored[i].weights, last ? (void *)logits : out,
+                                        frames * layer.out_steps, layer.out_channels,
+                                        layer.taps * layer.in_channels, network.precision, last}));
+                cost->launches++;
+            }
+            in = {out, stored[i].bias, layer.relu ? 0 : -INFINITY};
+        }
+        cost_of_layers(cost, &network, frames, sizeof(T));
+        return IQF_OK;
+    }
+
+    iqf_status run(const iqf_work &work) override
+    {
+        const int frames = int(work.items) * feed.channels, length = network.frame;
+        const int even_share = int(iqf_ceil_div(frames, iqf_ceil_div(frames, max_batch)));
+        cost->bytes +=
+            cost_of_input(&feed, work.items, length, length) + 2.0 * sizeof(T) * frames * length;
+        for (int first = 0; first < frames; first += even_share) {
+            const Batch batch = {first, std::min(even_share, frames - first), feed.channels};
+            IQF_TRY(launch(normalise<T>, batch.count, block_threads, Input(feed, work), batch,
+                           length, activations[0]));
+            IQF_TRY(run_layers(batch.count));
+            IQF_TRY(launch(decide, blocks_for(batch.count), block_threads, logits,
+                           stored[network.layer_count - 1].bias, last_layer().out_channels, batch,
+                           length, work.in_index + work.start, static_cast<iqf_queue *>(work.out),
+                           work.out_stride));
+        }
+        return IQF_OK;
+    }
+
+    iqf_classify network;
+    std::unique_ptr<Stored[]> stored;
+    cublasHandle_t blas;
+    int max_batch;
+    T *activations[2], *unfolded;
+    float *logits;
+};
+
+} // namespace
+
+iqf_status cuda_classify(iqf_device *device, const iqf_feed *feed, const iqf_classify *network,
+                         iqf_op **op)
+{
+    if (network->precision == IQF_FP16)
+        return create_op<Classifier<__half>>(device, feed, op, *network);
+    return create_op<Classifier<float>>(device, feed, op, *network);
+}

@@ -1,0 +1,118 @@
+// Operations on single samples: unpack and magnitude.
+#include "kernels/costs.h"
+#include "kernels/cuda/samples.cuh"
+
+namespace
+{
+
+// Each thread takes several values, a block apart, so that enough loads are in flight to fill DRAM.
+constexpr int values_a_thread = 8;
+constexpr int values_a_block = values_a_thread * block_threads;
+
+template <class Word>
+__device__ Word read_word(const void *values, int64_t i, bool big_endian)
+{
+    const Word stored = static_cast<const Word *>(values)[i];
+    if (!big_endian)
+        return stored;
+    Word word = 0;
+    for (unsigned byte = 0; byte < sizeof(Word); byte++)
+        word = Word(word << 8 | (stored >> 8 * byte & 0xFF));
+    return word;
+}
+
+__device__ float read_value(iqf_format format, const void *values, int64_t i)
+{
+    const bool big = format.big_endian;
+    switch (format.scalar) {
+    case IQF_F32:
+        return __uint_as_float(read_word<uint32_t>(values, i, big));
+    case IQF_F64:
+        return float(__longlong_as_double(read_word<uint64_t>(values, i, big)));
+    case IQF_I8:
+        return static_cast<const int8_t *>(values)[i] * 0x1p-7f;
+    case IQF_U8:
+        return (static_cast<const uint8_t *>(values)[i] - 127.5f) * 0x1p-7f;
+    case IQF_I16:
+        return int16_t(read_word<uint16_t>(values, i, big)) * 0x1p-15f;
+    case IQF_U16:
+        return (read_word<uint16_t>(values, i, big) - 32767.5f) * 0x1p-15f;
+    case IQF_I32:
+        return float(int32_t(read_word<uint32_t>(values, i, big))) * 0x1p-31f;
+    default: // twice the distance from the centre is a whole number
+        return float(2 * int64_t(read_word<uint32_t>(values, i, big)) - 0xFFFFFFFF) * 0x1p-32f;
+    }
+}
+
+// Threads follow the output: a real or imaginary part each, in channel blockIdx.y.
+__global__ void unpack(Input input, int values, float *out, int64_t out_stride)
+{
+    const int shift = input.format.is_complex, channel = blockIdx.y, channels = gridDim.y;
+#pragma unroll
+    for (int step = 0; step < values_a_thread; step++) {
+        const int i = blockIdx.x * values_a_block + step * block_threads + threadIdx.x;
+        const int64_t sample = int64_t(input.start + (i >> shift)) * channels + channel;
+        if (i < values)
+            out[(channel * out_stride << shift) + i] =
+                read_value(input.format, input.samples, (sample << shift) + (i & shift));
+    }
+}
+
+__global__ void magnitude(Input input, int count, float *out, int64_t out_stride)
+{
+    const int first = blockIdx.x * values_a_block + threadIdx.x, channel = blockIdx.y;
+    float2 x[values_a_thread];
+    input.with_channel(channel, [&](auto samples) {
+#pragma unroll
+        for (int step = 0; step < values_a_thread; step++)
+            x[step] = load_or_zero(samples + input.start, first + step * block_threads, count);
+    });
+#pragma unroll
+    for (int step = 0; step < values_a_thread; step++)
+        if (const int i = first + step * block_threads; i < count)
+            out[channel * out_stride + i] =
+                input.format.is_complex ? sqrtf(power_of(x[step])) : fabsf(x[step].x);
+}
+
+class Pointwise : public CudaOp
+{
+  public:
+    using CudaOp::CudaOp;
+    using Kernel = void (*)(Input, int, float *, int64_t);
+    using Cost = void (*)(iqf_cost *, const iqf_feed *, int64_t);
+
+    iqf_status set_up(const char *name, Kernel kernel_function, Cost cost_function, int item_values)
+    {
+        function = kernel_function;
+        cost_of = cost_function;
+        values_an_item = item_values;
+        return describe(name, function);
+    }
+
+  private:
+    iqf_status run(const iqf_work &work) override
+    {
+        cost_of(cost, &feed, work.items);
+        const int values = int(work.items) * values_an_item;
+        return launch(function, dim3(blocks_for(values, values_a_block), feed.channels),
+                      block_threads, Input(feed, work), values, static_cast<float *>(work.out),
+                      work.out_stride);
+    }
+
+    Kernel function;
+    Cost cost_of;
+    int values_an_item;
+};
+
+} // namespace
+
+iqf_status cuda_unpack(iqf_device *device, const iqf_feed *feed, iqf_op **op)
+{
+    return create_op<Pointwise>(device, feed, op, "unpack", unpack, cost_of_unpack,
+                                feed->format.is_complex ? 2 : 1);
+}
+
+iqf_status cuda_magnitude(iqf_device *device, const iqf_feed *feed, iqf_op **op)
+{
+    return create_op<Pointwise>(device, feed, op, "magnitude", magnitude, cost_of_magnitude, 1);
+}

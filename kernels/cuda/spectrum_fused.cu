@@ -1,0 +1,126 @@
+// Spectra of 256 to 4096 points in one kernel: unpack, window, transform, power, average and dB.
+// Each sample is read once, and nothing but finished rows and a few cut ones is written.
+#include "kernels/costs.h"
+#include "kernels/cuda/block_fft.cuh"
+#include "kernels/cuda/spectrum_rows.cuh"
+
+namespace
+{
+
+// A frame's loads stall its threads, and few other threads are resident to fill the time. Asking
+// for the next frame a whole transform early turns that wait from DRAM's into the L2 cache's.
+template <int N, class Sample>
+__device__ void prefetch_frame(const Sample *frame, int t)
+{
+    constexpr int samples_a_line = 128 / sizeof(Sample);
+    if (t * samples_a_line < N)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(frame + t * samples_a_line));
+}
+
+// N / 16 threads form a worker, which takes a run of frames; blockIdx.y is the channel. A thread
+// keeps its 16 window values, its twiddles and its 16 sums in registers for the whole run.
+template <int N>
+__global__ void __launch_bounds__(block_threads, 2)
+    spectrum_fused(Input input, int hop, const float *window, Rows rows)
+{
+    using Fft = BlockFft<N>;
+    constexpr int workers = block_threads / Fft::threads;
+    __shared__ float2 shared[workers][Fft::shared_points];
+    const int t = threadIdx.x % Fft::threads, team = threadIdx.x / Fft::threads;
+    const int worker = blockIdx.x * workers + team, channel = blockIdx.y;
+    const Fft fft(shared[team], t);
+
+    float weights[Fft::points], sums[Fft::points] = {};
+#pragma unroll
+    for (int i = 0; i < Fft::points; i++)
+        weights[i] = window[t + i * Fft::threads];
+
+    const int frames = rows.plan.frames, begin = worker * rows.plan.run;
+    const int end = min(begin + rows.plan.run, frames);
+    // A worker with frames to spare repeats the last one, to keep step at the block's barriers.
+    const int stop = begin + min(rows.plan.run, frames - int(blockIdx.x) * workers * rows.plan.run);
+    int row_end = min(averaging_row_at(&rows.plan, begin).end, end);
+
+    for (int frame = begin; frame < stop; frame++) {
+        float2 x[Fft::points];
+        input.with_channel(channel, [&](auto samples) {
+            samples += input.start + min(frame, frames - 1) * hop;
+#pragma unroll
+            for (int i = 0; i < Fft::points; i++)
+                x[i] = load(samples + t + i * Fft::threads);
+            if (frame + 1 < end)
+                prefetch_frame<N>(samples + hop, t);
+        });
+#pragma unroll
+        for (int i = 0; i < Fft::points; i++)
+            x[i] = {x[i].x * weights[i], x[i].y * weights[i]};
+
+        fft(x);
+
+        if (rows.hold_max) {
+#pragma unroll
+            for (int i = 0; i < Fft::points; i++)
+                sums[i] = fmaxf(sums[i], power_of(x[i]));
+        } else {
+#pragma unroll
+            for (int i = 0; i < Fft::points; i++)
+                sums[i] = fmaf(x[i].x, x[i].x, fmaf(x[i].y, x[i].y, sums[i]));
+        }
+
+        if (frame + 1 == row_end) {
+            rows.deliver(channel, worker, averaging_row_at(&rows.plan, frame), t, Fft::threads,
+                         sums);
+            row_end = min(row_end + rows.plan.length, end);
+#pragma unroll
+            for (int i = 0; i < Fft::points; i++)
+                sums[i] = 0;
+        }
+    }
+}
+
+template <int N>
+class FusedSpectrum : public SpectrumOp
+{
+  public:
+    using SpectrumOp::SpectrumOp;
+
+    iqf_status set_up(const iqf_spectrum &parameters)
+    {
+        IQF_TRY(describe("spectrum_fused", spectrum_fused<N>));
+        return set_up_rows(parameters, resident_blocks * workers_a_block, feed.max_items);
+    }
+
+  private:
+    static constexpr int workers_a_block = block_threads / BlockFft<N>::threads;
+
+    iqf_status run(const iqf_work &work) override
+    {
+        const Rows rows =
+            plan_rows(work.done, int(work.items), work.last, static_cast<float *>(work.out));
+        cost_of_spectrum(cost, &feed, &spectrum, work.items, averaging_rows(&rows.plan));
+        const dim3 grid(blocks_for(rows.plan.workers, workers_a_block), feed.channels);
+        if (work.items > 0)
+            IQF_TRY(launch(spectrum_fused<N>, grid, block_threads, Input(feed, work), spectrum.hop,
+                           spectrum.window, rows));
+        return join(rows);
+    }
+};
+
+} // namespace
+
+iqf_status create_fused_spectrum(iqf_device *device, const iqf_feed *feed,
+                                 const iqf_spectrum &spectrum, iqf_op **op)
+{
+    switch (spectrum.size) {
+    case 256:
+        return create_op<FusedSpectrum<256>>(device, feed, op, spectrum);
+    case 512:
+        return create_op<FusedSpectrum<512>>(device, feed, op, spectrum);
+    case 1024:
+        return create_op<FusedSpectrum<1024>>(device, feed, op, spectrum);
+    case 2048:
+        return create_op<FusedSpectrum<2048>>(device, feed, op, spectrum);
+    default:
+        return create_op<FusedSpectrum<4096>>(device, feed, op, spectrum);
+    }
+}

@@ -1,0 +1,213 @@
+#include "kernels/device.h"
+
+#include <dlfcn.h>
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "kernels/cpu/cpu.h"
+
+/* All ones is NaN as a float, so a kernel that reads what nothing wrote spoils its result. */
+enum { GUARD_BYTES = 512, POISON = 0xFF };
+
+typedef struct allocation {
+    struct allocation *next;
+    char *memory; /* the guards included */
+    size_t bytes; /* without them */
+    bool staging;
+} allocation;
+
+/* The module stays loaded: the CUDA runtime inside it cannot be unloaded safely. */
+static iqf_status load_cuda(const iqf_kernels **kernels)
+{
+    /* Asking for the driver first spares a machine without one from loading cuBLAS. */
+    if (!dlopen("libcuda.so.1", RTLD_LAZY))
+        return IQF_REFUSE("no NVIDIA driver was found");
+    char *path = path_of_resource("libiqflow_cuda.so");
+    if (!path)
+        return IQF_FAILED;
+    void *module = dlopen(path, RTLD_NOW);
+    free(path);
+    if (!module)
+        return IQF_REFUSE("the CUDA module, which needs nvcc to build, did not load: %s",
+                          dlerror());
+    const iqf_kernels *(*table)(void) =
+        (const iqf_kernels *(*)(void))dlsym(module, "iqf_cuda_kernels");
+    if (!table || strcmp(table()->version, IQFLOW_VERSION) != 0)
+        return IQF_REFUSE("the CUDA module does not belong to iqflow %s", IQFLOW_VERSION);
+    *kernels = table();
+    return IQF_OK;
+}
+
+iqf_status device_count_gpus(int *count)
+{
+    const iqf_kernels *kernels;
+    *count = 0;
+    IQF_TRY(load_cuda(&kernels));
+    return kernels->count(count);
+}
+
+static iqf_status open_table(const iqf_kernels *kernels, int index, const device_request *request,
+                             iqf_device **opened)
+{
+    iqf_device *device = iqf_calloc(1, sizeof *device);
+    if (!device)
+        return IQF_FAILED;
+    device->kernels = kernels;
+    device->index = index;
+    device->threads = request->threads > 0 ? request->threads : omp_get_max_threads();
+    device->guarded = request->guarded;
+    const iqf_status status = kernels->open(device);
+    if (status != IQF_OK) {
+        device_close(device);
+        return status;
+    }
+    text_format(device->id, sizeof device->id, device->info.is_host ? "cpu" : "cuda:%d", index);
+    device->limit_bytes = request->limit_bytes ? request->limit_bytes : device->info.free_bytes;
+    *opened = device;
+    return IQF_OK;
+}
+
+static iqf_status open_gpu(int index, const device_request *request, iqf_device **device)
+{
+    const iqf_kernels *kernels;
+    int count;
+    IQF_TRY(load_cuda(&kernels));
+    IQF_TRY(kernels->count(&count));
+    if (index >= count)
+        return IQF_REFUSE("there is no GPU %d; this machine has %d", index, count);
+    return open_table(kernels, index, request, device);
+}
+
+static iqf_status open_best(const device_request *request, iqf_device **device)
+{
+    if (open_gpu(0, request, device) == IQF_OK) {
+        iqf_log(IQF_LOG_NOTE, "device: %s (%s)", (*device)->id, (*device)->info.name);
+        return IQF_OK;
+    }
+    iqf_log(IQF_LOG_NOTE, "device: cpu, since %s", iqf_last_error());
+    return open_table(&cpu_kernels, 0, request, device);
+}
+
+iqf_status device_open(const device_request *request, iqf_device **device)
+{
+    const char *name = request->name;
+    if (text_equal(name, "auto"))
+        return open_best(request, device);
+    if (text_equal(name, "cpu"))
+        return open_table(&cpu_kernels, 0, request, device);
+    double index = 0;
+    const bool numbered = text_starts_with(name, "cuda:") && text_to_number(name + 5, &index) &&
+                          index >= 0 && index < 1024 && index == floor(index);
+    if (!numbered && !text_equal(name, "cuda"))
+        return IQF_REFUSE("device is '%.80s', but must be auto, cpu, cuda or cuda:N", name);
+    return iqf_within(open_gpu((int)index, request, device), "no usable GPU for device '%s'", name);
+}
+
+void device_close(iqf_device *device)
+{
+    if (!device)
+        return;
+    while (device->allocations) {
+        allocation *entry = device->allocations;
+        device->allocations = entry->next;
+        device->kernels->release(device, entry->memory, entry->staging);
+        free(entry);
+    }
+    device->kernels->close(device);
+    free(device);
+}
+
+static iqf_status allocate(iqf_device *device, size_t bytes, bool staging, void *pointer_to_set)
+{
+    allocation *entry = iqf_calloc(1, sizeof *entry);
+    if (!entry)
+        return IQF_FAILED;
+    const size_t guard = device->guarded && !staging ? GUARD_BYTES : 0;
+    void *memory;
+    const iqf_status status =
+        device->kernels->allocate(device, IQF_MAX(bytes, 1) + 2 * guard, staging, &memory);
+    if (status != IQF_OK) {
+        free(entry);
+        return status;
+    }
+    *entry = (allocation){device->allocations, memory, bytes, staging};
+    device->allocations = entry;
+    const char *usable = entry->memory + guard;
+    memcpy(pointer_to_set, &usable, sizeof usable);
+    if (!guard)
+        return IQF_OK;
+    IQF_TRY(device->kernels->fill(device, memory, POISON, bytes + 2 * guard));
+    return device->kernels->drain(device, IQF_LANE_COMPUTE);
+}
+
+iqf_status iqf_device_allocate(iqf_device *device, size_t bytes, void *pointer_to_set)
+{
+    const double mib = 1 << 20;
+    if (bytes > device->limit_bytes - device->used_bytes)
+        return IQF_REFUSE("%.1f MiB more memory is needed on %s, where %.1f of %.1f MiB is taken; "
+                          "use a smaller block, size or channel count",
+                          (double)bytes / mib, device->id, (double)device->used_bytes / mib,
+                          (double)device->limit_bytes / mib);
+    IQF_TRY(allocate(device, bytes, false, pointer_to_set));
+    device->used_bytes += bytes;
+    return IQF_OK;
+}
+
+iqf_status device_allocate_staging(iqf_device *device, size_t bytes, void *pointer_to_set)
+{
+    return allocate(device, bytes, true, pointer_to_set);
+}
+
+iqf_status device_copy_now(iqf_device *device, iqf_lane lane, void *to, const void *from,
+                           size_t bytes)
+{
+    const iqf_copy copy = {.to = to, .from = from, .width = bytes, .rows = 1};
+    IQF_TRY(device->kernels->copy(device, lane, &copy));
+    return device->kernels->drain(device, lane);
+}
+
+iqf_status iqf_device_store(iqf_device *device, const void *data, size_t bytes,
+                            void *pointer_to_set)
+{
+    void *memory;
+    IQF_TRY(iqf_device_allocate(device, bytes, &memory));
+    memcpy(pointer_to_set, &memory, sizeof memory);
+    return device_copy_now(device, IQF_LANE_COMPUTE, memory, data, bytes);
+}
+
+static iqf_status check_guard(iqf_device *device, const allocation *entry, bool after)
+{
+    unsigned char guard[GUARD_BYTES];
+    const char *memory = entry->memory + (after ? GUARD_BYTES + entry->bytes : 0);
+    IQF_TRY(device_copy_now(device, IQF_LANE_COMPUTE, guard, memory, sizeof guard));
+    for (size_t i = 0; i < sizeof guard; i++)
+        if (guard[i] != POISON)
+            return IQF_FAIL("a kernel wrote %s a buffer of %zu bytes", after ? "past" : "before",
+                            entry->bytes);
+    return IQF_OK;
+}
+
+iqf_status device_check_guards(iqf_device *device)
+{
+    for (const allocation *entry = device->allocations; entry; entry = entry->next) {
+        if (!device->guarded || entry->staging)
+            continue;
+        IQF_TRY(check_guard(device, entry, false));
+        IQF_TRY(check_guard(device, entry, true));
+    }
+    return IQF_OK;
+}
+
+/* No attribute reports tensor cores, and the Turing parts without them (GTX 16, T400 to T2000)
+ * share capability 7.5 with those that have them. */
+bool iqf_gpu_has_tensor_cores(const char *name, int capability)
+{
+    if (capability != 75)
+        return capability >= 70;
+    const char *t4 = strstr(name, " T4");
+    return strstr(name, "RTX") || (t4 && (t4[3] < '0' || t4[3] > '9'));
+}

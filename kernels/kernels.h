@@ -1,0 +1,121 @@
+/* The table of operations that a device offers. The CPU and CUDA each fill one in, and stages are
+ * written once against it. */
+#ifndef IQF_KERNELS_H
+#define IQF_KERNELS_H
+
+#include "kernels/operations.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Queues that run in order within themselves and beside each other. Operations run on COMPUTE.
+ * FETCH is for the small copies whose size only a finished block can tell. */
+typedef enum iqf_lane {
+    IQF_LANE_UPLOAD,
+    IQF_LANE_COMPUTE,
+    IQF_LANE_DOWNLOAD,
+    IQF_LANE_FETCH,
+    IQF_LANE_COUNT
+} iqf_lane;
+
+/* A point in a lane, for ordering and timing. */
+typedef struct iqf_mark iqf_mark;
+
+/* `rows` runs of `width` bytes, to or from the host or within the device. */
+typedef struct iqf_copy {
+    void *to;
+    const void *from;
+    size_t width, rows;
+    size_t to_pitch, from_pitch;
+} iqf_copy;
+
+/* Measured limits. NaN stands for a unit or link that the device lacks. */
+typedef struct iqf_ceilings {
+    double memory_gbs; /* bytes read plus bytes written */
+    double upload_gbs;
+    double fp32_gflops, tf32_gflops, fp16_gflops;
+} iqf_ceilings;
+
+typedef struct iqf_device_info {
+    char name[128];
+    int capability; /* 75 for sm_75; 0 for a CPU */
+    int processors; /* multiprocessors, or threads in use */
+    size_t memory_bytes, free_bytes;
+    bool is_host; /* its memory is the host's, so nothing is uploaded or downloaded */
+    bool has_tensor_fp16, has_tensor_tf32;
+} iqf_device_info;
+
+typedef struct iqf_device iqf_device;
+
+typedef struct iqf_kernels {
+    const char *version; /* a module must come from the same release as the library */
+
+    iqf_status (*count)(int *devices);
+    /* Fills `info` and `backend`. close is also called after a failed open. */
+    iqf_status (*open)(iqf_device *device);
+    void (*close)(iqf_device *device);
+    /* Lets the calling thread use the device. */
+    iqf_status (*attach)(iqf_device *device);
+    iqf_status (*measure)(iqf_device *device, iqf_ceilings *ceilings);
+
+    /* Device memory, or with `staging` host memory that transfers can overlap with. */
+    iqf_status (*allocate)(iqf_device *device, size_t bytes, bool staging, void **memory);
+    void (*release)(iqf_device *device, void *memory, bool staging);
+    iqf_status (*copy)(iqf_device *device, iqf_lane lane, const iqf_copy *copy);
+    iqf_status (*fill)(iqf_device *device, void *memory, int byte, size_t bytes); /* on COMPUTE */
+    iqf_status (*drain)(iqf_device *device, iqf_lane lane);
+
+    iqf_status (*mark_create)(iqf_device *device, iqf_mark **mark);
+    void (*mark_destroy)(iqf_mark *mark);
+    iqf_status (*mark_place)(iqf_device *device, iqf_lane lane, iqf_mark *mark);
+    iqf_status (*lane_await)(iqf_device *device, iqf_lane lane, iqf_mark *mark);
+    iqf_status (*host_await)(iqf_mark *mark);
+    iqf_status (*mark_interval)(iqf_mark *from, iqf_mark *to, double *seconds); /* both reached */
+
+    /* Named ranges for a profiler. */
+    void (*range_begin)(const char *name);
+    void (*range_end)(void);
+
+    /* Each plans and allocates an operation. If it fails having set `*op`, the caller destroys it.
+     */
+    iqf_status (*unpack)(iqf_device *, const iqf_feed *, iqf_op **op);
+    iqf_status (*magnitude)(iqf_device *, const iqf_feed *, iqf_op **op);
+    iqf_status (*fir)(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **op);
+    iqf_status (*spectrum)(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **op);
+    iqf_status (*correlate)(iqf_device *, const iqf_feed *, const iqf_correlate *, iqf_op **op);
+    iqf_status (*classify)(iqf_device *, const iqf_feed *, const iqf_classify *, iqf_op **op);
+} iqf_kernels;
+
+struct iqf_device {
+    const iqf_kernels *kernels;
+    iqf_device_info info;
+    char id[24]; /* "cpu" or "cuda:0" */
+    int index;
+    int threads;
+    void *backend; /* the table's own state */
+
+    /* Kept by device.c. */
+    struct allocation *allocations;
+    size_t used_bytes, limit_bytes;
+    bool guarded;
+};
+
+/* Device memory that lasts until the device is closed, counted against its limit. */
+iqf_status iqf_device_allocate(iqf_device *device, size_t bytes, void *pointer_to_set);
+
+/* The same, holding a copy of `data`. */
+iqf_status iqf_device_store(iqf_device *device, const void *data, size_t bytes,
+                            void *pointer_to_set);
+
+/* Whether a GPU of this name and compute capability has tensor cores. */
+bool iqf_gpu_has_tensor_cores(const char *name, int capability);
+
+/* The one symbol that the CUDA module exports. */
+const iqf_kernels *iqf_cuda_kernels(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,167 @@
+/* What each operation computes, and how one is called.
+ *
+ * An operation turns *items* into results. Item i is a function of one window of input samples,
+ * which starts a fixed hop after that of item i - 1. The engine keeps the samples that successive
+ * blocks share, so an operation never sees a block border. */
+#ifndef IQF_OPERATIONS_H
+#define IQF_OPERATIONS_H
+
+#include "base/format.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What an operation will be fed. */
+typedef struct iqf_feed {
+    iqf_format format; /* one that iqf_format_is_direct accepts, except for unpack */
+    int channels;
+    int64_t max_items; /* in one call, for each channel */
+} iqf_feed;
+
+/* The formats that radios deliver and stages produce, which every kernel converts as it loads. */
+static inline bool iqf_format_is_direct(iqf_format format)
+{
+    const bool from_radio =
+        format.scalar == IQF_I16 || format.scalar == IQF_I8 || format.scalar == IQF_U8;
+    return !format.big_endian && (format.scalar == IQF_F32 || (format.is_complex && from_radio));
+}
+
+/* One call. All pointers are device memory, aligned to one sample only. */
+typedef struct iqf_work {
+    const void *in;
+    int64_t in_stride; /* samples from one channel to the next */
+    int64_t in_count;  /* below 2^30. Samples outside [0, in_count) count as zeros */
+    int64_t in_index;  /* of in[0] in the whole stream */
+    int64_t start;     /* of the first item's window, from `in`; negative as a stream begins */
+
+    int64_t items;
+    int64_t done; /* items before these. At 0, an operation forgets whatever it has kept */
+    bool last;    /* the stream ends here. Only then can `items` be 0 */
+
+    void *out;
+    int64_t out_stride; /* samples from one channel to the next, or the room in an event queue */
+} iqf_work;
+
+/* What a call did, for the roofline. A multiply-add is two FLOPs and a complex FFT 5 N log2 N.
+ * Bytes count each kernel's input, output and coefficients once. */
+typedef struct iqf_cost {
+    double flops, bytes;
+    int64_t launches;
+} iqf_cost;
+
+typedef enum iqf_unit {
+    IQF_UNIT_CPU,
+    IQF_UNIT_FP32,
+    IQF_UNIT_TENSOR_TF32,
+    IQF_UNIT_TENSOR_FP16
+} iqf_unit;
+
+/* The head of each operation's private state. */
+typedef struct iqf_op iqf_op;
+struct iqf_op {
+    /* Enqueues the work and fills `cost`, which starts at zero. It never allocates and never waits
+     * for the device. */
+    iqf_status (*process)(iqf_op *op, const iqf_work *work, iqf_cost *cost);
+    void (*destroy)(iqf_op *op);
+    const char *kernel;
+    iqf_unit unit;
+    double occupancy; /* theoretical, of the main kernel; NaN where unknown */
+};
+
+/* An event queue is this count, which the engine zeroes, and then records in any order. */
+typedef struct iqf_queue {
+    unsigned long long count;
+} iqf_queue;
+
+/* Every record starts with the two members of this one. */
+typedef struct iqf_event {
+    int64_t index; /* in the operation's input stream */
+    int32_t channel;
+} iqf_event;
+
+/* unpack: interleaved channels in any format to channel-major floats.
+ * magnitude: |x| as real floats. Both have a window and a hop of 1. */
+
+/* fir: y[i] = exp(-2 pi j step n / 2^64) * sum of taps[k] * window[k], where n is the index of
+ * the window's last sample. Each filter gives one output channel for each input channel, the
+ * filter varying fastest. The output is real only if the input and the taps both are. */
+typedef struct iqf_fir {
+    const float *taps; /* [filters][length], oldest sample's tap first; pairs if complex */
+    bool complex_taps;
+    int filters;
+    int length;
+    int decim;
+    const uint64_t *steps; /* one a filter, which needs complex taps; or NULL for no mixing */
+} iqf_fir;
+
+static inline bool iqf_fir_gives_complex(const iqf_feed *feed, const iqf_fir *fir)
+{
+    return feed->format.is_complex || fir->complex_taps;
+}
+
+/* spectrum: item i is |FFT(window * x)|^2. Each `average` items give one row, [channels][bins], of
+ * their mean or maximum in dB, from low to high frequency. The last call also writes the short row
+ * left over. Real input gives size / 2 + 1 bins that hold the power of both sides. */
+typedef struct iqf_spectrum {
+    const float *window; /* scaled so that the power needs no other factor */
+    int size;
+    int hop;
+    int64_t average;
+    bool hold_max;
+} iqf_spectrum;
+
+#define IQF_POWER_FLOOR 1e-30f /* silence reads -300 dB, never minus infinity */
+
+/* correlate: item i has a window of 3 * length - 2 samples, and so holds the scores of its middle
+ * position and of length - 1 neighbours on each side. It gives an iqf_match if the middle score
+ * reaches the threshold and is the earliest of their largest. Only whole spans have a score. */
+typedef struct iqf_correlate {
+    const float *pattern; /* complex pairs with a norm of 1 */
+    int length;
+    float threshold;
+} iqf_correlate;
+
+typedef struct iqf_match {
+    int64_t index;
+    int32_t channel;
+    float score;
+} iqf_match;
+
+/* classify: item i is one frame of complex samples, which gives an iqf_verdict. The frame is
+ * scaled to unit power and passed through the layers as [time][channel] values. */
+typedef struct iqf_layer {
+    /* A pool gives each channel's mean over time, then each sqrt(variance + IQF_POOL_EPSILON).
+     * Any other layer is a convolution without padding; a dense one has one step of one tap. */
+    bool is_pool;
+    bool relu;
+    int in_channels, out_channels;
+    int in_steps, out_steps;
+    int taps, stride, dilation;
+    float *weights; /* [out_channels][taps][in_channels] */
+    float *bias;
+} iqf_layer;
+
+#define IQF_POOL_EPSILON 1e-5f
+
+typedef enum iqf_precision { IQF_FP16, IQF_TF32, IQF_FP32 } iqf_precision;
+
+typedef struct iqf_classify {
+    const iqf_layer *layers; /* outlive the operation; the first and last are not pools */
+    int layer_count;
+    int frame;
+    iqf_precision precision;
+} iqf_classify;
+
+typedef struct iqf_verdict {
+    int64_t index;
+    int32_t channel;
+    int32_t label;
+    float confidence;
+} iqf_verdict;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
