@@ -1,0 +1,24 @@
+/* A classifier as its file describes it: layers, labels and frame length. docs/classifier.md gives
+ * the format. */
+#ifndef IQF_MODEL_H
+#define IQF_MODEL_H
+
+#include "base/text.h"
+#include "kernels/operations.h"
+
+enum { MODEL_MAX_LAYERS = 64 };
+
+/* All zero is a model that can be loaded into, or freed. */
+typedef struct model {
+    int frame; /* complex samples in one decision */
+    iqf_layer layers[MODEL_MAX_LAYERS];
+    int layer_count;
+    text_list labels, families; /* in the order of the logits */
+} model;
+
+/* Free the model whether or not these succeed. */
+iqf_status model_load(model *loaded, const char *path);
+iqf_status model_parse(model *loaded, const void *bytes, size_t size);
+void model_free(model *loaded);
+
+#endif

@@ -1,0 +1,108 @@
+"""Train the modulation classifier, score a model file, or write labelled test frames."""
+
+import argparse
+import json
+import sys
+import time
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+
+from .draws import Draws
+from .evaluation import HEADLINE_SNR_DB, evaluate
+from .export import export
+from .frames import write_frames
+from .training import train
+
+PROGRAM = "python -m models.train"
+
+
+def _fit(args: argparse.Namespace, device: torch.device) -> None:
+    record: dict[str, object] = {
+        "command": f"{PROGRAM} fit --seed {args.seed} --steps {args.steps} --batch {args.batch}",
+        "seed": args.seed,
+        "card": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
+        "torch": torch.__version__,
+    }
+    start = time.monotonic()
+    for step, loss, network in train(args.seed, args.steps, args.batch, device):
+        seconds = round(time.monotonic() - start)
+        print(f"step {step}/{args.steps}  loss {loss:.4f}  {seconds} s", file=sys.stderr)
+        record |= {"steps": step, "seconds": seconds}
+        export(network, args.output, record)
+
+    # Another seed, since the training seed would replay the training frames' parameters.
+    scores = evaluate(args.output, Draws(args.seed + 1, device), args.count)
+    export(network, args.output, record | {"accuracy": scores.accuracy, "snr_db": HEADLINE_SNR_DB})
+    print(json.dumps(scores._asdict(), indent=2))
+
+
+def _score(args: argparse.Namespace, device: torch.device) -> None:
+    scores = evaluate(args.model, Draws(args.seed, device), args.count)
+    print(json.dumps(scores._asdict(), indent=2))
+
+
+def _frames(args: argparse.Namespace, device: torch.device) -> None:
+    low, high = args.snr
+    if not low <= high:
+        raise ValueError(f"--snr is {low} {high}: the lower limit comes first")
+    if args.output.suffix != ".npy":
+        raise ValueError(f"{args.output}: the output's name must end in .npy")
+    truth = write_frames(args.output, Draws(args.seed, device), args.count, (low, high))
+    print(f"wrote {args.count} frames to {args.output} and labels to {truth}", file=sys.stderr)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=PROGRAM, description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    fit = commands.add_parser("fit", help="train a network, export it and print its scores")
+    fit.add_argument("-o", "--output", type=Path, required=True, help="the model file to write")
+    fit.add_argument("--steps", type=_positive, required=True)
+    fit.add_argument("--batch", type=_positive, default=1024, help="frames a step")
+    fit.set_defaults(run=_fit, seed=1)
+
+    score = commands.add_parser("score", help="print a model file's scores on fresh frames")
+    score.add_argument("model", type=Path)
+    score.set_defaults(run=_score, seed=2)
+
+    for command in (fit, score):
+        command.add_argument("--count", type=_positive, default=65536, help="frames for a score")
+
+    frames = commands.add_parser("frames", help="write fresh frames and their labels")
+    frames.add_argument(
+        "-o", "--output", type=Path, required=True, help="NAME.npy; labels go to NAME.csv"
+    )
+    frames.add_argument("--count", type=_positive, default=4096, help="frames to write")
+    frames.add_argument(
+        "--snr", type=float, nargs=2, default=HEADLINE_SNR_DB, metavar=("LOW_DB", "HIGH_DB")
+    )
+    frames.set_defaults(run=_frames, seed=3)
+
+    for command in (fit, score, frames):
+        command.add_argument("--seed", type=int, default=command.get_default("seed"))
+        command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    return parser
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = _parser()
+    args = parser.parse_args(argv)
+    use_gpu = args.device != "cpu" and torch.cuda.is_available()
+    if args.device == "cuda" and not use_gpu:
+        parser.error("--device cuda: PyTorch finds no usable GPU")
+    try:
+        args.run(args, torch.device("cuda" if use_gpu else "cpu"))
+    except (OSError, ValueError, SafetensorError) as error:
+        parser.exit(2, f"{PROGRAM}: {error}\n")
+
+
+if __name__ == "__main__":
+    main()
