@@ -1,0 +1,114 @@
+/* iqflow: batch signal processing of I/Q streams on a GPU or CPU.
+ *
+ * Describe a pipeline, then run it:
+ *
+ *     iqf_pipeline *p = iqf_pipeline_create();
+ *     if (!p || iqf_pipeline_set_input(p, "capture.sigmf-meta") ||
+ *         iqf_pipeline_add_chain(p, "ddc offset=250k decim=16 | spectrum average=50ms") ||
+ *         iqf_pipeline_add_output(p, NULL, NULL, "waterfall.png") || iqf_pipeline_run(p))
+ *         fprintf(stderr, "%s\n", iqf_last_error());
+ *     iqf_pipeline_destroy(p);
+ *
+ * The library never prints, exits or aborts. Strings passed in are copied. One thread at a time may
+ * use a pipeline, except where a function says otherwise; separate pipelines are independent. */
+#ifndef IQFLOW_H
+#define IQFLOW_H
+
+#include "iqflow_types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+const char *iqf_version(void);
+
+/* The message of the calling thread's last failure. */
+const char *iqf_last_error(void);
+
+/* Receives the whole process's notes and warnings, from any thread. Set it before any run. */
+void iqf_set_log_handler(iqf_log_handler handler, void *user);
+
+/* ---- Describing a pipeline ---- */
+
+typedef struct iqf_pipeline iqf_pipeline;
+
+/* NULL if memory is short. */
+iqf_pipeline *iqf_pipeline_create(void);
+void iqf_pipeline_destroy(iqf_pipeline *pipeline);
+
+/* A path, "-" or "scene:FILE". It replaces any earlier input. */
+iqf_status iqf_pipeline_set_input(iqf_pipeline *pipeline, const char *input);
+
+/* Interleaved samples in host memory, which must last until the run ends. Set the options `format`
+ * and `rate` of "input" to describe them. */
+iqf_status iqf_pipeline_set_input_memory(iqf_pipeline *pipeline, const void *samples, size_t bytes);
+
+/* Adds a stage that reads `from`: "input", an earlier stage's id, or NULL for whichever came last.
+ * With a NULL `id` the stage is named after its type: fir, then fir2. */
+iqf_status iqf_pipeline_add_stage(iqf_pipeline *pipeline, const char *id, const char *from,
+                                  const char *type);
+
+/* Adds stages written as "ddc offset=250k decim=16 | classify". */
+iqf_status iqf_pipeline_add_chain(iqf_pipeline *pipeline, const char *chain);
+
+/* Adds everything that a YAML file describes. */
+iqf_status iqf_pipeline_add_config(iqf_pipeline *pipeline, const char *path);
+
+/* Writes what `from` gives to a file, in the format of its extension, or to "-". With a NULL `id`
+ * the output is named output, then output2. */
+iqf_status iqf_pipeline_add_output(iqf_pipeline *pipeline, const char *id, const char *from,
+                                   const char *target);
+
+/* Hands what `from` gives to a function, in order, on one of the pipeline's own threads. Any status
+ * but IQF_OK ends the run with that status. */
+typedef iqf_status (*iqf_receiver)(void *user, const iqf_block *block);
+iqf_status iqf_pipeline_add_receiver(iqf_pipeline *pipeline, const char *from,
+                                     iqf_receiver receiver, void *user);
+
+/* Sets an option of a stage, an output, "input" or "run", as a user would type it. Values are
+ * checked when the pipeline is prepared. */
+iqf_status iqf_pipeline_set(iqf_pipeline *pipeline, const char *id, const char *key,
+                            const char *value);
+
+/* ---- Running it ---- */
+
+/* Checks everything, opens the input and the device, and allocates. It touches no output, and after
+ * it the description is fixed. Optional: iqf_pipeline_run calls it. */
+iqf_status iqf_pipeline_prepare(iqf_pipeline *pipeline);
+
+/* Runs to the end of the input, once. After a failure, what was written is still readable. */
+iqf_status iqf_pipeline_run(iqf_pipeline *pipeline);
+
+/* Ends the run as though the input had ended. Safe from any thread and from a signal handler. */
+void iqf_pipeline_stop(iqf_pipeline *pipeline);
+
+/* Receives the `run` telemetry record a few times a second, on the thread that called run. */
+typedef void (*iqf_progress)(void *user, const char *json);
+void iqf_pipeline_on_progress(iqf_pipeline *pipeline, iqf_progress progress, void *user);
+
+/* In place of a run: puts the whole input on the device, passes it through the stages `repeats`
+ * times and gives the median seconds of a pass. Nothing is downloaded or written. */
+iqf_status iqf_pipeline_time_resident(iqf_pipeline *pipeline, int repeats, double *seconds);
+
+/* ---- Asking. Each gives JSON text, which the caller releases with free(). ---- */
+
+/* {"device", "run", "stages"} of a pipeline that has run. docs/telemetry.md gives the fields. */
+iqf_status iqf_pipeline_report(iqf_pipeline *pipeline, char **json);
+
+/* What is known of the pipeline's input, and where each value came from. */
+iqf_status iqf_pipeline_describe_input(iqf_pipeline *pipeline, char **json);
+
+/* A list of the stages with their options: the one called `name`, or all for NULL. */
+iqf_status iqf_describe_stages(const char *name, char **json);
+
+/* The list of options that "input" or "run" takes. */
+iqf_status iqf_describe_options(const char *id, char **json);
+
+/* A list of the GPUs and the CPU with their ceilings, measured anew or taken from the cache. */
+iqf_status iqf_describe_devices(bool measure_again, char **json);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,92 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "io/source.h"
+#include "pipeline/stages/filter.h"
+
+enum { MAX_BANK_TAPS = 1 << 26 }; /* over all offsets */
+
+typedef struct ddc {
+    filter filter;
+    number_list offsets_hz;
+
+    uint64_t *steps;
+    double *centres_hz;
+} ddc;
+
+static const option_spec options[] = {
+    {"offset", OPTION_NUMBERS, offsetof(ddc, offsets_hz),
+     "the frequencies to bring to 0 Hz, from the centre of the stage's input", .unit = "Hz",
+     .fallback = "0", .min = -1e12, .max = 1e12},
+    FILTER_OPTIONS,
+    {0},
+};
+
+/* Turns a sample, in units of 2^-64. The long double keeps all 64 bits of the quotient, so the
+ * phase is still right to a microradian after days. */
+static uint64_t phase_step(double offset_hz, double rate_hz)
+{
+    const uint64_t step = (uint64_t)roundl(fabsl((long double)offset_hz / rate_hz) * 0x1p64L);
+    return offset_hz < 0 ? -step : step;
+}
+
+static iqf_status plan_ddc(void *state, const iqf_stream *in, stage_plan *plan)
+{
+    ddc *d = state;
+    const size_t count = d->offsets_hz.count, channels = count * in->channels;
+    if (channels > MAX_CHANNELS)
+        return IQF_REFUSE("this gives %zu channels, and the limit is %d", channels, MAX_CHANNELS);
+    d->steps = iqf_calloc(count, sizeof *d->steps);
+    d->centres_hz = iqf_calloc(channels, sizeof *d->centres_hz);
+    if (!d->steps || !d->centres_hz)
+        return IQF_FAILED;
+    for (size_t i = 0; i < count; i++) {
+        const double offset_hz = d->offsets_hz.values[i];
+        if (fabs(offset_hz) > in->rate_hz / 2)
+            return IQF_REFUSE("offset is %.10g Hz, but must be within half the rate, %.10g Hz, of "
+                              "the centre",
+                              offset_hz, in->rate_hz / 2);
+        d->steps[i] = phase_step(offset_hz, in->rate_hz);
+        for (int c = 0; c < in->channels; c++)
+            d->centres_hz[c * count + i] = in->offset_hz[c] + offset_hz;
+    }
+
+    IQF_TRY(filter_plan(&d->filter, in, plan));
+    if (plan->window * count > MAX_BANK_TAPS)
+        return IQF_REFUSE("%zu offsets of %lld taps each exceed the limit of %d taps in all", count,
+                          (long long)plan->window, MAX_BANK_TAPS);
+    plan->out.is_complex = true;
+    plan->out.channels = (int)channels;
+    plan->out.offset_hz = d->centres_hz;
+    return IQF_OK;
+}
+
+static iqf_status open_ddc(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op)
+{
+    const ddc *d = state;
+    return filter_open(&d->filter, d->steps, (int)d->offsets_hz.count, device, feed, op);
+}
+
+static void release_ddc(void *state)
+{
+    ddc *d = state;
+    filter_release(&d->filter);
+    free(d->steps);
+    free(d->centres_hz);
+}
+
+const stage_type ddc_stage = {
+    .name = "ddc",
+    .summary = "Cut out channels: mix down, filter and decimate",
+    .help = "Gives `fir` of `x * exp(-2j * pi * offset * n / rate)`, one channel for each offset. "
+            "`n` counts from the start of the input, also after `--skip`. With several input "
+            "channels, each gives all the offsets in turn. With no decimation and no filter "
+            "options it only mixes.",
+    .example = "ddc offset=-250k,400k decim=16",
+    .output = IQF_SAMPLES,
+    .options = options,
+    .state_size = sizeof(ddc),
+    .plan = plan_ddc,
+    .open = open_ddc,
+    .release = release_ddc,
+};

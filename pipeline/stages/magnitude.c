@@ -1,0 +1,22 @@
+#include "pipeline/stages/stage.h"
+
+static iqf_status plan_magnitude(void *state, const iqf_stream *in, stage_plan *plan)
+{
+    plan->out.is_complex = false;
+    return IQF_OK;
+}
+
+static iqf_status open_magnitude(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op)
+{
+    return device->kernels->magnitude(device, feed, op);
+}
+
+const stage_type magnitude_stage = {
+    .name = "magnitude",
+    .summary = "The envelope of a signal",
+    .help = "Gives `abs(x)` of each sample, as a real stream.",
+    .example = "magnitude | fir cutoff=5k decim=100",
+    .output = IQF_SAMPLES,
+    .plan = plan_magnitude,
+    .open = open_magnitude,
+};

@@ -1,0 +1,77 @@
+/* A stage is one constant descriptor. Help, validation, the chain syntax, YAML, the reference page
+ * and the conformance tests all come from it. docs/adding-a-stage.md walks through one. */
+#ifndef IQF_STAGE_H
+#define IQF_STAGE_H
+
+#include "base/options.h"
+#include "kernels/kernels.h"
+
+/* One of a stage's own event columns. It is a float at `offset` in the device's record or, with
+ * `names`, an int32_t there that picks a name. */
+typedef struct event_column {
+    const char *name;
+    size_t offset;
+    const text_list *names;
+} event_column;
+
+enum { MAX_EVENT_COLUMNS = 8 };
+
+/* How a stage reads and what it gives. It arrives describing a stage that turns each sample into
+ * one sample of the same shape, and the stage changes what differs. All lengths count the stage's
+ * own input samples. */
+typedef struct stage_plan {
+    /* Item i reads `window` samples from i * hop - lead. Those before the stream are zeros, and so
+     * are up to `tail` after its end. The engine keeps whatever later items still need. */
+    int64_t window, hop, lead, tail;
+    /* Items in each output. If the stream ends within a group, that gives an output too. */
+    int64_t group;
+    double delay;
+
+    /* The engine derives the output's rate and its map to input samples from the above. */
+    iqf_stream out;
+
+    struct {
+        size_t record_bytes;
+        int64_t spacing; /* items between two events of a channel, at the least */
+        int64_t span;    /* samples that an event covers */
+        event_column columns[MAX_EVENT_COLUMNS]; /* up to the first without a name */
+    } events;
+
+    /* Values that the user asked to have written, such as designed taps. */
+    struct {
+        const char *path;
+        const float *values;
+        int64_t count;
+        bool is_complex;
+    } saved;
+} stage_plan;
+
+#define STAGE_GROUP_ALL (INT64_MAX / 2)
+
+typedef struct stage_type {
+    const char *name;
+    const char *summary;        /* one line */
+    const char *help;           /* what it computes, exactly */
+    const char *example;        /* a chain */
+    iqf_kind output;            /* every stage reads samples */
+    const option_spec *options; /* over the state; or NULL */
+    size_t state_size;          /* the engine allocates the state, zeroed, and parses the options */
+
+    /* Checks the options against the input, reads any files and fills the plan. No device yet. */
+    iqf_status (*plan)(void *state, const iqf_stream *in, stage_plan *plan);
+    /* Makes the operation that does the work and counts its cost. */
+    iqf_status (*open)(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op);
+    /* Frees whatever the state holds, at any point of its life. May be NULL. */
+    void (*release)(void *state);
+} stage_type;
+
+/* The stages that users can name, ending with NULL. */
+extern const stage_type *const stage_registry[];
+
+/* A refusal suggests the nearest name. */
+iqf_status stage_find(const char *name, const stage_type **type);
+
+/* The engine puts this one first where kernels cannot read the input as it is. */
+extern const stage_type unpack_stage;
+
+#endif

@@ -1,0 +1,19 @@
+#include "pipeline/stages/stage.h"
+
+static iqf_status plan_unpack(void *state, const iqf_stream *in, stage_plan *plan)
+{
+    return IQF_OK;
+}
+
+static iqf_status open_unpack(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op)
+{
+    return device->kernels->unpack(device, feed, op);
+}
+
+const stage_type unpack_stage = {
+    .name = "unpack",
+    .summary = "Interleaved channels in any format to floats, channel by channel",
+    .output = IQF_SAMPLES,
+    .plan = plan_unpack,
+    .open = open_unpack,
+};
