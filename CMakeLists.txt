@@ -40,7 +40,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET cairo fftw3f libzmq openbla
 find_library(LIQUID_LIBRARY liquid REQUIRED) # Debian's package has no pkg-config file
 
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.c kernels/*.c kernels/cpu/*.c models/*.c io/*.c
-     io/*/*.c pipeline/*.c pipeline/stages/*.c)
+     io/*/*.c pipeline/*.c pipeline/stages/*.c bench/*.c)
 add_library(iqflow_core OBJECT ${core_sources})
 target_compile_options(iqflow_core PRIVATE -fno-semantic-interposition)
 target_link_libraries(iqflow_core PUBLIC PkgConfig::JANSSON PkgConfig::LIBRARIES ${LIQUID_LIBRARY}
@@ -52,7 +52,7 @@ target_link_options(iqflow PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}
 set_target_properties(iqflow PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 configure_file(models/modulation.safetensors modulation.safetensors COPYONLY)
 
-file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c bench/*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 add_library(iqflow_commands OBJECT ${command_sources})
 target_link_libraries(iqflow_commands PUBLIC iqflow PkgConfig::JANSSON m)

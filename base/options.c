@@ -111,12 +111,7 @@ static int find_name(const char *const *names, const char *text)
 static iqf_status parse_choice(const option_spec *spec, const char *text, int *index)
 {
     *index = find_name(spec->choices, text);
-    if (*index >= 0)
-        return IQF_OK;
-    name_hint hint = {.given = text};
-    for (const char *const *name = spec->choices; *name; name++)
-        name_hint_offer(&hint, *name);
-    return name_hint_refuse(&hint, spec->name);
+    return *index >= 0 ? IQF_OK : name_refuse(spec->name, text, spec->choices);
 }
 
 static iqf_status parse_switch(const option_spec *spec, const char *text, bool *value)

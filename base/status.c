@@ -72,3 +72,18 @@ void *iqf_realloc(void *memory, size_t count, size_t size)
 {
     return checked(reallocarray(memory, IQF_MAX(count, 1), IQF_MAX(size, 1)), count, size);
 }
+
+void failure_note(failure *first, iqf_status status)
+{
+    if (first->status != IQF_OK || status == IQF_OK)
+        return;
+    first->status = status;
+    text_format(first->message, sizeof first->message, "%s", iqf_last_error());
+}
+
+iqf_status failure_raise(const failure *first)
+{
+    if (first->status != IQF_OK)
+        iqf_set_error("%s", first->message);
+    return first->status;
+}

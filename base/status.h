@@ -35,6 +35,16 @@ const char *iqf_last_error(void);
 /* Passes `status` on. If it is a failure, its message gains the prefix "CONTEXT: ". */
 iqf_status iqf_within(iqf_status status, const char *format, ...) IQF_PRINTF(2);
 
+/* The first of several failures, kept with its message while others follow or threads change.
+ * All zero is none. Raising it makes it the calling thread's last. */
+typedef struct failure {
+    iqf_status status;
+    char message[IQF_MESSAGE_SIZE];
+} failure;
+
+void failure_note(failure *first, iqf_status status);
+iqf_status failure_raise(const failure *first);
+
 void iqf_set_log_handler(iqf_log_handler handler, void *user);
 void iqf_log(iqf_log_level level, const char *format, ...) IQF_PRINTF(2);
 

@@ -182,6 +182,14 @@ iqf_status name_hint_refuse(const name_hint *hint, const char *what)
                       hint->nearest, hint->accepted);
 }
 
+iqf_status name_refuse(const char *what, const char *given, const char *const *names)
+{
+    name_hint hint = {.given = given};
+    for (; *names; names++)
+        name_hint_offer(&hint, *names);
+    return name_hint_refuse(&hint, what);
+}
+
 iqf_status text_list_add(text_list *list, const char *text)
 {
     char **items = iqf_realloc(list->items, list->count + 1, sizeof *items);

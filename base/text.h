@@ -32,6 +32,11 @@ enum { TEXT_NUMBER_SIZE = 32 };
 const char *text_from_double(char buffer[TEXT_NUMBER_SIZE], double value);
 const char *text_from_float(char buffer[TEXT_NUMBER_SIZE], float value);
 
+static inline const char *kind_name(iqf_kind kind)
+{
+    return kind == IQF_SAMPLES ? "samples" : kind == IQF_FRAMES ? "frames" : "events";
+}
+
 /* Builds the message for a name that is not among those accepted. Offer each accepted name in
  * turn; the refusal then suggests the nearest and lists them all. */
 typedef struct name_hint {
@@ -43,6 +48,9 @@ typedef struct name_hint {
 
 void name_hint_offer(name_hint *hint, const char *name);
 iqf_status name_hint_refuse(const name_hint *hint, const char *what);
+
+/* The same for a list of names that ends with NULL. */
+iqf_status name_refuse(const char *what, const char *given, const char *const *names);
 
 /* A list of owned strings. All zero is the empty list. */
 typedef struct text_list {

@@ -19,8 +19,6 @@ static bool matches(const char *target, const char *ending)
 
 iqf_status sink_find(iqf_kind kind, const char *target, const sink_type **type)
 {
-    static const char *const kinds[] = {
-        [IQF_SAMPLES] = "samples", [IQF_FRAMES] = "frames", [IQF_EVENTS] = "events"};
     name_hint suitable = {.given = target};
     for (size_t i = 0; i < IQF_COUNT(sinks); i++) {
         if (sinks[i]->kind != kind)
@@ -33,6 +31,6 @@ iqf_status sink_find(iqf_kind kind, const char *target, const sink_type **type)
             name_hint_offer(&suitable, *ending);
         }
     }
-    return IQF_REFUSE("cannot write %s to '%s'; the output must be one of: %s", kinds[kind], target,
+    return IQF_REFUSE("cannot write %s to '%s'; the output must be one of: %s", kind_name(kind), target,
                       suitable.accepted);
 }

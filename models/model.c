@@ -188,6 +188,14 @@ iqf_status model_load(model *loaded, const char *path)
     return iqf_within(status, "model '%s'", path);
 }
 
+iqf_status model_load_shipped(model *loaded)
+{
+    char *path = path_of_resource("modulation.safetensors");
+    const iqf_status status = path ? model_load(loaded, path) : IQF_FAILED;
+    free(path);
+    return status;
+}
+
 void model_free(model *loaded)
 {
     for (int i = 0; i < loaded->layer_count; i++) {

@@ -18,6 +18,7 @@ typedef struct model {
 
 /* Free the model whether or not these succeed. */
 iqf_status model_load(model *loaded, const char *path);
+iqf_status model_load_shipped(model *loaded);
 iqf_status model_parse(model *loaded, const void *bytes, size_t size);
 void model_free(model *loaded);
 

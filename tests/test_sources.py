@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+from samples import numpy_dtype, scaled
 
 SCALARS = ["i8", "u8"] + [
     f"{scalar}_{order}"
@@ -16,17 +17,6 @@ SCALARS = ["i8", "u8"] + [
 ]
 RAMP = np.arange(2000, dtype="<i2")
 RAMP_SAMPLES = (RAMP / 32768).view(complex)
-
-
-def numpy_dtype(scalar):
-    name, _, order = scalar.partition("_")
-    return np.dtype(f"{'>' if order == 'be' else '<'}{name[0]}{int(name[1:]) // 8}")
-
-
-def scaled(codes):
-    half = 1 if codes.dtype.kind == "f" else 2.0 ** (8 * codes.itemsize - 1)
-    centre = half - 0.5 if codes.dtype.kind == "u" else 0
-    return ((codes.astype(float) - centre) / half).astype(np.float32)
 
 
 def core(**fields):
@@ -83,7 +73,7 @@ def test_every_sigmf_datatype(read, tmp_path, kind, scalar):
         codes = np.array([low, high, *rng.integers(low, high, 998)], dtype)
     samples, _ = read(write_sigmf(tmp_path, codes, datatype=kind + scalar))
     assert samples.dtype == (np.complex64 if kind == "c" else np.float32)
-    np.testing.assert_array_equal(samples.view(np.float32), scaled(codes))
+    np.testing.assert_array_equal(samples.view(np.float32), scaled(codes).astype(np.float32))
 
 
 @pytest.mark.parametrize("name", ["in.sigmf-meta", "in.sigmf-data", "in"])

@@ -1,23 +1,19 @@
 """The classifier's training code: the exported file, and the generator's SNR and seeding."""
 
 import csv
-import json
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
+import reference
 from numpy.typing import NDArray
 
 pytest.importorskip("torch", reason="the training code needs models/train/requirements.txt")
-pytest.importorskip("safetensors", reason="the training code needs models/train/requirements.txt")
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 import torch  # noqa: E402
-from safetensors import safe_open  # noqa: E402
-from safetensors.numpy import load_file  # noqa: E402
 
 from models.train.__main__ import main  # noqa: E402
 from models.train.channel import receive  # noqa: E402
@@ -30,31 +26,6 @@ from models.train.training import train  # noqa: E402
 from models.train.waveforms import FRAME, LABELS, MODULATIONS, Modulation  # noqa: E402
 
 CPU = torch.device("cpu")
-SHIPPED = ROOT / "models" / "modulation.safetensors"
-
-
-def reference_logits(path: Path, frames: NDArray[np.complex64]) -> NDArray[np.float64]:
-    """The file format of docs/classifier.md in float64, for frames of unit rms."""
-    tensors = load_file(path)
-    with safe_open(path, "np") as file:
-        layers = json.loads(file.metadata()["layers"])
-    x: NDArray[np.float64] = np.stack([frames.real, frames.imag], 1).astype(np.float64)
-    for layer in layers:
-        if layer["type"] == "pool":
-            x = np.concatenate([x.mean(2), np.sqrt(x.var(2) + 1e-5)], 1)
-            continue
-        weight, bias = tensors[layer["name"] + ".weight"], tensors[layer["name"] + ".bias"]
-        if layer["type"] == "conv":
-            span = (weight.shape[2] - 1) * layer["dilation"] + 1
-            windows = sliding_window_view(x, span, 2)[
-                :, :, :: layer["stride"], :: layer["dilation"]
-            ]
-            x = np.einsum("nitk,oik->not", windows, weight, optimize=True) + bias[:, None]
-        else:
-            x = x @ weight.T + bias
-        if layer["activation"] == "relu":
-            x = np.maximum(x, 0)
-    return x
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float16, 3e-3)])
@@ -75,7 +46,7 @@ def test_exported_file_reproduces_the_network(
     path = tmp_path / "model.safetensors"
     export(network, path, {}, dtype)
     limit = tolerance * np.abs(expected).max()
-    assert np.abs(reference_logits(path, frames.numpy()) - expected).max() < limit
+    assert np.abs(reference.logits(path, frames.numpy()) - expected).max() < limit
     loaded = ModelFile(path, CPU, torch.float32).logits(0.01 * frames)
     assert np.abs(loaded.numpy() - expected).max() < limit
 
@@ -129,7 +100,7 @@ def test_a_training_step_moves_every_parameter() -> None:
 
 
 def test_shipped_weights_suit_the_generator() -> None:
-    model = ModelFile(SHIPPED, CPU, torch.float32)
+    model = ModelFile(reference.SHIPPED_MODEL, CPU, torch.float32)
     frames = draw_frames(Draws(5, CPU), 256, (10, 30))
     assert model.labels == LABELS
     assert (model.logits(frames.samples).argmax(1) == frames.labels).float().mean() >= 0.85

@@ -9,10 +9,6 @@
 
 #include "io/sources/bare_samples.h"
 
-/* One thread copies about 5 GB/s out of the page cache, a tenth of what a GPU can take in. A slice
- * smaller than this is not worth waking a thread for. */
-enum { MIN_SLICE_BYTES = 1 << 20 };
-
 iqf_status sample_file_open(sample_file *file, const char *path, int threads, input_info *info)
 {
     IQF_TRY(text_list_add(&info->files, path));
@@ -20,7 +16,7 @@ iqf_status sample_file_open(sample_file *file, const char *path, int threads, in
     if (file->fd < 0)
         return IQF_REFUSE("cannot read '%s': %s", path, strerror(errno));
     file->path = info->files.items[info->files.count - 1];
-    file->threads = IQF_MAX(threads, 1);
+    file->threads = threads;
 
     struct stat about;
     if (fstat(file->fd, &about) != 0)
@@ -81,7 +77,7 @@ static int read_fully(int fd, char *out, int64_t size, int64_t offset)
 
 static iqf_status read_bytes(const sample_file *file, char *out, int64_t size, int64_t offset)
 {
-    const int slices = (int)IQF_MAX(IQF_MIN(size / MIN_SLICE_BYTES, file->threads), 1);
+    const int slices = bare_samples_slices(size, file->threads);
     int error = 0;
 #pragma omp parallel for num_threads(slices) if (slices > 1) reduction(max : error)
     for (int i = 0; i < slices; i++) {

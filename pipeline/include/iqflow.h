@@ -107,6 +107,22 @@ iqf_status iqf_describe_options(const char *id, char **json);
 /* A list of the GPUs and the CPU with their ceilings, measured anew or taken from the cache. */
 iqf_status iqf_describe_devices(bool measure_again, char **json);
 
+/* A list of the benchmark's workloads: the one called `name`, or all for NULL. */
+iqf_status iqf_describe_workloads(const char *name, char **json);
+
+/* Times one of them and gives its record. NULL and 0 stand for the defaults. */
+iqf_status iqf_benchmark(const char *name, const char *device, int threads, int64_t samples,
+                         char **json);
+
+/* ---- For front ends that read words of their own as the library does ---- */
+
+/* The whole of `text` as a finite number with an optional k, M or G. */
+bool iqf_parse_number(const char *text, double *value);
+
+/* Gives IQF_INVALID with a message that `given` is no known `what`, and which of `names` (ending
+ * with NULL) is nearest. */
+iqf_status iqf_refuse_name(const char *what, const char *given, const char *const *names);
+
 #ifdef __cplusplus
 }
 #endif

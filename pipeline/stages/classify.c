@@ -1,10 +1,5 @@
-#include <stdlib.h>
-
-#include "base/files.h"
 #include "models/model.h"
 #include "pipeline/stages/stage.h"
-
-#define SHIPPED_MODEL "modulation.safetensors"
 
 /* In the order of iqf_precision. */
 static const char *const precisions[] = {"fp16", "tf32", "fp32", "auto", NULL};
@@ -26,22 +21,12 @@ static const option_spec options[] = {
     {0},
 };
 
-static iqf_status load(classify *c)
-{
-    if (c->path)
-        return model_load(&c->model, c->path);
-    char *path = path_of_resource(SHIPPED_MODEL);
-    const iqf_status status = path ? model_load(&c->model, path) : IQF_FAILED;
-    free(path);
-    return status;
-}
-
 static iqf_status plan_classify(void *state, const iqf_stream *in, stage_plan *plan)
 {
     classify *c = state;
     if (!in->is_complex)
         return IQF_REFUSE("its input is real, but it needs I/Q; put a ddc before it");
-    IQF_TRY(load(c));
+    IQF_TRY(c->path ? model_load(&c->model, c->path) : model_load_shipped(&c->model));
     plan->window = plan->hop = plan->events.span = c->model.frame;
     plan->events.record_bytes = sizeof(iqf_verdict);
     plan->events.spacing = 1;

@@ -1,0 +1,48 @@
+/* The benchmark's workloads, each with the plain float64 formula that its results are checked by. */
+#ifndef IQF_WORKLOAD_H
+#define IQF_WORKLOAD_H
+
+#include <complex.h>
+
+#include "base/format.h"
+#include "models/model.h"
+
+#define WORKLOAD_RATE_HZ 1e6
+
+/* What a workload was run on. */
+typedef struct workload_data {
+    iqf_format format;
+    void *samples;
+    int64_t count;
+    double *coefficients; /* taps, or a template */
+    int coefficient_count;
+    model network;
+    double *activations[2];
+} workload_data;
+
+typedef struct workload {
+    const char *name;
+    const char *format;
+    const char *chain;
+    const char *file_option; /* the option that takes the coefficients; or NULL */
+    int coefficient_count;
+    int64_t gpu_samples, cpu_samples;
+    int checks; /* results to compare with the formula */
+
+    /* Output sample `index`, the power of bin `index` counted through all the rows, or the last
+     * field of the event at input sample `index`. */
+    double complex (*formula)(const workload_data *data, int64_t index);
+    bool uses_network;
+} workload;
+
+/* Ends with an entry that has no name. */
+extern const workload workloads[];
+
+/* Seeded noise and coefficients. Call workload_data_free whether or not this succeeds. */
+iqf_status workload_data_create(workload_data *data, const workload *w, int64_t samples);
+void workload_data_free(workload_data *data);
+
+/* Sample n, or 0 before the first. */
+double complex workload_sample(const workload_data *data, int64_t n);
+
+#endif

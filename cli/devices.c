@@ -1,0 +1,57 @@
+#include <math.h>
+#include <stdio.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+
+static const syntax devices_syntax = {
+    "Usage: iqflow devices [FLAG]...\n\n"
+    "Lists the GPUs and the CPU with their ceilings, which are measured once and then cached.",
+    (const flag[]){
+        {"measure", 0, NULL, "measure again, and update the cache"},
+        {"json", 0, NULL, "print a list of telemetry device records"},
+        {0},
+    },
+};
+
+static void print_ceiling(const json_t *device, const char *label, const char *key, const char *unit)
+{
+    const double value = member_number(json_object_get(device, "ceilings"), key);
+    printf("  %-13s%s\n", label, isnan(value) ? "not supported" : quantity_of(1e9 * value, unit).text);
+}
+
+static void print_devices(const json_t *devices)
+{
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        const json_t *device = json_array_get(devices, i);
+        const double capability = member_number(device, "capability");
+        const bool is_gpu = !isnan(capability);
+        printf("%s: %s, ", member_text(device, "id"), member_text(device, "name"));
+        if (is_gpu)
+            printf("sm_%.0f, ", capability);
+        printf("%.0f %s, %.1f GiB\n", member_number(device, "processors"),
+               is_gpu ? "multiprocessors" : "threads",
+               member_number(device, "memory_bytes") / (1 << 30));
+        print_ceiling(device, "memory", "memory_gbs", "B/s");
+        print_ceiling(device, "FP32", "fp32_gflops", "FLOP/s");
+        if (is_gpu) {
+            print_ceiling(device, "TF32 tensor", "tf32_gflops", "FLOP/s");
+            print_ceiling(device, "FP16 tensor", "fp16_gflops", "FLOP/s");
+            print_ceiling(device, "upload", "upload_gbs", "B/s");
+        }
+    }
+}
+
+static int show_devices(const arguments *a)
+{
+    if (a->word_count > 0)
+        return console_refuse("devices takes only flags, but was given '%s'", a->words[0]);
+    char *text;
+    return console_show(iqf_describe_devices(arguments_value(a, "measure"), &text), &text,
+                        arguments_value(a, "json") ? console_print_json : print_devices);
+}
+
+int command_devices(int argc, char **argv)
+{
+    return arguments_dispatch(&devices_syntax, argc, argv, show_devices);
+}

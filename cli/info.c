@@ -1,0 +1,59 @@
+#include <stdio.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+
+static const syntax info_syntax = {
+    "Usage: iqflow info INPUT [FLAG]...\n\n"
+    "Says what is known of an input, and where each value came from.",
+    (const flag[]){{"json", 0, NULL, "print JSON, with null for what is unknown"}, {0}},
+    (const char *const[]){"input", NULL},
+};
+
+static void print_row(const json_t *info, const char *key, const char *flag_name)
+{
+    const json_t *value = json_object_get(info, key);
+    char text[64] = "unknown";
+    if (json_is_string(value))
+        snprintf(text, sizeof text, "%s", json_string_value(value));
+    else if (json_is_number(value))
+        snprintf(text, sizeof text, "%.15g", json_number_value(value));
+    const char *from = member_text(json_object_get(info, "from"), key);
+    if (*from)
+        printf("%-12s%-32s%s\n", key, text, from);
+    else if (json_is_null(value) && flag_name)
+        printf("%-12s%-32sgive %s\n", key, text, flag_name);
+    else
+        printf("%-12s%s\n", key, text);
+}
+
+static void print_info(const json_t *info)
+{
+    print_row(info, "format", NULL);
+    print_row(info, "channels", NULL);
+    print_row(info, "samples", NULL);
+    print_row(info, "duration_s", NULL);
+    print_row(info, "rate_hz", "--rate");
+    print_row(info, "freq_hz", "--freq");
+    print_row(info, "utc", "--utc");
+}
+
+static int show_info(const arguments *a)
+{
+    if (a->word_count != 1)
+        return console_refuse("info takes one input: iqflow info INPUT [--json]");
+    iqf_pipeline *pipeline = iqf_pipeline_create();
+    iqf_status status = pipeline ? iqf_pipeline_set_input(pipeline, a->words[0]) : IQF_FAILED;
+    char *text = NULL;
+    if (status == IQF_OK)
+        status = arguments_apply(a, pipeline);
+    if (status == IQF_OK)
+        status = iqf_pipeline_describe_input(pipeline, &text);
+    iqf_pipeline_destroy(pipeline);
+    return console_show(status, &text, arguments_value(a, "json") ? console_print_json : print_info);
+}
+
+int command_info(int argc, char **argv)
+{
+    return arguments_dispatch(&info_syntax, argc, argv, show_info);
+}

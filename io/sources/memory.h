@@ -1,0 +1,17 @@
+/* Samples that the calling program already holds. */
+#ifndef IQF_MEMORY_SOURCE_H
+#define IQF_MEMORY_SOURCE_H
+
+#include "io/source.h"
+
+/* The source's state. Set the first two members before opening it. */
+typedef struct memory_reader {
+    const char *samples;
+    size_t bytes;
+    int threads;
+    int64_t frame_bytes, position;
+} memory_reader;
+
+extern const source_type memory_source;
+
+#endif

@@ -1,0 +1,12 @@
+/* The check that a run's files can be written and will destroy nothing. */
+#ifndef IQF_DESTINATIONS_H
+#define IQF_DESTINATIONS_H
+
+#include "base/text.h"
+
+/* `written` are the files to be created and `read` those that the run depends on. `new_folder`, or
+ * NULL, will be created before any is opened. */
+iqf_status destinations_check(const text_list *written, const text_list *read,
+                              const char *new_folder, bool overwrite);
+
+#endif

@@ -1,0 +1,55 @@
+#include "pipeline/edge.h"
+
+enum { ALIGNMENT_BYTES = 256 };
+
+/* Blocks of samples that start on a whole cache line are read in the fewest transactions. */
+static int64_t aligned(const edge *e, int64_t elements)
+{
+    const int64_t step = iqf_ceil_div(ALIGNMENT_BYTES, (int64_t)e->element_bytes);
+    return iqf_ceil_div(elements, step) * step;
+}
+
+/* The second history keeps the copy from overlapping itself, and makes it rare for a long window. */
+static int64_t capacity_of(const edge *e)
+{
+    return aligned(e, 2 * aligned(e, e->history) + (e->in_flight + 1) * e->max_count);
+}
+
+size_t edge_bytes(const edge *e)
+{
+    return capacity_of(e) * e->channels * e->element_bytes;
+}
+
+iqf_status edge_allocate(edge *e, iqf_device *device)
+{
+    e->capacity = capacity_of(e);
+    e->end = aligned(e, e->history);
+    return iqf_device_allocate(device, edge_bytes(e), &e->memory);
+}
+
+span edge_next(const edge *e)
+{
+    const bool fits = e->end + e->max_count <= e->capacity;
+    return (span){fits ? e->end : aligned(e, e->history), 0, e->total, e->end};
+}
+
+void edge_append(edge *e, const span *s)
+{
+    e->end = s->position + s->count;
+    e->total += s->count;
+}
+
+iqf_status edge_move_history(const edge *e, const span *s, iqf_device *device)
+{
+    const int64_t count = edge_history(e, s);
+    if (s->old_end == s->position || count == 0)
+        return IQF_OK;
+    const size_t pitch = e->capacity * e->element_bytes;
+    const iqf_copy copy = {.to = edge_at(e, s->position - count),
+                           .from = edge_at(e, s->old_end - count),
+                           .width = count * e->element_bytes,
+                           .rows = e->channels,
+                           .to_pitch = pitch,
+                           .from_pitch = pitch};
+    return device->kernels->copy(device, IQF_LANE_COMPUTE, &copy);
+}

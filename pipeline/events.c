@@ -1,0 +1,101 @@
+#include "pipeline/events.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/utc.h"
+
+enum { SAMPLE, TIME, UTC, DURATION, STAGE, CHANNEL, OFFSET, FREQ };
+
+static const iqf_field common_fields[COMMON_EVENT_FIELDS] = {
+    [SAMPLE] = {"sample", IQF_FIELD_INTEGER},   [TIME] = {"time_s", IQF_FIELD_DOUBLE},
+    [UTC] = {"utc", IQF_FIELD_UTC},             [DURATION] = {"duration_s", IQF_FIELD_DOUBLE},
+    [STAGE] = {"stage", IQF_FIELD_TEXT},        [CHANNEL] = {"channel", IQF_FIELD_INTEGER},
+    [OFFSET] = {"offset_hz", IQF_FIELD_DOUBLE}, [FREQ] = {"freq_hz", IQF_FIELD_DOUBLE},
+};
+
+static bool applies(int field, const iqf_stream *stream)
+{
+    switch (field) {
+    case UTC:
+        return stream->input_utc_ns != IQF_UTC_UNKNOWN;
+    case CHANNEL:
+        return stream->channels > 1;
+    case FREQ:
+        return !isnan(stream->input_freq_hz);
+    default:
+        return true;
+    }
+}
+
+static int column_count(const node *n)
+{
+    int count = 0;
+    while (count < MAX_EVENT_COLUMNS && n->plan.events.columns[count].name)
+        count++;
+    return count;
+}
+
+int events_fields(const node *n, iqf_field fields[MAX_EVENT_FIELDS])
+{
+    int count = 0;
+    for (int f = 0; f < COMMON_EVENT_FIELDS; f++)
+        if (applies(f, &n->plan.out))
+            fields[count++] = common_fields[f];
+    for (int c = 0; c < column_count(n); c++) {
+        const event_column *column = &n->plan.events.columns[c];
+        fields[count++] =
+            (iqf_field){column->name, column->names ? IQF_FIELD_TEXT : IQF_FIELD_FLOAT};
+    }
+    return count;
+}
+
+static int compare_events(const void *first, const void *second)
+{
+    const iqf_event *a = first, *b = second;
+    return a->index != b->index ? (a->index > b->index) - (a->index < b->index)
+                                : a->channel - b->channel;
+}
+
+void events_sort(const node *n, void *records, int64_t count)
+{
+    qsort(records, count, n->plan.events.record_bytes, compare_events);
+}
+
+static iqf_value decode_column(const event_column *column, const char *record)
+{
+    union {
+        float real;
+        int32_t choice;
+    } stored;
+    memcpy(&stored, record + column->offset, sizeof stored);
+    return column->names ? (iqf_value){.text = column->names->items[stored.choice]}
+                         : (iqf_value){.real = stored.real};
+}
+
+void events_decode(const node *n, const void *record, iqf_value *values)
+{
+    const iqf_event *event = record;
+    const iqf_stream *in = &n->parent->plan.out, *out = &n->plan.out;
+    const double exact =
+        in->start_sample + (double)(event->index - n->parent->first_index) * in->step_samples;
+    /* Removing a filter's delay can put the first window before the input. */
+    const double sample = fmax(floor(exact + 0.5), 0);
+    const double offset_hz = out->offset_hz[event->channel];
+    const iqf_value common[COMMON_EVENT_FIELDS] = {
+        [SAMPLE].integer = (int64_t)sample,
+        [TIME].real = sample / out->input_rate_hz,
+        [UTC].integer = utc_after(out->input_utc_ns, sample, out->input_rate_hz),
+        [DURATION].real = (double)n->plan.events.span / in->rate_hz,
+        [STAGE].text = n->id,
+        [CHANNEL].integer = event->channel,
+        [OFFSET].real = offset_hz,
+        [FREQ].real = out->input_freq_hz + offset_hz,
+    };
+    for (int f = 0; f < COMMON_EVENT_FIELDS; f++)
+        if (applies(f, out))
+            *values++ = common[f];
+    for (int c = 0; c < column_count(n); c++)
+        *values++ = decode_column(&n->plan.events.columns[c], record);
+}

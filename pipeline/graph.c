@@ -1,0 +1,144 @@
+#include "pipeline/graph.h"
+
+#include <stdlib.h>
+
+static void derive_timing(node *n)
+{
+    const iqf_stream *in = &n->parent->plan.out;
+    stage_plan *plan = &n->plan;
+    iqf_stream *out = &plan->out;
+    const double hops = plan->group == STAGE_GROUP_ALL ? 0 : (double)plan->group;
+    out->start_sample = in->start_sample - plan->delay * in->step_samples;
+    out->step_samples = in->step_samples * (double)plan->hop * hops;
+    if (out->kind == IQF_SAMPLES)
+        out->rate_hz = in->rate_hz / (double)plan->hop;
+    n->first_index = n->parent->first_index / plan->hop;
+}
+
+static iqf_status plan_node(node *n, const settings *options)
+{
+    const iqf_stream *in = &n->parent->plan.out;
+    if (in->kind != IQF_SAMPLES)
+        return IQF_REFUSE("it reads samples, but %s gives %s; to run both on the same samples, "
+                          "branch in a YAML pipeline",
+                          n->parent->id, kind_name(in->kind));
+    n->state = iqf_calloc(1, n->type->state_size);
+    if (!n->state)
+        return IQF_FAILED;
+    IQF_TRY(options_parse(n->type->options, options, n->state));
+    n->plan = (stage_plan){.window = 1, .hop = 1, .group = 1, .out = *in};
+    n->plan.out.kind = n->type->output;
+    IQF_TRY(n->type->plan(n->state, in, &n->plan));
+    n->format = (iqf_format){IQF_F32, n->plan.out.is_complex};
+    derive_timing(n);
+    return IQF_OK;
+}
+
+static iqf_status add_node(graph *g, const part *stage, node *parent)
+{
+    node *n = &g->nodes[g->count++];
+    *n = (node){.id = stage->id, .type = stage->type, .parent = parent};
+    parent->has_children = true;
+    return iqf_within(plan_node(n, &stage->options), "stage %s", n->id);
+}
+
+static bool input_is_written(const recipe *r)
+{
+    for (int i = 0; i < r->output_count; i++)
+        if (r->outputs[i].from == FROM_INPUT)
+            return true;
+    return false;
+}
+
+iqf_status graph_plan(graph *g, const recipe *r, const iqf_stream *input, iqf_format format)
+{
+    g->nodes = iqf_calloc(r->stage_count + 2, sizeof *g->nodes);
+    if (!g->nodes)
+        return IQF_FAILED;
+    node *source = &g->nodes[g->count++];
+    *source = (node){.id = "input",
+                     .plan.out = *input,
+                     .format = format,
+                     .first_index = (int64_t)input->start_sample};
+
+    const bool direct = iqf_format_is_direct(format) && input->channels == 1;
+    if (!direct || input_is_written(r))
+        IQF_TRY(add_node(g, &(part){.id = "unpack", .type = &unpack_stage}, source));
+    g->first_stage = g->count;
+    for (int i = 0; i < r->stage_count; i++) {
+        const int from = r->stages[i].from;
+        IQF_TRY(add_node(g, &r->stages[i],
+                         from == FROM_INPUT && direct ? source : graph_node(g, from)));
+    }
+    return IQF_OK;
+}
+
+void graph_free(graph *g)
+{
+    for (int i = 1; i < g->count; i++) {
+        node *n = &g->nodes[i];
+        if (n->op)
+            n->op->destroy(n->op);
+        if (n->state && n->type->release)
+            n->type->release(n->state);
+        if (n->state)
+            options_release(n->type->options, n->state);
+        free(n->state);
+    }
+    free(g->nodes);
+    *g = (graph){0};
+}
+
+node *graph_node(const graph *g, int from)
+{
+    return &g->nodes[g->first_stage + from];
+}
+
+static void size_node(node *n, int in_flight)
+{
+    const stage_plan *plan = &n->plan;
+    const iqf_stream *out = &plan->out;
+    n->max_items = iqf_ceil_div(n->parent->edge.max_count + plan->tail, plan->hop);
+    /* A block can finish a group that an earlier one began, and the last can leave a short one. */
+    const int64_t outputs = iqf_ceil_div(n->max_items - 1, plan->group) + 1;
+    if (out->kind == IQF_SAMPLES) {
+        n->edge = (edge){iqf_format_bytes(n->format), out->channels, outputs};
+    } else if (out->kind == IQF_FRAMES) {
+        n->edge = (edge){out->channels * out->bins * sizeof(float), 1, outputs};
+    } else {
+        n->event_room = out->channels * iqf_ceil_div(n->max_items, plan->events.spacing);
+        n->edge = (edge){sizeof(iqf_queue) + n->event_room * plan->events.record_bytes, 1, 1};
+    }
+    n->edge.in_flight = n->is_delivered ? in_flight : 0;
+    if (in_flight)
+        n->parent->edge.history = IQF_MAX(n->parent->edge.history, plan->window - 1);
+}
+
+size_t graph_size(graph *g, int64_t block, int in_flight)
+{
+    node *source = &g->nodes[0];
+    source->edge = (edge){iqf_format_bytes(source->format) * source->plan.out.channels, 1, block,
+                          .in_flight = in_flight};
+    for (int i = 1; i < g->count; i++)
+        size_node(&g->nodes[i], in_flight);
+    size_t bytes = 0;
+    for (int i = 0; i < g->count; i++)
+        bytes += edge_bytes(&g->nodes[i].edge);
+    return bytes;
+}
+
+static iqf_status open_node(node *n, iqf_device *device)
+{
+    const iqf_feed feed = {n->parent->format, n->parent->plan.out.channels, n->max_items};
+    IQF_TRY(edge_allocate(&n->edge, device));
+    return n->type->open(n->state, device, &feed, &n->op);
+}
+
+iqf_status graph_open(graph *g, iqf_device *device)
+{
+    g->device = device;
+    IQF_TRY(iqf_within(edge_allocate(&g->nodes[0].edge, device), "input"));
+    for (int i = 1; i < g->count; i++)
+        IQF_TRY(iqf_within(open_node(&g->nodes[i], device), "stage %s", g->nodes[i].id));
+    return IQF_OK;
+}

@@ -1,0 +1,166 @@
+#include "pipeline/job.h"
+
+#include <math.h>
+#include <omp.h>
+
+#include "kernels/device.h"
+#include "pipeline/ceilings.h"
+#include "pipeline/destinations.h"
+
+enum {
+    MAX_BLOCK = 1 << 28,
+    CPU_BLOCK = 1 << 18, /* for two threads: its edges then stay in the last-level cache */
+    GPU_BLOCK = 1 << 22, /* launches then cost a few per cent of the upload's time */
+    MAX_AUTO_EDGE_BYTES = 1 << 30,
+    MAX_READING_THREADS = 12,
+};
+
+const option_spec run_option_table[] = {
+    {"device", OPTION_TEXT, offsetof(run_options, device), "auto, cpu, cuda or cuda:N",
+     .fallback = "auto"},
+    {"threads", OPTION_INTEGER, offsetof(run_options, threads),
+     "CPU threads; by default one for each core", .min = 1, .max = 1024},
+    {"block", OPTION_INTEGER, offsetof(run_options, block),
+     "input samples in each block; by default chosen for the device and its memory", .min = 1,
+     .max = MAX_BLOCK},
+    {"memory", OPTION_NUMBER, offsetof(run_options, memory_bytes),
+     "the most device memory to take; by default whatever is free", .unit = "bytes", .min = 1e3,
+     .max = 1e15},
+    {"telemetry", OPTION_TEXT, offsetof(run_options, telemetry),
+     "a ZeroMQ endpoint to publish on, such as tcp://127.0.0.1:5556"},
+    {"report", OPTION_TEXT, offsetof(run_options, report),
+     "a JSON file for the final telemetry records"},
+    {"out-dir", OPTION_TEXT, offsetof(run_options, out_dir),
+     "the folder for outputs with relative paths; it is created if need be"},
+    {"overwrite", OPTION_SWITCH, offsetof(run_options, overwrite), "replace existing outputs"},
+    {"guard", OPTION_SWITCH, offsetof(run_options, guard),
+     "for testing kernels: fill new buffers with NaN, and check guard bytes round them"},
+    {0},
+};
+
+static iqf_status list_files_read(const job *j, const recipe *r, text_list *files)
+{
+    const text_list *lists[] = {&j->input.info.files, &r->files};
+    for (size_t list = 0; list < IQF_COUNT(lists); list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            IQF_TRY(text_list_add(files, lists[list]->items[i]));
+    for (const part *stage = r->stages; stage < r->stages + r->stage_count; stage++) {
+        for (const option_spec *spec = stage->type->options; spec && spec->name; spec++) {
+            const char *path = settings_get(&stage->options, spec->name);
+            if (spec->type == OPTION_FILE && path)
+                IQF_TRY(text_list_add(files, path));
+        }
+    }
+    return IQF_OK;
+}
+
+static iqf_status plan_outputs(job *j, const recipe *r)
+{
+    const run_options *options = &j->options;
+    IQF_TRY(outputs_plan(&j->outputs, r, &j->graph, &j->input, options->out_dir));
+    if (options->report)
+        IQF_TRY(text_list_add(&j->outputs.files, options->report));
+    text_list read = {0};
+    iqf_status status = list_files_read(j, r, &read);
+    if (status == IQF_OK)
+        status = destinations_check(&j->outputs.files, &read, options->out_dir, options->overwrite);
+    text_list_free(&read);
+    return status;
+}
+
+static iqf_status open_device(job *j, const recipe *r)
+{
+    const run_options *options = &j->options;
+    /* A GPU takes longer to start than it could save on a plain conversion. */
+    const bool converting = r->stage_count == 0 && text_equal(options->device, "auto");
+    const device_request request = {
+        .name = converting ? "cpu" : options->device,
+        .threads = (int)IQF_MAX(options->threads, 0),
+        .limit_bytes = isnan(options->memory_bytes) ? 0 : (size_t)options->memory_bytes,
+        .guarded = options->guard};
+    if (converting)
+        iqf_log(IQF_LOG_NOTE, "device: cpu, since there is no stage to run");
+    return device_open(&request, &j->device);
+}
+
+/* Operations need memory too, so the edges get half at most. A block is halved only while that
+ * helps: a long window's history costs the same with any block. */
+static int64_t choose_block(job *j)
+{
+    const iqf_device *device = j->device;
+    const int64_t samples =
+        device->info.is_host ? IQF_MIN((int64_t)CPU_BLOCK * iqf_ceil_div(device->threads, 2), GPU_BLOCK)
+                             : GPU_BLOCK;
+    const size_t budget = IQF_MIN(device->limit_bytes / 2, MAX_AUTO_EDGE_BYTES);
+    int64_t block = IQF_MIN(samples / j->input.info.channels, j->input.length);
+    for (; block > 1; block /= 2) {
+        const size_t bytes = graph_size(&j->graph, block, RING_SLOTS);
+        if (bytes <= budget || graph_size(&j->graph, block / 2, RING_SLOTS) > bytes / 10 * 9)
+            break;
+    }
+    return block;
+}
+
+static iqf_status size_graph(job *j, bool resident)
+{
+    const int64_t length = j->input.length, asked = j->options.block;
+    if (resident && length > MAX_BLOCK)
+        return IQF_REFUSE("a resident input must have a known length of at most %d samples",
+                          MAX_BLOCK);
+    if (resident)
+        graph_size(&j->graph, length, 0);
+    else
+        graph_size(&j->graph, asked > 0 ? IQF_MIN(asked, length) : choose_block(j), RING_SLOTS);
+    return IQF_OK;
+}
+
+/* Some cores are left for the threads that enqueue and write. */
+static int reading_threads(const job *j)
+{
+    const int threads = j->options.threads > 0 ? (int)j->options.threads : omp_get_max_threads();
+    return IQF_MIN(threads * 3 / 4, MAX_READING_THREADS);
+}
+
+iqf_status job_prepare(job *j, const recipe *r, bool resident)
+{
+    iqf_stream stream;
+    IQF_TRY(iqf_within(options_parse(run_option_table, &r->run_options, &j->options), "run"));
+    IQF_TRY(input_open(&j->input, r, reading_threads(j)));
+    IQF_TRY(input_select(&j->input, &stream));
+    if (r->stage_count == 0 && (resident || r->output_count == 0))
+        return IQF_REFUSE("there is nothing to do; give a chain of stages, or -o FILE to convert");
+    IQF_TRY(graph_plan(&j->graph, r, &stream, j->input.info.format));
+    if (!resident)
+        IQF_TRY(plan_outputs(j, r));
+    if (j->options.telemetry)
+        IQF_TRY(telemetry_open(&j->telemetry, j->options.telemetry));
+
+    IQF_TRY(open_device(j, r));
+    if (j->options.telemetry || j->options.report)
+        IQF_TRY(job_find_ceilings(j));
+    IQF_TRY(size_graph(j, resident));
+    IQF_TRY(graph_open(&j->graph, j->device));
+    IQF_TRY(outputs_allocate(&j->outputs, j->device));
+    return meters_create(&j->meters, &j->graph);
+}
+
+void job_free(job *j)
+{
+    if (j->device) /* the caller may be another thread than the one that opened it */
+        j->device->kernels->attach(j->device);
+    meters_free(&j->meters);
+    telemetry_close(&j->telemetry);
+    outputs_free(&j->outputs);
+    graph_free(&j->graph);
+    device_close(j->device);
+    input_close(&j->input);
+    *j = (job){0};
+}
+
+iqf_status job_find_ceilings(job *j)
+{
+    if (!j->has_ceilings)
+        IQF_TRY(ceilings_find(j->device, false, &j->ceilings));
+    j->has_ceilings = true;
+    return IQF_OK;
+}

@@ -1,0 +1,44 @@
+/* What a run has measured of itself so far. */
+#ifndef IQF_METERS_H
+#define IQF_METERS_H
+
+#include "pipeline/histogram.h"
+#include "pipeline/pass.h"
+
+typedef struct stage_meter {
+    int64_t samples; /* that it was given, over all channels */
+    iqf_cost cost;
+    histogram time;
+} stage_meter;
+
+/* The work round the stages. Any of it can be what holds a run back. */
+typedef enum chore { READING, UPLOAD, DOWNLOAD, WRITING, CHORE_COUNT } chore;
+
+/* One block's share of it. */
+typedef struct block_record {
+    double busy_s[CHORE_COUNT];
+    int64_t upload_bytes, download_bytes;
+    double latency_s; /* from the end of its reading to the end of its writing */
+    double queue_fill;
+} block_record;
+
+/* All zero is nothing measured. */
+typedef struct meters {
+    stage_meter *stages; /* one a node */
+    int64_t samples;
+    double elapsed_s;
+    bool finished;
+    double busy_s[CHORE_COUNT];
+    int64_t upload_bytes, download_bytes;
+    double queue_fill; /* smoothed over the last few blocks */
+    histogram latency;
+} meters;
+
+iqf_status meters_create(meters *m, const graph *g);
+void meters_free(meters *m);
+
+/* Adds a pass that the device has finished. */
+iqf_status meters_add_pass(meters *m, const graph *g, const pass *p);
+void meters_add_block(meters *m, const block_record *block);
+
+#endif

@@ -1,0 +1,201 @@
+#include "pipeline/outputs.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+
+/* What each step of planning needs. */
+typedef struct planner {
+    outputs *outputs;
+    graph *graph;
+    const input *input;
+    const char *folder;
+} planner;
+
+static output *add_output(const planner *p, node *n)
+{
+    outlet *from = &p->outputs->outlets[n - p->graph->nodes];
+    if (!n->is_delivered)
+        outlet_plan(from, n);
+    n->is_delivered = true;
+    output *out = &p->outputs->items[p->outputs->count++];
+    out->outlet = from;
+    return out;
+}
+
+static iqf_status plan_sink(const planner *p, output *out, const node *n, const iqf_stream *stream,
+                            const char *target, const settings *options)
+{
+    out->path = p->folder ? path_under(p->folder, target) : text_new("%s", target);
+    if (!out->path)
+        return IQF_FAILED;
+    IQF_TRY(sink_find(stream->kind, out->path, &out->sink));
+    out->state = iqf_calloc(1, out->sink->state_size);
+    if (!out->state)
+        return IQF_FAILED;
+    IQF_TRY(iqf_within(options_parse(out->sink->options, options, out->state), "output '%s'",
+                       out->path));
+    const bool is_input = n->type == &unpack_stage;
+    const sink_request request = {out->path,       stream,         is_input ? "input" : n->id,
+                                  &p->input->info, p->input->name, is_input};
+    return out->sink->plan(out->state, &request, &p->outputs->files);
+}
+
+static iqf_status plan_named(const planner *p, const part *wanted)
+{
+    node *n = graph_node(p->graph, wanted->from);
+    output *out = add_output(p, n);
+    out->receiver = wanted->receiver;
+    out->user = wanted->user;
+    if (out->receiver)
+        return IQF_OK;
+    return plan_sink(p, out, n, &out->outlet->stream, wanted->target, &wanted->options);
+}
+
+/* Events that nothing takes go to standard output. */
+static iqf_status plan_leaf(const planner *p, node *n)
+{
+    if (n->plan.out.kind != IQF_EVENTS) {
+        iqf_log(IQF_LOG_WARNING, "no output takes the results of %s; give -o FILE to keep them",
+                n->id);
+        return IQF_OK;
+    }
+    output *out = add_output(p, n);
+    return plan_sink(p, out, n, &out->outlet->stream, "-", &(settings){0});
+}
+
+static iqf_status plan_saved(const planner *p, const node *n)
+{
+    if (!text_ends_with(n->plan.saved.path, ".npy"))
+        return IQF_REFUSE("stage %s: '%s' must end in .npy", n->id, n->plan.saved.path);
+    output *out = &p->outputs->items[p->outputs->count++];
+    out->saved_stream = n->parent->plan.out;
+    out->saved_stream.channels = 1;
+    out->saved_stream.is_complex = n->plan.saved.is_complex;
+    out->saved = (iqf_block){&out->saved_stream, 0, n->plan.saved.count, n->plan.saved.values};
+    return plan_sink(p, out, n, &out->saved_stream, n->plan.saved.path, &(settings){0});
+}
+
+/* Lines of JSON say which stage they come from, so only they can share standard output. */
+static iqf_status check_standard_output(const outputs *o)
+{
+    int writers = 0, of_events = 0;
+    for (int i = 0; i < o->count; i++) {
+        if (o->items[i].sink && strcmp(o->items[i].path, "-") == 0) {
+            writers++;
+            of_events += o->items[i].sink->kind == IQF_EVENTS;
+        }
+    }
+    if (writers > 1 && of_events < writers)
+        return IQF_REFUSE("samples cannot share standard output with another result; give the "
+                          "others a file");
+    return IQF_OK;
+}
+
+iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const char *folder)
+{
+    const planner p = {o, g, in, folder};
+    o->items = iqf_calloc(r->output_count + 2 * r->stage_count, sizeof *o->items);
+    o->outlets = iqf_calloc(g->count, sizeof *o->outlets);
+    if (!o->items || !o->outlets)
+        return IQF_FAILED;
+    o->outlet_count = g->count;
+    for (int i = 0; i < r->output_count; i++)
+        IQF_TRY(plan_named(&p, &r->outputs[i]));
+    for (node *n = &g->nodes[g->first_stage]; n < g->nodes + g->count; n++) {
+        if (!n->has_children && !n->is_delivered)
+            IQF_TRY(plan_leaf(&p, n));
+        if (n->plan.saved.path)
+            IQF_TRY(plan_saved(&p, n));
+    }
+    return check_standard_output(o);
+}
+
+iqf_status outputs_allocate(outputs *o, iqf_device *device)
+{
+    for (int i = 0; i < o->outlet_count; i++)
+        if (o->outlets[i].node)
+            IQF_TRY(outlet_open(&o->outlets[i], device));
+    return IQF_OK;
+}
+
+void outputs_free(outputs *o)
+{
+    for (int i = 0; i < o->count; i++) {
+        output *out = &o->items[i];
+        if (out->state && out->sink->release)
+            out->sink->release(out->state);
+        if (out->state)
+            options_release(out->sink->options, out->state);
+        free(out->state);
+        free(out->path);
+    }
+    for (int i = 0; i < o->outlet_count; i++)
+        outlet_free(&o->outlets[i]);
+    free(o->items);
+    free(o->outlets);
+    text_list_free(&o->files);
+    *o = (outputs){0};
+}
+
+iqf_status outputs_open(outputs *o)
+{
+    for (output *out = o->items; out < o->items + o->count; out++) {
+        if (!out->sink)
+            continue;
+        IQF_TRY(out->sink->open(out->state));
+        out->is_open = true;
+        if (out->saved.count > 0)
+            IQF_TRY(out->sink->write(out->state, &out->saved));
+    }
+    return IQF_OK;
+}
+
+iqf_status outputs_download(outputs *o, const pass *p, int slot, int64_t *bytes)
+{
+    for (int i = 0; i < o->outlet_count; i++)
+        if (o->outlets[i].node)
+            IQF_TRY(outlet_download(&o->outlets[i], &p->steps[i], slot, bytes));
+    return IQF_OK;
+}
+
+static iqf_status write_block(void *user, const iqf_block *block)
+{
+    const outputs *o = user;
+    for (const output *out = o->items; out < o->items + o->count; out++) {
+        if (!out->outlet || &out->outlet->stream != block->stream)
+            continue;
+        if (out->sink) {
+            IQF_TRY(out->sink->write(out->state, block));
+            continue;
+        }
+        const iqf_status status = out->receiver(out->user, block);
+        if (status != IQF_OK) {
+            iqf_set_error("the receiver of %s ended the run", out->outlet->node->id);
+            return status;
+        }
+    }
+    return IQF_OK;
+}
+
+iqf_status outputs_write(outputs *o, const pass *p, int slot, int64_t *bytes)
+{
+    for (int i = 0; i < o->outlet_count; i++)
+        if (o->outlets[i].node)
+            IQF_TRY(outlet_deliver(&o->outlets[i], &p->steps[i], slot, bytes, write_block, o));
+    return IQF_OK;
+}
+
+iqf_status outputs_finish(outputs *o, iqf_status status)
+{
+    failure first = {0};
+    failure_note(&first, status);
+    for (output *out = o->items; out < o->items + o->count; out++) {
+        if (out->is_open)
+            failure_note(&first, out->sink->finish(out->state));
+        out->is_open = false;
+    }
+    return failure_raise(&first);
+}

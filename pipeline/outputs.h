@@ -1,0 +1,48 @@
+/* Everything that a run writes: sinks, receivers, and the values that stages were asked to save. */
+#ifndef IQF_OUTPUTS_H
+#define IQF_OUTPUTS_H
+
+#include "io/sink.h"
+#include "pipeline/input.h"
+#include "pipeline/outlet.h"
+
+typedef struct output {
+    const outlet *outlet; /* NULL for saved values */
+    iqf_receiver receiver;
+    void *user;
+
+    const sink_type *sink; /* NULL for a receiver */
+    void *state;
+    char *path;
+    bool is_open;
+
+    iqf_stream saved_stream;
+    iqf_block saved;
+} output;
+
+/* All zero is no outputs. */
+typedef struct outputs {
+    output *items;
+    int count;
+    outlet *outlets; /* one a node; in use where it has a `node` */
+    int outlet_count;
+    text_list files; /* all that opening will create */
+} outputs;
+
+/* Chooses and checks the sinks, and marks the nodes that they read. It touches no file. Relative
+ * paths are taken from `folder`, unless that is NULL. Call outputs_free whatever this returns. */
+iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const char *folder);
+iqf_status outputs_allocate(outputs *o, iqf_device *device);
+void outputs_free(outputs *o);
+
+iqf_status outputs_open(outputs *o);
+
+/* As outlet_download and outlet_deliver, for a whole pass. */
+iqf_status outputs_download(outputs *o, const pass *p, int slot, int64_t *bytes);
+iqf_status outputs_write(outputs *o, const pass *p, int slot, int64_t *bytes);
+
+/* Completes every file that was opened. Returns `status` if that is a failure, with its message,
+ * and otherwise the first failure here. */
+iqf_status outputs_finish(outputs *o, iqf_status status);
+
+#endif

@@ -1,0 +1,35 @@
+/* One block's way through the graph: which items each node can now work out, and where they go. */
+#ifndef IQF_PASS_H
+#define IQF_PASS_H
+
+#include "pipeline/graph.h"
+
+/* What a node did in one pass. */
+typedef struct step {
+    span span;
+    bool ran;
+    iqf_cost cost;
+    int64_t done;   /* its items so far, these included */
+    iqf_mark *mark; /* on the compute lane, after its work */
+} step;
+
+/* All zero is a pass that was never created. */
+typedef struct pass {
+    step *steps; /* one a node. The caller fills the span of steps[0], the input */
+    bool last;
+} pass;
+
+/* Call pass_destroy whether or not this succeeds. */
+iqf_status pass_create(pass *p, const graph *g);
+void pass_destroy(pass *p, const graph *g);
+
+/* Enqueues every node's work. After a last pass, the next one starts a new stream. */
+iqf_status pass_enqueue(pass *p, graph *g);
+
+/* The mark that the whole pass lies before. */
+static inline iqf_mark *pass_end(const pass *p, const graph *g)
+{
+    return p->steps[g->count - 1].mark;
+}
+
+#endif

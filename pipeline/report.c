@@ -1,0 +1,136 @@
+#include "pipeline/report.h"
+
+#include <math.h>
+
+#include "base/json_values.h"
+#include "pipeline/ceilings.h"
+#include "pipeline/roofline.h"
+
+enum { SCHEMA = 1 };
+
+json_t *report_device(const iqf_device *device, const iqf_ceilings *ceilings)
+{
+    const iqf_device_info *info = &device->info;
+    /* clang-format off */
+    return json_pack("{s:i, s:s, s:o, s:o, s:i, s:I, s:o}",
+        "schema", SCHEMA,
+        "id", device->id,
+        "name", json_text_or_null(info->name),
+        "capability", info->is_host ? json_null() : json_integer(info->capability),
+        "processors", info->processors,
+        "memory_bytes", (json_int_t)info->memory_bytes,
+        "ceilings", ceilings_record(ceilings));
+    /* clang-format on */
+}
+
+/* A whole number, for as long as JSON readers hold one exactly. */
+static json_t *json_total(double total)
+{
+    return total < 0x1p53 ? json_integer(llround(total)) : json_real(total);
+}
+
+static json_t *report_stage(const node *n, const stage_meter *m, const iqf_ceilings *ceilings)
+{
+    static const char *const units[] = {[IQF_UNIT_CPU] = "cpu",
+                                        [IQF_UNIT_FP32] = "fp32",
+                                        [IQF_UNIT_TENSOR_TF32] = "tensor-tf32",
+                                        [IQF_UNIT_TENSOR_FP16] = "tensor-fp16"};
+    const iqf_cost cost = {round(m->cost.flops), round(m->cost.bytes), m->cost.launches};
+    const placement p = roofline_place(ceilings, n->op->unit, &cost, m->time.total_s);
+    /* clang-format off */
+    return json_pack(
+        "{s:i, s:s, s:s, s:s, s:s, s:I, s:I, s:{s:f, s:f, s:f}, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o}",
+        "schema", SCHEMA,
+        "id", n->id,
+        "type", n->type->name,
+        "kernel", n->op->kernel,
+        "unit", units[n->op->unit],
+        "calls", (json_int_t)m->time.count,
+        "samples", (json_int_t)m->samples,
+        "time_ms",
+            "total", 1e3 * m->time.total_s,
+            "p50", 1e3 * histogram_quantile(&m->time, 0.5),
+            "p99", 1e3 * histogram_quantile(&m->time, 0.99),
+        "flops", json_total(cost.flops),
+        "bytes", json_total(cost.bytes),
+        "intensity", json_number_or_null(p.intensity),
+        "gflops", json_number_or_null(p.gflops),
+        "roof_gflops", json_number_or_null(p.roof_gflops),
+        "roof_fraction", json_number_or_null(p.roof_fraction),
+        "bound", p.bound,
+        "occupancy", json_number_or_null(n->op->occupancy));
+    /* clang-format on */
+}
+
+/* The chores run beside each other and beside the stages, but the stages run in turn. So the stages
+ * count as one, and the slowest of them takes the blame. */
+static const char *find_bottleneck(const graph *g, const meters *m)
+{
+    static const char *const chores[] = {
+        [READING] = "reading", [UPLOAD] = "upload", [DOWNLOAD] = "download", [WRITING] = "writing"};
+    int slowest = 1;
+    double longest_s = 0;
+    for (int i = 1; i < g->count; i++) {
+        longest_s += m->stages[i].time.total_s;
+        if (m->stages[i].time.total_s > m->stages[slowest].time.total_s)
+            slowest = i;
+    }
+    const char *name = longest_s > 0 ? g->nodes[slowest].id : chores[READING];
+    for (int c = 0; c < CHORE_COUNT; c++) {
+        if (m->busy_s[c] > longest_s) {
+            longest_s = m->busy_s[c];
+            name = chores[c];
+        }
+    }
+    return name;
+}
+
+static double tensor_flop_share(const graph *g, const meters *m)
+{
+    double all = 0, tensor = 0;
+    for (int i = 1; i < g->count; i++) {
+        const iqf_unit unit = g->nodes[i].op->unit;
+        all += m->stages[i].cost.flops;
+        if (unit == IQF_UNIT_TENSOR_FP16 || unit == IQF_UNIT_TENSOR_TF32)
+            tensor += m->stages[i].cost.flops;
+    }
+    return all > 0 ? tensor / all : 0;
+}
+
+json_t *report_run(const job *j)
+{
+    const meters *m = &j->meters;
+    const double samples_per_s = m->elapsed_s > 0 ? (double)m->samples / m->elapsed_s : 0;
+    const bool length_known = j->input.length < INT64_MAX;
+    /* clang-format off */
+    return json_pack(
+        "{s:i, s:b, s:I, s:o, s:f, s:f, s:f, s:f, s:i, s:i, s:f, s:I, s:I, s:f, s:s, s:I, s:I}",
+        "schema", SCHEMA,
+        "final", m->finished,
+        "samples", (json_int_t)m->samples,
+        "expected_samples", length_known ? json_integer(j->input.length) : json_null(),
+        "elapsed_s", m->elapsed_s,
+        "samples_per_s", samples_per_s,
+        "realtime_factor", samples_per_s / j->input.info.rate_hz,
+        "latency_ms", 1e3 * histogram_quantile(&m->latency, 0.99),
+        "gaps", 0,
+        "lost_samples", 0,
+        "queue_fill", m->queue_fill,
+        "upload_bytes", (json_int_t)m->upload_bytes,
+        "download_bytes", (json_int_t)m->download_bytes,
+        "tensor_flop_share", tensor_flop_share(&j->graph, m),
+        "bottleneck", find_bottleneck(&j->graph, m),
+        "block", (json_int_t)j->graph.nodes[0].edge.max_count,
+        "device_bytes", (json_int_t)j->device->used_bytes);
+    /* clang-format on */
+}
+
+json_t *report_all(const job *j)
+{
+    json_t *stages = json_array();
+    for (int i = 1; i < j->graph.count; i++)
+        json_list_add(&stages,
+                      report_stage(&j->graph.nodes[i], &j->meters.stages[i], &j->ceilings));
+    return json_pack("{s:o, s:o, s:o}", "device", report_device(j->device, &j->ceilings), "run",
+                     report_run(j), "stages", stages);
+}

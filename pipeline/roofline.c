@@ -1,0 +1,23 @@
+#include "pipeline/roofline.h"
+
+#include <math.h>
+
+/* About what one kernel costs however little it does. */
+#define LAUNCH_S 4e-6
+
+placement roofline_place(const iqf_ceilings *ceilings, iqf_unit unit, const iqf_cost *cost,
+                         double seconds)
+{
+    if (!(cost->bytes > 0 && seconds > 0))
+        return (placement){NAN, NAN, NAN, NAN, "launch"};
+    const double unit_gflops = unit == IQF_UNIT_TENSOR_FP16   ? ceilings->fp16_gflops
+                               : unit == IQF_UNIT_TENSOR_TF32 ? ceilings->tf32_gflops
+                                                              : ceilings->fp32_gflops;
+    placement p = {.intensity = cost->flops / cost->bytes, .gflops = 1e-9 * cost->flops / seconds};
+    p.roof_gflops = fmin(unit_gflops, p.intensity * ceilings->memory_gbs);
+    p.roof_fraction = p.gflops / p.roof_gflops;
+    p.bound = p.roof_gflops < unit_gflops ? "memory" : "compute";
+    if (seconds * p.roof_fraction < LAUNCH_S * (double)cost->launches)
+        p.bound = "launch";
+    return p;
+}

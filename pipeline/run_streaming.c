@@ -1,0 +1,91 @@
+#include <stdlib.h>
+
+#include "base/json_values.h"
+#include "io/sinks/output_file.h"
+#include "kernels/device.h"
+#include "pipeline/report.h"
+#include "pipeline/run.h"
+#include "pipeline/scheduler.h"
+
+/* Those who follow the run, and the records that they are to be given next. */
+typedef struct audience {
+    job *job;
+    iqf_progress progress;
+    void *user;
+    json_t *report, *run;
+} audience;
+
+static void take_records(void *user)
+{
+    audience *a = user;
+    a->report = a->job->telemetry.socket ? report_all(a->job) : NULL;
+    a->run = a->progress ? report_run(a->job) : NULL;
+}
+
+/* A record that memory was too short for is left out: the next one says it all again. */
+static void give_records(void *user)
+{
+    audience *a = user;
+    if (a->report)
+        telemetry_publish(&a->job->telemetry, a->report);
+    json_decref(a->report);
+    char *text;
+    if (a->run && json_into_text(a->run, &text) == IQF_OK) {
+        a->progress(a->user, text);
+        free(text);
+    }
+}
+
+static iqf_status write_text(const char *path, const char *text)
+{
+    output_file *file = iqf_calloc(1, sizeof *file);
+    iqf_status status = file ? output_open(file, path) : IQF_FAILED;
+    if (status == IQF_OK) {
+        output_text(file, text);
+        output_text(file, "\n");
+        status = output_close(file);
+    }
+    free(file);
+    return status;
+}
+
+static iqf_status write_report(const job *j)
+{
+    char *text;
+    IQF_TRY(json_into_text(report_all(j), &text));
+    const iqf_status status = write_text(j->options.report, text);
+    free(text);
+    return status;
+}
+
+static void warn_of_idle_stages(const job *j)
+{
+    for (int i = j->graph.first_stage; i < j->graph.count; i++) {
+        const node *n = &j->graph.nodes[i];
+        const stage_meter *meter = &j->meters.stages[i];
+        if (meter->time.count == 0 && meter->samples > 0)
+            iqf_log(IQF_LOG_WARNING, "%s gave nothing: it got %lld samples, and needs %lld", n->id,
+                    (long long)(meter->samples / n->parent->plan.out.channels),
+                    (long long)(n->plan.window - n->plan.lead - n->plan.tail));
+    }
+}
+
+iqf_status run_streaming(job *j, const atomic_bool *stop, iqf_progress progress, void *user)
+{
+    audience a = {j, progress, user};
+    failure first = {0};
+    failure_note(&first, scheduler_run(j, stop, &(watcher){take_records, give_records, &a}));
+    if (first.status == IQF_OK) {
+        failure_note(&first, device_check_guards(j->device));
+        warn_of_idle_stages(j);
+    }
+
+    j->meters.finished = true;
+    if (j->telemetry.socket)
+        telemetry_await_subscribers(&j->telemetry);
+    take_records(&a);
+    give_records(&a);
+    if (j->options.report && (first.status == IQF_OK || j->meters.samples > 0))
+        failure_note(&first, write_report(j));
+    return failure_raise(&first);
+}

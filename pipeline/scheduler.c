@@ -1,0 +1,221 @@
+#include "pipeline/scheduler.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/files.h"
+#include "base/utc.h"
+#include "pipeline/slot.h"
+
+enum { WATCH_INTERVAL_NS = 200 * 1000 * 1000, SECOND_NS = 1000 * 1000 * 1000 };
+
+typedef enum role { READER, ENQUEUER, WRITER, ROLE_COUNT } role;
+
+typedef struct scheduler scheduler;
+
+typedef struct worker {
+    scheduler *scheduler;
+    role role;
+    pthread_t thread;
+    pthread_cond_t turn;
+    int64_t done; /* blocks */
+} worker;
+
+struct scheduler {
+    job *job;
+    const atomic_bool *stop_asked;
+    atomic_bool stop_reading;
+    slot slots[RING_SLOTS];
+    double start_s;
+
+    /* The lock covers what follows, each worker's `done`, and the job's meters. */
+    pthread_mutex_t lock;
+    pthread_cond_t ended;
+    worker workers[ROLE_COUNT];
+    int running;
+    bool aborted;
+    failure failure;
+};
+
+static bool has_turn(const scheduler *s, role r)
+{
+    const worker *w = s->workers;
+    return r == READER ? w[READER].done - w[WRITER].done < RING_SLOTS : w[r].done < w[r - 1].done;
+}
+
+/* The next slot of this worker, or NULL if the run was given up. */
+static slot *await_turn(worker *w)
+{
+    scheduler *s = w->scheduler;
+    pthread_mutex_lock(&s->lock);
+    while (!s->aborted && !has_turn(s, w->role))
+        pthread_cond_wait(&w->turn, &s->lock);
+    slot *next = s->aborted ? NULL : &s->slots[w->done % RING_SLOTS];
+    pthread_mutex_unlock(&s->lock);
+    return next;
+}
+
+static void hand_on(worker *w)
+{
+    scheduler *s = w->scheduler;
+    pthread_mutex_lock(&s->lock);
+    w->done++;
+    pthread_cond_signal(&s->workers[(w->role + 1) % ROLE_COUNT].turn);
+    pthread_mutex_unlock(&s->lock);
+}
+
+/* With `abort` unset, the blocks that are already in the ring are still written. */
+static void fail(scheduler *s, iqf_status status, bool abort)
+{
+    pthread_mutex_lock(&s->lock);
+    failure_note(&s->failure, status);
+    s->aborted |= abort;
+    s->stop_reading = true;
+    for (role r = 0; r < ROLE_COUNT; r++)
+        pthread_cond_signal(&s->workers[r].turn);
+    pthread_mutex_unlock(&s->lock);
+}
+
+static iqf_status read_block(scheduler *s, slot *next)
+{
+    if (*s->stop_asked)
+        s->stop_reading = true;
+    const iqf_status status = slot_read(next, s->job, &s->stop_reading);
+    /* Outputs are opened for the first block, so an input that gives nothing replaces none. */
+    if (status != IQF_OK)
+        fail(s, status, s->workers[READER].done == 0);
+    return IQF_OK;
+}
+
+static iqf_status write_block(scheduler *s, slot *next)
+{
+    job *j = s->job;
+    const bool first = s->workers[WRITER].done == 0;
+    if (first && j->options.out_dir)
+        IQF_TRY(folder_create(j->options.out_dir));
+    if (first)
+        IQF_TRY(outputs_open(&j->outputs));
+    IQF_TRY(slot_write(next, j));
+
+    pthread_mutex_lock(&s->lock);
+    const int64_t waiting = s->workers[READER].done - s->workers[WRITER].done - 1;
+    next->record.queue_fill = (double)waiting / (RING_SLOTS - 1);
+    meters_add_block(&j->meters, &next->record);
+    const iqf_status status = meters_add_pass(&j->meters, &j->graph, &next->pass);
+    pthread_mutex_unlock(&s->lock);
+    return status;
+}
+
+static iqf_status work_to_the_end(worker *w)
+{
+    scheduler *s = w->scheduler;
+    IQF_TRY(s->job->device->kernels->attach(s->job->device));
+    for (slot *next; (next = await_turn(w));) {
+        IQF_TRY(w->role == READER     ? read_block(s, next)
+                : w->role == ENQUEUER ? slot_enqueue(next, s->job)
+                                      : write_block(s, next));
+        const bool last = next->pass.last;
+        hand_on(w);
+        if (last)
+            break;
+    }
+    return IQF_OK;
+}
+
+/* With these signals blocked, a closed pipe or a file size limit is an error like any other. */
+static void block_write_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+static void *work(void *argument)
+{
+    static const char *const names[] = {"iqflow-read", "iqflow-enqueue", "iqflow-write"};
+    worker *w = argument;
+    scheduler *s = w->scheduler;
+    pthread_setname_np(pthread_self(), names[w->role]);
+    block_write_signals();
+    iqf_status status = work_to_the_end(w);
+    if (w->role == WRITER)
+        status = outputs_finish(&s->job->outputs, status);
+    if (status != IQF_OK)
+        fail(s, status, true);
+
+    pthread_mutex_lock(&s->lock);
+    s->running--;
+    pthread_cond_signal(&s->ended);
+    pthread_mutex_unlock(&s->lock);
+    return NULL;
+}
+
+static struct timespec next_watch(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    const long ns = now.tv_nsec + WATCH_INTERVAL_NS;
+    return (struct timespec){now.tv_sec + ns / SECOND_NS, ns % SECOND_NS};
+}
+
+static void watch(scheduler *s, const watcher *w)
+{
+    pthread_mutex_lock(&s->lock);
+    for (struct timespec due = next_watch(); s->running > 0;) {
+        if (pthread_cond_clockwait(&s->ended, &s->lock, CLOCK_MONOTONIC, &due) == 0)
+            continue;
+        if (*s->stop_asked) /* for a reader that is waiting on a silent input */
+            s->stop_reading = true;
+        s->job->meters.elapsed_s = steady_seconds() - s->start_s;
+        w->take(w->user);
+        pthread_mutex_unlock(&s->lock);
+        w->use(w->user);
+        due = next_watch();
+        pthread_mutex_lock(&s->lock);
+    }
+    pthread_mutex_unlock(&s->lock);
+}
+
+static iqf_status run_workers(scheduler *s, const watcher *w)
+{
+    for (role r = 0; r < ROLE_COUNT; r++)
+        s->workers[r] = (worker){s, r, .turn = PTHREAD_COND_INITIALIZER};
+    s->start_s = steady_seconds();
+    int started = 0, error = 0;
+    pthread_mutex_lock(&s->lock);
+    while (started < ROLE_COUNT &&
+           !(error = pthread_create(&s->workers[started].thread, NULL, work, &s->workers[started])))
+        s->running = ++started;
+    pthread_mutex_unlock(&s->lock);
+    if (error)
+        fail(s, IQF_FAIL("cannot start a thread: %s", strerror(error)), true);
+
+    watch(s, w);
+    for (int i = 0; i < started; i++)
+        pthread_join(s->workers[i].thread, NULL);
+    s->job->meters.elapsed_s = steady_seconds() - s->start_s;
+    /* A run that was given up can leave work queued that still uses the job's memory. */
+    for (iqf_lane lane = 0; lane < IQF_LANE_COUNT; lane++)
+        failure_note(&s->failure, s->job->device->kernels->drain(s->job->device, lane));
+    return failure_raise(&s->failure);
+}
+
+iqf_status scheduler_run(job *j, const atomic_bool *stop, const watcher *w)
+{
+    scheduler s = {.job = j,
+                   .stop_asked = stop,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .ended = PTHREAD_COND_INITIALIZER};
+    iqf_status status = j->device->kernels->attach(j->device);
+    for (int i = 0; i < RING_SLOTS && status == IQF_OK; i++)
+        status = slot_create(&s.slots[i], j, i);
+    if (status == IQF_OK)
+        status = run_workers(&s, w);
+    for (int i = 0; i < RING_SLOTS; i++)
+        slot_destroy(&s.slots[i], j);
+    return status;
+}

@@ -1,0 +1,104 @@
+"""Finds the programs under test, and runs them.
+
+IQFLOW_BUILD names the build folder, and IQFLOW_CAPTURES a folder of real recordings with their
+MANIFEST.json. With IQFLOW_REQUIRE_GPU set, a missing GPU is a failure and not a reason to skip.
+"""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("IQFLOW_BUILD", ROOT / "build")).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Ceilings measured under a sanitizer, or beside other tests, must not reach the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LSAN_OPTIONS", f"suppressions={ROOT / 'tests/leaks.supp'}:print_suppressions=0")
+        patch.setenv("OMP_WAIT_POLICY", "passive")  # tests share the cores
+        yield
+
+
+@pytest.fixture(scope="session")
+def program():
+    return BUILD / "iqflow"
+
+
+@pytest.fixture(scope="session")
+def iqflow(program):
+    """Runs the program and checks its exit code."""
+
+    def run(*arguments, status=0, **options):
+        command = [program, *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, timeout=300, check=False, **options)
+        result.stdout_bytes = result.stdout
+        result.stdout = result.stdout.decode(errors="replace")
+        result.stderr = result.stderr.decode(errors="replace")
+        assert result.returncode == status, result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def batch(tmp_path_factory):
+    """Like `iqflow`, but every command runs in one process. It gives the command's messages."""
+    log = tmp_path_factory.mktemp("batch") / "stderr"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with log.open("w") as writer, log.open(errors="replace") as reader:
+        process = None
+
+        def run(*arguments, status=0):
+            nonlocal process
+            if process is None or process.poll() is not None:
+                process = subprocess.Popen([BUILD / "iqflow_batch"], stderr=writer, **pipes)
+            print(json.dumps([str(a) for a in arguments]), file=process.stdin, flush=True)
+            answer, messages = process.stdout.readline(), reader.read()
+            if answer != f"{status}\n":  # a fault can leave the GPU unusable for this process
+                process.kill()
+                process.communicate()
+                process = None
+                pytest.fail(f"exit code {answer!r}: {messages}")
+            return messages
+
+        yield run
+        if process is not None:
+            process.communicate()
+            assert process.returncode == 0, reader.read()
+
+
+@pytest.fixture(scope="session")
+def devices(iqflow):
+    return json.loads(iqflow("devices", "--json").stdout)
+
+
+@pytest.fixture(scope="session")
+def gpu(devices):
+    """The first GPU's telemetry record."""
+    if devices[0]["id"] == "cpu":
+        assert "IQFLOW_REQUIRE_GPU" not in os.environ, "there is no usable GPU"
+        pytest.skip("there is no usable GPU")
+    return devices[0]
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def captures():
+    """The folder of real recordings, and its manifest's entries by file name."""
+    if "IQFLOW_CAPTURES" not in os.environ:
+        pytest.skip("IQFLOW_CAPTURES is not set")
+    folder = Path(os.environ["IQFLOW_CAPTURES"]).resolve()
+    manifest = json.loads((folder / "MANIFEST.json").read_text())
+    return folder, {entry["file"]: entry for entry in manifest["files"]}

@@ -1,0 +1,81 @@
+"""Test signals in any sample format, and readers for what iqflow writes."""
+
+import json
+
+import numpy as np
+from safetensors.numpy import save_file
+
+
+def numpy_dtype(scalar):
+    """Of a name such as i16 or f32_be."""
+    name, _, order = scalar.partition("_")
+    return np.dtype(f"{'>' if order == 'be' else '<'}{name[0]}{int(name[1:]) // 8}")
+
+
+def scaled(codes):
+    """The documented value of each stored number."""
+    half = 1 if codes.dtype.kind == "f" else 2.0 ** (8 * codes.itemsize - 1)
+    centre = half - 0.5 if codes.dtype.kind == "u" else 0
+    return (codes.astype(float) - centre) / half
+
+
+def encode(x, sample_format):
+    """The codes for [channel, time] values within ±1, and the values that those codes mean."""
+    dtype, is_complex = numpy_dtype(sample_format[1:]), sample_format[0] == "c"
+    values = np.stack([x.T.real, x.T.imag], 2) if is_complex else x.T.real[:, :, None]
+    if dtype.kind != "f":
+        half = 2.0 ** (8 * dtype.itemsize - 1)
+        values = np.floor(values * half).clip(-half, half - 1) + (dtype.kind == "u") * half
+    codes = np.ascontiguousarray(values, dtype)
+    exact = scaled(codes)
+    return codes, (exact[..., 0] + 1j * exact[..., 1] if is_complex else exact[..., 0]).T
+
+
+def noise(rng, *shape):
+    return 0.2 * (rng.standard_normal(shape) + 1j * rng.standard_normal(shape))
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.abs(values) ** 2)) if np.size(values) else 0.0
+
+
+def read_events(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def read_samples(path):
+    """As [channel, time]."""
+    return np.atleast_2d(np.load(path).T)
+
+
+def read_power(path):
+    """Linear, as [row, channel, bin]."""
+    levels = np.load(path).astype(float)
+    return 10 ** ((levels if levels.ndim == 3 else levels[:, None, :]) / 10)
+
+
+def write_model(path, rng, frame=37, edit=lambda tensors, metadata: None):
+    """A small network of awkward sizes. `edit` may change it before it is written."""
+    shapes = {"a": (5, 2, 3), "b": (6, 5, 4), "c": (8, 6, 1), "d": (7, 16), "e": (3, 7)}
+    tensors = {}
+    for name, shape in shapes.items():
+        weight = 2 * rng.standard_normal(shape) / np.sqrt(np.prod(shape[1:]))
+        tensors[f"{name}.weight"] = weight.astype(np.float32)
+        tensors[f"{name}.bias"] = rng.uniform(-0.3, 0.3, shape[0]).astype(np.float16)
+    metadata = {
+        "format": "iqflow-classifier-1",
+        "preprocessing": {"frame": frame, "normalise": "rms"},
+        "layers": [
+            {"type": "conv", "name": "a", "stride": 2, "activation": "relu"},
+            {"type": "conv", "name": "b", "dilation": 3},
+            {"type": "conv", "name": "c", "activation": "relu"},
+            {"type": "pool"},
+            {"type": "dense", "name": "d", "activation": "relu"},
+            {"type": "dense", "name": "e"},
+        ],
+        "labels": [{"label": f"kind{i}", "family": "unknown"} for i in range(3)],
+    }
+    edit(tensors, metadata)
+    as_text = {k: v if isinstance(v, str) else json.dumps(v) for k, v in metadata.items()}
+    save_file(tensors, path, as_text)
+    return path
