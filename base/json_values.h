@@ -6,7 +6,8 @@
 
 #include "base/status.h"
 
-/* null for a number that is not finite, and for a NULL text. Bytes that are not UTF-8 become '?'. */
+/* null for a number that is not finite, and for a NULL text. Bytes that are not UTF-8 become '?'.
+ */
 json_t *json_number_or_null(double number);
 json_t *json_text_or_null(const char *text);
 

@@ -51,7 +51,8 @@ static void keep_result(trial *t, const iqf_block *block, int64_t i)
 static iqf_status keep_some(void *user, const iqf_block *block)
 {
     trial *t = user;
-    const int64_t count = block->count * (block->stream->kind == IQF_FRAMES ? block->stream->bins : 1);
+    const int64_t count =
+        block->count * (block->stream->kind == IQF_FRAMES ? block->stream->bins : 1);
     const int64_t spacing = iqf_ceil_div(count, CHECKS_A_BLOCK) | 1;
     for (int64_t i = 0; i < count && t->check_count < t->workload->checks; i += spacing)
         keep_result(t, block, i);
@@ -195,9 +196,9 @@ iqf_status iqf_describe_workloads(const char *name, char **json)
     json_t *list = json_array();
     for (const workload *w = workloads; w->name; w++)
         if (!only || w == only)
-            json_list_add(&list, json_pack("{s:s, s:s, s:s, s:i}", "name", w->name, "format",
-                                           w->format, "chain", w->chain, "coefficients",
-                                           w->coefficient_count));
+            json_list_add(&list,
+                          json_pack("{s:s, s:s, s:s, s:i}", "name", w->name, "format", w->format,
+                                    "chain", w->chain, "coefficients", w->coefficient_count));
     return json_into_text(list, json);
 }
 

@@ -1,4 +1,5 @@
-/* The benchmark's workloads, each with the plain float64 formula that its results are checked by. */
+/* The benchmark's workloads, each with the plain float64 formula that its results are checked by.
+ */
 #ifndef IQF_WORKLOAD_H
 #define IQF_WORKLOAD_H
 

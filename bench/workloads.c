@@ -35,7 +35,8 @@ static double complex filter_at(const workload_data *data, int64_t n, int64_t of
 {
     double complex sum = 0;
     for (int k = 0; k < data->coefficient_count; k++) {
-        const double turns = fmod((double)(offset_hz * (n - k)), WORKLOAD_RATE_HZ) / WORKLOAD_RATE_HZ;
+        const double turns =
+            fmod((double)(offset_hz * (n - k)), WORKLOAD_RATE_HZ) / WORKLOAD_RATE_HZ;
         sum += data->coefficients[k] * workload_sample(data, n - k) * turn(turns);
     }
     return sum;
@@ -105,10 +106,11 @@ static double complex confidence_formula(const workload_data *data, int64_t inde
     for (int n = 0; n < network->frame; n++)
         power += power_of(workload_sample(data, index + n)) / network->frame;
     for (int n = 0; n < network->frame; n++)
-        ((double complex *)data->activations[0])[n] = workload_sample(data, index + n) / sqrt(power);
+        ((double complex *)data->activations[0])[n] =
+            workload_sample(data, index + n) / sqrt(power);
     for (int i = 0; i < network->layer_count; i++)
-        (network->layers[i].is_pool ? pool : convolve)(&network->layers[i], data->activations[i % 2],
-                                                       data->activations[(i + 1) % 2]);
+        (network->layers[i].is_pool ? pool : convolve)(
+            &network->layers[i], data->activations[i % 2], data->activations[(i + 1) % 2]);
 
     const double *logits = data->activations[network->layer_count % 2];
     double best = -INFINITY, sum = 0;

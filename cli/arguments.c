@@ -16,9 +16,9 @@ static int learn_options(arguments *a, const char *owner)
     for (size_t i = 0; i < json_array_size(table) && a->known_count < MAX_FLAGS - 1; i++) {
         const json_t *option = json_array_get(table, i);
         const bool is_switch = json_is_true(json_object_get(option, "switch"));
-        a->known[a->known_count++] = (flag){member_text(option, "name"), 0,
-                                            is_switch ? NULL : "VALUE", member_text(option, "help"),
-                                            owner};
+        a->known[a->known_count++] =
+            (flag){member_text(option, "name"), 0, is_switch ? NULL : "VALUE",
+                   member_text(option, "help"), owner};
     }
     return IQF_OK;
 }

@@ -6,7 +6,8 @@
 
 #include "iqflow.h"
 
-/* These go round a command. Finishing turns a failure to write standard output into an exit code. */
+/* These go round a command. Finishing turns a failure to write standard output into an exit code.
+ */
 void console_start(void);
 int console_finish(int status);
 

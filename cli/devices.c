@@ -14,10 +14,12 @@ static const syntax devices_syntax = {
     },
 };
 
-static void print_ceiling(const json_t *device, const char *label, const char *key, const char *unit)
+static void print_ceiling(const json_t *device, const char *label, const char *key,
+                          const char *unit)
 {
     const double value = member_number(json_object_get(device, "ceilings"), key);
-    printf("  %-13s%s\n", label, isnan(value) ? "not supported" : quantity_of(1e9 * value, unit).text);
+    printf("  %-13s%s\n", label,
+           isnan(value) ? "not supported" : quantity_of(1e9 * value, unit).text);
 }
 
 static void print_devices(const json_t *devices)

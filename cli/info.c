@@ -50,7 +50,8 @@ static int show_info(const arguments *a)
     if (status == IQF_OK)
         status = iqf_pipeline_describe_input(pipeline, &text);
     iqf_pipeline_destroy(pipeline);
-    return console_show(status, &text, arguments_value(a, "json") ? console_print_json : print_info);
+    return console_show(status, &text,
+                        arguments_value(a, "json") ? console_print_json : print_info);
 }
 
 int command_info(int argc, char **argv)

@@ -56,7 +56,8 @@ static void print_table(const json_t *stages)
 {
     int id_width = (int)strlen("stage");
     for (size_t i = 0; i < json_array_size(stages); i++)
-        id_width = (int)fmax(id_width, (double)strlen(member_text(json_array_get(stages, i), "id")));
+        id_width =
+            (int)fmax(id_width, (double)strlen(member_text(json_array_get(stages, i), "id")));
     fprintf(stderr, "%-*s  %-18s %-11s %8s %7s %9s %8s  %s\n", id_width, "stage", "kernel", "unit",
             "time", "FLOP/B", "GFLOP/s", "of roof", "bound");
     for (size_t i = 0; i < json_array_size(stages); i++)

@@ -95,7 +95,8 @@ static void print_markdown(const json_t *stages)
 static int show_stages(const arguments *a)
 {
     if (a->word_count > 1)
-        return console_refuse("stages takes one name at most, but was also given '%s'", a->words[1]);
+        return console_refuse("stages takes one name at most, but was also given '%s'",
+                              a->words[1]);
     char *text;
     return console_show(iqf_describe_stages(a->word_count ? a->words[0] : NULL, &text), &text,
                         arguments_value(a, "json")       ? console_print_json

@@ -31,6 +31,6 @@ iqf_status sink_find(iqf_kind kind, const char *target, const sink_type **type)
             name_hint_offer(&suitable, *ending);
         }
     }
-    return IQF_REFUSE("cannot write %s to '%s'; the output must be one of: %s", kind_name(kind), target,
-                      suitable.accepted);
+    return IQF_REFUSE("cannot write %s to '%s'; the output must be one of: %s", kind_name(kind),
+                      target, suitable.accepted);
 }

@@ -53,10 +53,10 @@ static double positive_or_nan(const json_t *record, const char *key)
 static bool load(const char *path, iqf_ceilings *c)
 {
     json_t *record = json_load_file(path, 0, NULL);
-    *c = (iqf_ceilings){positive_or_nan(record, "memory_gbs"), positive_or_nan(record, "upload_gbs"),
-                        positive_or_nan(record, "fp32_gflops"),
-                        positive_or_nan(record, "tf32_gflops"),
-                        positive_or_nan(record, "fp16_gflops")};
+    *c = (iqf_ceilings){
+        positive_or_nan(record, "memory_gbs"), positive_or_nan(record, "upload_gbs"),
+        positive_or_nan(record, "fp32_gflops"), positive_or_nan(record, "tf32_gflops"),
+        positive_or_nan(record, "fp16_gflops")};
     json_decref(record);
     return !isnan(c->memory_gbs) && !isnan(c->fp32_gflops);
 }

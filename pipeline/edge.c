@@ -9,7 +9,8 @@ static int64_t aligned(const edge *e, int64_t elements)
     return iqf_ceil_div(elements, step) * step;
 }
 
-/* The second history keeps the copy from overlapping itself, and makes it rare for a long window. */
+/* The second history keeps the copy from overlapping itself, and makes it rare for a long window.
+ */
 static int64_t capacity_of(const edge *e)
 {
     return aligned(e, 2 * aligned(e, e->history) + (e->in_flight + 1) * e->max_count);

@@ -9,10 +9,14 @@
 enum { SAMPLE, TIME, UTC, DURATION, STAGE, CHANNEL, OFFSET, FREQ };
 
 static const iqf_field common_fields[COMMON_EVENT_FIELDS] = {
-    [SAMPLE] = {"sample", IQF_FIELD_INTEGER},   [TIME] = {"time_s", IQF_FIELD_DOUBLE},
-    [UTC] = {"utc", IQF_FIELD_UTC},             [DURATION] = {"duration_s", IQF_FIELD_DOUBLE},
-    [STAGE] = {"stage", IQF_FIELD_TEXT},        [CHANNEL] = {"channel", IQF_FIELD_INTEGER},
-    [OFFSET] = {"offset_hz", IQF_FIELD_DOUBLE}, [FREQ] = {"freq_hz", IQF_FIELD_DOUBLE},
+    [SAMPLE] = {"sample", IQF_FIELD_INTEGER},
+    [TIME] = {"time_s", IQF_FIELD_DOUBLE},
+    [UTC] = {"utc", IQF_FIELD_UTC},
+    [DURATION] = {"duration_s", IQF_FIELD_DOUBLE},
+    [STAGE] = {"stage", IQF_FIELD_TEXT},
+    [CHANNEL] = {"channel", IQF_FIELD_INTEGER},
+    [OFFSET] = {"offset_hz", IQF_FIELD_DOUBLE},
+    [FREQ] = {"freq_hz", IQF_FIELD_DOUBLE},
 };
 
 static bool applies(int field, const iqf_stream *stream)

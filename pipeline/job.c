@@ -89,8 +89,9 @@ static int64_t choose_block(job *j)
 {
     const iqf_device *device = j->device;
     const int64_t samples =
-        device->info.is_host ? IQF_MIN((int64_t)CPU_BLOCK * iqf_ceil_div(device->threads, 2), GPU_BLOCK)
-                             : GPU_BLOCK;
+        device->info.is_host
+            ? IQF_MIN((int64_t)CPU_BLOCK * iqf_ceil_div(device->threads, 2), GPU_BLOCK)
+            : GPU_BLOCK;
     const size_t budget = IQF_MIN(device->limit_bytes / 2, MAX_AUTO_EDGE_BYTES);
     int64_t block = IQF_MIN(samples / j->input.info.channels, j->input.length);
     for (; block > 1; block /= 2) {

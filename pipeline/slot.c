@@ -85,7 +85,8 @@ iqf_status slot_write(slot *s, job *j)
     iqf_mark **marks = s->marks;
     block_record *record = &s->record;
     IQF_TRY(kernels->host_await(marks[DOWNLOAD_END]));
-    IQF_TRY(kernels->mark_interval(marks[UPLOAD_BEGIN], marks[UPLOAD_END], &record->busy_s[UPLOAD]));
+    IQF_TRY(
+        kernels->mark_interval(marks[UPLOAD_BEGIN], marks[UPLOAD_END], &record->busy_s[UPLOAD]));
     IQF_TRY(kernels->mark_interval(marks[DOWNLOAD_BEGIN], marks[DOWNLOAD_END],
                                    &record->busy_s[DOWNLOAD]));
 

@@ -20,7 +20,9 @@ def private_cache(tmp_path_factory):
     """Ceilings measured under a sanitizer, or beside other tests, must not reach the user's."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("LSAN_OPTIONS", f"suppressions={ROOT / 'tests/leaks.supp'}:print_suppressions=0")
+        patch.setenv(
+            "LSAN_OPTIONS", f"suppressions={ROOT / 'tests/leaks.supp'}:print_suppressions=0"
+        )
         patch.setenv("OMP_WAIT_POLICY", "passive")  # tests share the cores
         yield
 

@@ -118,7 +118,7 @@ def test_unsuitable_output(convert, name, cause):
 def test_format_option(iqflow, open_sigmf, tmp_path):
     codes = np.arange(-100, 100, dtype="<i2")
     (codes / 32768).astype("<f4").tofile(tmp_path / "in.cf32")
-    (tmp_path / "run.yaml").write_text("outputs:\n  - {to: out.sigmf-meta, format: cs16}\n")
+    (tmp_path / "run.yaml").write_text("outputs:\n  - {path: out.sigmf-meta, format: cs16}\n")
     iqflow("run", tmp_path / "in.cf32", *TUNING, "-c", tmp_path / "run.yaml", "--out-dir", tmp_path)
     assert open_sigmf(tmp_path / "out.sigmf-meta").get_global_field("core:datatype") == "ci16_le"
     assert (tmp_path / "out.sigmf-data").read_bytes() == codes.tobytes()

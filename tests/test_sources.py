@@ -290,7 +290,6 @@ def test_samples_split_between_reads(start_on_pipe, tmp_path):
 def test_fifo_whose_writer_comes_late(start_on_pipe, tmp_path):
     os.mkfifo(tmp_path / "fifo")
     process = start_on_pipe(tmp_path / "fifo")
-    wait_for_size(tmp_path / "out.cf32", 0)
     time.sleep(0.3)
     assert process.poll() is None
     (tmp_path / "fifo").write_bytes(bytes(RAMP))

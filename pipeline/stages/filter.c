@@ -1,14 +1,17 @@
 #include "pipeline/stages/filter.h"
 
 #include <complex.h>
-#include <liquid/liquid.h>
 #include <math.h>
 #include <stdlib.h>
 
 #define DEFAULT_ATTEN_DB 70.0
 
-/* Kaiser's formulas are fits that can fall a few dB short, and `atten` is a promise. */
-#define DESIGN_MARGIN_DB 4.0
+/* Kaiser's formulas are fits that can fall a few dB short, and `atten` is a promise. They fall
+ * shorter where the band's edge lies near its mirror image, since the two ripples add. */
+static double design_margin_db(double cutoff, double transition)
+{
+    return fmin(cutoff, 0.5 - cutoff) < 4 * transition ? 9 : 4;
+}
 
 static iqf_status allocate_taps(vector *taps, int64_t count)
 {
@@ -17,7 +20,18 @@ static iqf_status allocate_taps(vector *taps, int64_t count)
     return taps->values ? IQF_OK : IQF_FAILED;
 }
 
-/* A Kaiser-windowed sinc of odd length, so that its delay is a whole number of samples. */
+static double bessel_i0(double x)
+{
+    double sum = 1, term = 1;
+    for (int k = 1; term > 1e-17 * sum; k++) {
+        term *= x * x / (4.0 * k * k);
+        sum += term;
+    }
+    return sum;
+}
+
+/* A Kaiser-windowed sinc of odd length, so that its delay is a whole number of samples. liquid-dsp
+ * designs these in single precision, which leaves long ones up to 11 dB short of `atten`. */
 static iqf_status design_low_pass(vector *taps, double cutoff, double transition, double atten_db)
 {
     const double half = ceil((atten_db - 7.95) / (14.36 * transition) / 2);
@@ -26,16 +40,18 @@ static iqf_status design_low_pass(vector *taps, double cutoff, double transition
                           "or decimate in two stages",
                           2 * half + 1, MAX_TAPS);
     IQF_TRY(allocate_taps(taps, 2 * (int64_t)half + 1));
-    float *h = iqf_calloc(taps->count, sizeof *h);
-    if (!h)
-        return IQF_FAILED;
-    liquid_firdes_kaiser(taps->count, (float)cutoff, (float)atten_db, 0, h);
-    double gain = 0;
+    const double beta = atten_db > 50
+                            ? 0.1102 * (atten_db - 8.7)
+                            : 0.5842 * pow(atten_db - 21, 0.4) + 0.07886 * (atten_db - 21);
+    double *h = taps->values, gain = 0;
+    for (int64_t k = 0; k < taps->count; k++) {
+        const double t = (double)k - half, angle = 2 * M_PI * cutoff * t;
+        h[2 * k] =
+            (t == 0 ? 1 : sin(angle) / angle) * bessel_i0(beta * sqrt(1 - t * t / (half * half)));
+        gain += h[2 * k];
+    }
     for (int64_t k = 0; k < taps->count; k++)
-        gain += h[k];
-    for (int64_t k = 0; k < taps->count; k++)
-        taps->values[2 * k] = (float)(h[k] / gain); /* as floats, so that save_taps is exact */
-    free(h);
+        h[2 * k] = (float)(h[2 * k] / gain); /* as floats, so that save_taps is exact */
     return IQF_OK;
 }
 
@@ -57,7 +73,8 @@ static iqf_status design(filter *f, double rate_hz)
                 "a cutoff of %.10g Hz is above half the output rate, so the output will alias",
                 f->cutoff_hz);
     const double atten_db = isnan(f->atten_db) ? DEFAULT_ATTEN_DB : f->atten_db;
-    return design_low_pass(&f->taps, cutoff, transition, atten_db + DESIGN_MARGIN_DB);
+    return design_low_pass(&f->taps, cutoff, transition,
+                           atten_db + design_margin_db(cutoff, transition));
 }
 
 static iqf_status find_taps(filter *f, double rate_hz)

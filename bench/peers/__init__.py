@@ -1,0 +1,1 @@
+"""The benchmark's workloads as users of other libraries would write them."""

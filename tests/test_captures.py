@@ -1,0 +1,76 @@
+"""Real recordings, from the folder that IQFLOW_CAPTURES names."""
+
+import json
+
+import numpy as np
+import pytest
+from samples import read_events, read_power, rms
+
+
+def test_adsb_preambles(batch, captures, device, tmp_path):
+    folder, manifest = captures
+    np.savetxt(tmp_path / "preamble.txt", np.isin(np.arange(16), [0, 2, 7, 9]), "%d")
+    chain = f"magnitude | correlate template={tmp_path / 'preamble.txt'} threshold=0.8"
+    flags = ["--rate=2M", "--device", device, "-o", tmp_path / "e.jsonl"]
+    batch("run", folder / "adsb_modes1.cu8", chain, *flags)
+    found = np.array([event["sample"] for event in read_events(tmp_path / "e.jsonl")])
+    frames = manifest["adsb_modes1.cu8"]["ground_truth"]["adsb"]["frames"]
+    clean = np.array([frame["preamble_sample"] for frame in frames if frame["clean_preamble"]])
+    assert len(clean) == 198
+    assert np.mean(np.abs(clean[:, None] - found).min(1) <= 1) >= 0.98
+    assert len(found) <= 350
+
+
+@pytest.mark.parametrize(
+    ("name", "offset", "decim"),
+    [
+        ("nbfm_voice_2m.cu8", 30_000, 8),
+        ("4fsk_dmr_control.sigmf-data", 0, 2),
+        ("nbiot_uplink.sigmf-data", 58_000, 10),
+        ("cw_contest_40m.sigmf-data", 800, 16),
+        ("gps_l1_12M_if3M.rs8", 3_000_000, 4),
+    ],
+)
+def test_one_graph_agrees_on_both_devices(batch, captures, gpu, tmp_path, name, offset, decim):
+    folder, manifest = captures
+    source = [folder / name, "--rate", manifest[name]["sample_rate_hz"]]
+    ddc = f"ddc offset={offset} decim={decim}"
+    batch("run", *source, ddc, "--device=cpu", "-o", tmp_path / "channel.npy")
+    channel = np.load(tmp_path / "channel.npy")
+    np.save(tmp_path / "template.npy", channel[len(channel) // 2 :][:64])
+    (tmp_path / "graph.yaml").write_text(
+        f"""stages:
+  - {{type: ddc, offset: {offset}, decim: {decim}}}
+  - {{type: spectrum, from: ddc, size: 512, average: 8}}
+  - {{type: correlate, from: ddc, template: template.npy, threshold: 0.6}}
+  - {{type: classify, from: ddc}}
+outputs:
+  - {{from: spectrum, path: rows.npy}}
+  - {{from: correlate, path: matches.jsonl}}
+  - {{from: classify, path: labels.jsonl}}
+"""
+    )
+    cpu, cuda = tmp_path / "cpu", tmp_path / "cuda"
+    for out in (cpu, cuda):
+        flags = ["--device", out.name, "--out-dir", out, "--report", out / "report.json"]
+        batch("run", *source, "-c", tmp_path / "graph.yaml", "--block=100k", *flags)
+
+    rows = read_power(cpu / "rows.npy")
+    assert rms(read_power(cuda / "rows.npy") - rows) <= 1e-5 * rms(rows)
+
+    matches = [read_events(out / "matches.jsonl") for out in (cpu, cuda)]
+    assert max(event["score"] for event in matches[1]) == pytest.approx(1, abs=1e-5)
+    assert [e["score"] for e in matches[1]] == pytest.approx([e["score"] for e in matches[0]], 1e-5)
+    # On a steady carrier, neighbouring scores differ by less than their rounding.
+    assert np.mean([a["sample"] == b["sample"] for a, b in zip(*matches, strict=True)]) >= 0.99
+
+    labels = [read_events(out / "labels.jsonl") for out in (cpu, cuda)]
+    for on_cpu, on_gpu in zip(*labels, strict=True):
+        assert on_gpu["confidence"] == pytest.approx(on_cpu["confidence"], abs=0.02)
+        assert on_gpu["label"] == on_cpu["label"] or on_cpu["confidence"] < 0.51
+
+    report = json.loads((cuda / "report.json").read_text())
+    counts = 8 * sum(s["calls"] for s in report["stages"] if s["id"] in ("correlate", "classify"))
+    results = 4 * rows.size + 16 * len(matches[1]) + 24 * len(labels[1])
+    assert report["run"]["upload_bytes"] == manifest[name]["bytes"]
+    assert report["run"]["download_bytes"] == results + counts

@@ -1,0 +1,185 @@
+"""Stages in chains and branches: carry-over, delays, and the map back to the input's samples."""
+
+import json
+
+import numpy as np
+import pytest
+import reference
+from conformance import TOLERANCE, assert_close
+from samples import encode, noise, read_events, read_power, read_samples, rms
+from scipy import signal
+
+RATE = 48_000
+
+
+class RandomGraph:
+    """A seeded tree of stages, with what float64 gives at each."""
+
+    def __init__(self, seed, folder):
+        self.rng = rng = np.random.default_rng(seed)
+        self.folder = folder
+        self.format = rng.choice(["cf32", "ci16", "cu8", "ci8", "rf32", "ri16_be"])
+        self.channels = int(rng.choice([1, 1, 2]))
+        codes, x = encode(noise(rng, self.channels, rng.integers(1, 9000)), self.format)
+        codes.tofile(folder / "input")
+        self.stages, self.expected = [], {}
+        self.streams = {"input": (x, RATE)}
+        for number in range(rng.integers(1, 7)):
+            self.add_stage(f"s{number}", str(rng.choice(list(self.streams))))
+
+    def vector(self, name, count):
+        values = noise(self.rng, count)
+        np.save(self.folder / f"{name}.npy", values if self.rng.random() < 0.5 else values.real)
+        return np.load(self.folder / f"{name}.npy")
+
+    def add_stage(self, name, source):
+        rng, (x, rate) = self.rng, self.streams[source]
+        kind = str(rng.choice(["fir", "ddc", "magnitude", "spectrum", "correlate"]))
+        options = {}
+        if kind == "magnitude":
+            result = reference.magnitude(x)
+        elif kind == "spectrum":
+            options = {"size": int(rng.choice([16, 77, 256])), "average": int(rng.integers(1, 9))}
+            result = reference.spectrum(x, rate, **options)
+        elif kind == "correlate":
+            options = {"template": f"{name}.npy", "threshold": 0.45}
+            result = reference.correlate(x, self.vector(name, rng.integers(12, 40)), 0.45)
+        else:
+            options = {"taps": f"{name}.npy", "decim": int(rng.integers(1, 6))}
+            taps = self.vector(name, rng.integers(1, 12 if rng.random() < 0.5 else 300))
+            result = reference.fir(x, taps, options["decim"])
+            if kind == "ddc":
+                options["offset"] = list(rng.uniform(-0.5, 0.5, rng.integers(1, 3)) * rate)
+                result = reference.ddc(x, rate, options["offset"], taps, options["decim"])
+        if kind not in ("spectrum", "correlate"):
+            self.streams[name] = (result, rate / options.get("decim", 1))
+        self.stages.append({"type": kind, "id": name, "from": source, **options})
+        self.expected[f"{name}-out.{'jsonl' if kind == 'correlate' else 'npy'}"] = (kind, result)
+
+    def write(self):
+        outputs = [{"from": name.split("-")[0], "path": name} for name in self.expected]
+        described = {
+            "path": "input",
+            "format": self.format,
+            "channels": self.channels,
+            "rate": RATE,
+        }
+        config = {"input": described, "stages": self.stages, "outputs": outputs}
+        (self.folder / "graph.yaml").write_text(json.dumps(config))
+        return self.folder / "graph.yaml"
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_graph_at_random_block_sizes(batch, device, tmp_path, seed):
+    graph = RandomGraph(seed, tmp_path)
+    for block in np.exp(graph.rng.uniform(2, 9, 2)).astype(int):
+        flags = ["--device", device, "--block", block, "--out-dir", tmp_path]
+        batch("run", "-c", graph.write(), *flags, "--guard", "--overwrite", "--quiet")
+        for name, (kind, expected) in graph.expected.items():
+            if kind == "correlate":
+                found = np.array([event["score"] for event in read_events(tmp_path / name)])
+                expected = np.array([score for _, _, score in expected])
+            else:
+                found = (read_power if kind == "spectrum" else read_samples)(tmp_path / name)
+            assert_close(found, expected)
+
+
+@pytest.fixture
+def burst(tmp_path):
+    """A burst 5 kHz off centre at sample 30000, and its template at a twelfth of the rate."""
+    template = signal.resample(noise(np.random.default_rng(1), 30), 100) * np.hanning(100)
+    np.save(tmp_path / "template.npy", template)
+    x = 1e-3 * noise(np.random.default_rng(2), 60_000)
+    x[30_000:31_200] += signal.resample(template, 1200) * np.exp(2j * np.pi * 5 / 48 * np.r_[:1200])
+    x.astype(np.complex64).tofile(tmp_path / "burst.cf32")
+    return tmp_path / "burst.cf32", f"correlate template={tmp_path / 'template.npy'} threshold=0.9"
+
+
+@pytest.mark.parametrize("skip", ["0", "0.25"])
+@pytest.mark.parametrize(
+    "chain",
+    [
+        "ddc offset=-9k,5k decim=12",
+        "ddc offset=1k decim=2 | ddc offset=-7k,4k decim=3 | fir decim=2",
+    ],
+)
+def test_events_stand_in_the_inputs_time(batch, device, tmp_path, burst, chain, skip):
+    path, correlate = burst
+    flags = ["--rate=48k", "--freq=7M", "--utc=2026-03-01T12:00:00Z", "--skip", skip, "--block=999"]
+    batch(
+        "run",
+        path,
+        f"{chain} | {correlate}",
+        *flags,
+        "--device",
+        device,
+        "-o",
+        tmp_path / "e.jsonl",
+    )
+    (event,) = read_events(tmp_path / "e.jsonl")
+    assert abs(event["sample"] - 30_000) <= 6  # half of a sample at the correlator's rate
+    assert event["time_s"] == pytest.approx(event["sample"] / RATE)
+    assert event["utc"].startswith("2026-03-01T12:00:00.62")
+    assert (event["channel"], event["offset_hz"], event["freq_hz"]) == (1, 5000, 7_005_000)
+    assert event["duration_s"] == pytest.approx(1200 / RATE)
+
+
+def test_a_tie_goes_to_the_earliest_and_silence_scores_nothing(batch, device, tmp_path):
+    np.r_[np.zeros(100), np.ones(50), np.zeros(100)].astype(np.complex64).tofile(
+        tmp_path / "x.cf32"
+    )
+    np.save(tmp_path / "ones.npy", np.ones(4))
+    chain = f"correlate template={tmp_path / 'ones.npy'} threshold=0.1"
+    flags = ["--rate=1k", "--block=7", "--device", device, "-o", tmp_path / "e.jsonl"]
+    batch("run", tmp_path / "x.cf32", chain, *flags)
+    assert [(e["sample"], e["score"]) for e in read_events(tmp_path / "e.jsonl")] == [(100, 1)]
+
+
+def test_a_quiet_channel_beside_a_loud_one(batch, device, tmp_path):
+    n = np.arange(50_000)
+    x = 0.9 * np.exp(2j * np.pi * 0.31 * n) + 1e-4 * noise(np.random.default_rng(3), len(n))
+    codes, exact = encode(x[None], "cf32")
+    codes.tofile(tmp_path / "x.cf32")
+    chain = f"ddc offset=-100 decim=20 atten=100 save_taps={tmp_path / 'h.npy'}"
+    batch(
+        "run", tmp_path / "x.cf32", chain, "--rate=1k", "--device", device, "-o", tmp_path / "y.npy"
+    )
+    taps = np.load(tmp_path / "h.npy").astype(float)
+    expected = reference.ddc(exact, 1000, [-100], taps, 20)
+    assert_close(read_samples(tmp_path / "y.npy"), expected, 1e-6 * rms(x) * np.abs(taps).sum())
+
+
+def test_a_full_scale_tone_reads_zero_dbfs_after_any_average(batch, device, tmp_path):
+    np.exp(2j * np.pi * np.arange(2**21) / 8).astype(np.complex64).tofile(tmp_path / "x.cf32")
+    flags = ["--rate=1k", "--device", device, "-o", tmp_path / "y.npy"]
+    batch("run", tmp_path / "x.cf32", "spectrum size=256 overlap=0.9 average=all", *flags)
+    power = read_power(tmp_path / "y.npy")
+    assert power.argmax() == 128 + 32
+    assert power.max() == pytest.approx(1, rel=TOLERANCE)
+
+
+@pytest.mark.parametrize("seed", [*range(60), 82, 1069, 1305])  # the last are very long
+def test_designed_filters_keep_their_promise(batch, tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    cutoff, atten = rng.uniform(2, 498), np.clip(rng.uniform(10, 120), 20, 110)
+    transition = 2 * min(cutoff, 500 - cutoff) * 10 ** rng.uniform(-1.5, -0.01)
+    np.ones(4, np.complex64).tofile(tmp_path / "x.cf32")
+    design = f"cutoff={cutoff} transition={transition} atten={atten}"
+    chain = f"fir {design} save_taps={tmp_path / 'h.npy'}"
+    batch("run", tmp_path / "x.cf32", chain, "--rate=1k", "--device=cpu")
+    frequency, response = signal.freqz(
+        np.load(tmp_path / "h.npy").astype(float), worN=2**16, fs=1000
+    )
+    gain, ripple = np.abs(response), 10 ** (-atten / 20)
+    assert gain[0] == pytest.approx(1, abs=1e-6)
+    assert gain[frequency >= cutoff + transition / 2].max() <= ripple
+    assert np.abs(gain[frequency <= cutoff - transition / 2] - 1).max() <= 2 * ripple
+
+
+def test_every_unsigned_byte(batch, device, tmp_path):
+    np.arange(256, dtype=np.uint8).tofile(tmp_path / "x.cu8")
+    expected = ((np.arange(256) - 127.5) / 128).view(complex)
+    for chain in ("", "ddc"):  # through the unpacking kernel, and through a kernel's own loads
+        flags = ["--rate=1k", "--device", device, "-o", tmp_path / "y.npy", "--overwrite"]
+        batch("run", tmp_path / "x.cu8", chain, *flags)
+        np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), expected)
