@@ -26,7 +26,6 @@ enum { IQF_MESSAGE_SIZE = 1024 };
     } while (0)
 
 void iqf_set_error(const char *format, ...) IQF_PRINTF(1);
-const char *iqf_last_error(void);
 
 /* Set the message and give the status: `return IQF_REFUSE("size is %d; ...", size);` */
 #define IQF_REFUSE(...) (iqf_set_error(__VA_ARGS__), IQF_INVALID)
@@ -45,7 +44,6 @@ typedef struct failure {
 void failure_note(failure *first, iqf_status status);
 iqf_status failure_raise(const failure *first);
 
-void iqf_set_log_handler(iqf_log_handler handler, void *user);
 void iqf_log(iqf_log_level level, const char *format, ...) IQF_PRINTF(2);
 
 /* On failure these set the message and return NULL, so the caller just returns IQF_FAILED.

@@ -96,20 +96,29 @@ static int take_words(arguments *a, int argc, char **argv)
     return IQF_OK;
 }
 
+static int dispatch(arguments *a, const syntax *s, int argc, char **argv,
+                    int (*command)(const arguments *))
+{
+    int code = learn_flags(a, s);
+    if (code == IQF_OK)
+        code = take_words(a, argc, argv);
+    if (code != IQF_OK)
+        return code;
+    if (arguments_value(a, "quiet"))
+        console_set_quiet();
+    if (!arguments_value(a, help_flag.name))
+        return command(a);
+    print_help(a, s);
+    return IQF_OK;
+}
+
 int arguments_dispatch(const syntax *s, int argc, char **argv, int (*command)(const arguments *))
 {
     arguments a = {.flags = calloc(argc, sizeof *a.flags),
                    .words = calloc(argc, sizeof *a.words),
                    .tables = json_array()};
-    int code = a.flags && a.words && a.tables ? learn_flags(&a, s) : console_out_of_memory();
-    if (code == IQF_OK)
-        code = take_words(&a, argc, argv);
-    if (code == IQF_OK && arguments_value(&a, "quiet"))
-        console_set_quiet();
-    if (code == IQF_OK && arguments_value(&a, help_flag.name))
-        print_help(&a, s);
-    else if (code == IQF_OK)
-        code = command(&a);
+    const int code = a.flags && a.words && a.tables ? dispatch(&a, s, argc, argv, command)
+                                                    : console_out_of_memory();
     free(a.flags);
     free(a.words);
     json_decref(a.tables);

@@ -104,9 +104,6 @@ iqf_status recipe_add_output(recipe *r, const char *id, const char *from, const 
 
 iqf_status recipe_set(recipe *r, const char *id, const char *key, const char *value)
 {
-    settings *options = options_of(r, id);
-    if (options)
-        return settings_put(options, key, value);
     name_hint hint = {.given = id};
     name_hint_offer(&hint, "input");
     name_hint_offer(&hint, "run");
@@ -114,7 +111,8 @@ iqf_status recipe_set(recipe *r, const char *id, const char *key, const char *va
         name_hint_offer(&hint, r->stages[i].id);
     for (int i = 0; i < r->output_count; i++)
         name_hint_offer(&hint, r->outputs[i].id);
-    return name_hint_refuse(&hint, "id");
+    settings *options = options_of(r, id);
+    return options ? settings_put(options, key, value) : name_hint_refuse(&hint, "id");
 }
 
 static void free_parts(part *parts, int count)

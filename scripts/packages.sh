@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Installs what is missing of the Debian or Ubuntu packages that it is given.
 
+# shellcheck disable=SC2034  # for the scripts that source this one
 BUILD_PACKAGES=(gcc g++ cmake ninja-build pkg-config libcairo2-dev libfftw3-dev libjansson-dev
     libliquid-dev libopenblas-dev libyaml-dev libzmq3-dev fonts-dejavu-core)
 

@@ -4,13 +4,15 @@ import json
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from samples import read_events, read_power, rms
 
 
 def test_adsb_preambles(batch, captures, device, tmp_path):
     folder, manifest = captures
-    np.savetxt(tmp_path / "preamble.txt", np.isin(np.arange(16), [0, 2, 7, 9]), "%d")
-    chain = f"magnitude | correlate template={tmp_path / 'preamble.txt'} threshold=0.8"
+    template = ROOT / "configs/adsb-preamble.txt"
+    assert list(np.loadtxt(template)) == [n in (0, 2, 7, 9) for n in range(16)]
+    chain = f"magnitude | correlate template={template} threshold=0.8"
     flags = ["--rate=2M", "--device", device, "-o", tmp_path / "e.jsonl"]
     batch("run", folder / "adsb_modes1.cu8", chain, *flags)
     found = np.array([event["sample"] for event in read_events(tmp_path / "e.jsonl")])

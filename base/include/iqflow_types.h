@@ -1,4 +1,4 @@
-/* The types that the public API shares with every layer below it. Programs include iqflow.h.
+/* What the public API shares with every layer below it. Programs include iqflow.h.
  *
  * The library fills these structures and later releases may append members, so read them through
  * the pointers you are given and never declare one yourself. */
@@ -8,6 +8,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* The values are also the program's exit codes. */
 typedef enum iqf_status {
@@ -90,5 +94,15 @@ typedef struct iqf_block {
 typedef enum iqf_log_level { IQF_LOG_NOTE, IQF_LOG_WARNING } iqf_log_level;
 
 typedef void (*iqf_log_handler)(void *user, iqf_log_level level, const char *message);
+
+/* The message of the calling thread's last failure. */
+const char *iqf_last_error(void);
+
+/* Receives the whole process's notes and warnings, from any thread. Set it before any run. */
+void iqf_set_log_handler(iqf_log_handler handler, void *user);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -22,12 +22,6 @@ extern "C" {
 
 const char *iqf_version(void);
 
-/* The message of the calling thread's last failure. */
-const char *iqf_last_error(void);
-
-/* Receives the whole process's notes and warnings, from any thread. Set it before any run. */
-void iqf_set_log_handler(iqf_log_handler handler, void *user);
-
 /* ---- Describing a pipeline ---- */
 
 typedef struct iqf_pipeline iqf_pipeline;
