@@ -1,4 +1,16 @@
 # The CUDA table, as a module that the library loads at run time.
+find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_PATH PATH_SUFFIXES bin
+             PATHS /usr/local/cuda) # where JetPack leaves it, off the path
+if(NOT CMAKE_CUDA_COMPILER)
+  message(NOTICE "nvcc was not found: building for the CPU alone")
+  return()
+endif()
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_version)
+if(NOT nvcc_version MATCHES "release ([0-9]+)" OR CMAKE_MATCH_1 LESS 12)
+  message(NOTICE "${CMAKE_CUDA_COMPILER} is older than CUDA 12: building for the CPU alone")
+  return()
+endif()
+
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   # Turing laptops, Jetson Orin and Hopper. The driver compiles the PTX for every other card.
   set(CMAKE_CUDA_ARCHITECTURES 75 87-real 90)
