@@ -53,6 +53,16 @@ char *text_new(const char *format, ...)
     return text;
 }
 
+iqf_status text_replace(char **owned, const char *text)
+{
+    char *copy = text_new("%s", text);
+    if (!copy)
+        return IQF_FAILED;
+    free(*owned);
+    *owned = copy;
+    return IQF_OK;
+}
+
 bool text_equal(const char *a, const char *b)
 {
     return strcasecmp_l(a, b, c_locale()) == 0;

@@ -13,6 +13,9 @@ int text_vformat(char *buffer, size_t size, const char *format, va_list args);
 /* A new string for free(), or NULL with the message set. */
 char *text_new(const char *format, ...) IQF_PRINTF(1);
 
+/* Frees `*owned` and makes it a copy of `text`. A failure leaves it as it was. */
+iqf_status text_replace(char **owned, const char *text);
+
 /* These ignore ASCII letter case. */
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);

@@ -18,6 +18,7 @@ typedef struct sink_request {
 typedef struct sink_type {
     iqf_kind kind;
     const char *const *endings; /* of the targets it writes, ending with NULL; "-" is stdout */
+    bool needs_file;            /* it goes back to update what it wrote, which a pipe cannot do */
     const option_spec *options; /* over the state; or NULL */
     size_t state_size;          /* the engine allocates the state, zeroed, and parses the options */
 

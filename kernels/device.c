@@ -148,7 +148,7 @@ iqf_status iqf_device_allocate(iqf_device *device, size_t bytes, void *pointer_t
 {
     const double mib = 1 << 20;
     if (bytes > device->limit_bytes - device->used_bytes)
-        return IQF_REFUSE("%.1f MiB more memory is needed on %s, where %.1f of %.1f MiB is taken; "
+        return IQF_REFUSE("%.5g MiB more memory is needed on %s, where %.5g of %.5g MiB is taken; "
                           "use a smaller block, size or channel count",
                           (double)bytes / mib, device->id, (double)device->used_bytes / mib,
                           (double)device->limit_bytes / mib);

@@ -33,7 +33,9 @@ typedef struct iqf_work {
     int64_t in_stride; /* samples from one channel to the next */
     int64_t in_count;  /* below 2^30. Samples outside [0, in_count) count as zeros */
     int64_t in_index;  /* of in[0] in the whole stream */
-    int64_t start;     /* of the first item's window, from `in`; negative as a stream begins */
+    int32_t
+        in_fraction; /* of a sample more, in units of 2^-31, where decimation began off the grid */
+    int64_t start;   /* of the first item's window, from `in`; negative as a stream begins */
 
     int64_t items;
     int64_t done; /* items before these. At 0, an operation forgets whatever it has kept */
@@ -84,8 +86,9 @@ typedef struct iqf_event {
  * magnitude: |x| as real floats. Both have a window and a hop of 1. */
 
 /* fir: y[i] = exp(-2 pi j step n / 2^64) * sum of taps[k] * window[k], where n is the index of
- * the window's last sample. Each filter gives one output channel for each input channel, the
- * filter varying fastest. The output is real only if the input and the taps both are. */
+ * the window's last sample, its fraction included. Each filter gives one output channel for each
+ * input channel, the filter varying fastest. The output is real only if the input and the taps both
+ * are. */
 typedef struct iqf_fir {
     const float *taps; /* [filters][length], oldest sample's tap first; pairs if complex */
     bool complex_taps;

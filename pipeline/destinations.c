@@ -7,77 +7,95 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Files are compared by inode, which sees through links and other spellings of a path. */
+/* Files are compared by inode, which sees through links and other spellings of a path. A device
+ * such as /dev/null holds nothing that could be lost. */
 static bool same_file(const char *a, const char *b)
 {
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+           first.st_ino == second.st_ino && !S_ISCHR(first.st_mode);
 }
 
-/* Splits off the folder, and returns the name within it. */
-static const char *split_path(const char *path, char folder[PATH_MAX])
+/* The absolute path that `path` will mean once its missing folders exist, as `realpath -m` gives.
+ */
+static iqf_status resolve(const char *path, char resolved[PATH_MAX])
 {
-    const char *slash = strrchr(path, '/');
-    int length = slash ? (int)(slash - path) : 0;
-    while (length > 0 && path[length - 1] == '/')
-        length--;
-    text_format(folder, PATH_MAX, "%.*s", IQF_MAX(length, 1), slash ? path : ".");
-    return slash ? slash + 1 : path;
+    if (!realpath(path[0] == '/' ? "/" : ".", resolved))
+        return IQF_REFUSE("cannot write '%s': the current folder: %s", path, strerror(errno));
+    for (const char *name = path; *(name += strspn(name, "/")); name += strcspn(name, "/")) {
+        const int length = (int)strcspn(name, "/");
+        char longer[PATH_MAX];
+        if (length == 2 && strncmp(name, "..", 2) == 0) {
+            char *slash = strrchr(resolved, '/');
+            slash[slash == resolved] = '\0';
+        } else if (length != 1 || name[0] != '.') {
+            if (text_format(longer, PATH_MAX, "%s/%.*s", resolved[1] ? resolved : "", length,
+                            name) >= PATH_MAX)
+                return IQF_REFUSE("cannot write '%.200s': %s", path, strerror(ENAMETOOLONG));
+            if (!realpath(longer, resolved))
+                text_format(resolved, PATH_MAX, "%s", longer);
+        }
+    }
+    return IQF_OK;
 }
 
-static bool same_destination(const char *a, const char *b)
-{
-    struct stat about;
-    if (stat(a, &about) == 0)
-        return !S_ISCHR(about.st_mode) && same_file(a, b);
-    char folder_a[PATH_MAX], folder_b[PATH_MAX];
-    return strcmp(split_path(a, folder_a), split_path(b, folder_b)) == 0 &&
-           (strcmp(folder_a, folder_b) == 0 || same_file(folder_a, folder_b));
-}
-
-static iqf_status check_new(const char *path, const char *new_folder)
+/* `new_folder` is resolved, and empty if there is none. */
+static iqf_status check_new(const char *path, const char *resolved, const char *new_folder)
 {
     char folder[PATH_MAX];
-    split_path(path, folder);
+    const int length = (int)(strrchr(resolved, '/') - resolved);
+    text_format(folder, sizeof folder, "%.*s", IQF_MAX(length, 1), resolved);
     if (access(folder, W_OK | X_OK) == 0)
         return IQF_OK;
-    const int error = errno;
-    const size_t length = strlen(folder);
-    if (error == ENOENT && new_folder && strncmp(new_folder, folder, length) == 0 &&
-        new_folder[length + strspn(new_folder + length, "/")] == '\0')
+    if (errno == ENOENT && strncmp(new_folder, folder, length) == 0 &&
+        (new_folder[length] == '\0' || new_folder[length] == '/'))
         return IQF_OK;
-    return IQF_REFUSE("cannot write '%s': folder '%s': %s", path, folder, strerror(error));
+    return IQF_REFUSE("cannot write '%s': its folder: %s", path, strerror(errno));
 }
 
-static iqf_status check_one(const char *path, const text_list *read, const char *new_folder,
-                            bool overwrite)
+static iqf_status check_one(const char *path, const char *resolved, const text_list *read,
+                            const char *new_folder, bool overwrite)
 {
     struct stat about;
-    if (stat(path, &about) != 0)
-        return errno == ENOENT ? check_new(path, new_folder)
+    if (stat(resolved, &about) != 0)
+        return errno == ENOENT ? check_new(path, resolved, new_folder)
                                : IQF_REFUSE("cannot write '%s': %s", path, strerror(errno));
     if (S_ISDIR(about.st_mode))
         return IQF_REFUSE("cannot write '%s': it is a folder", path);
     for (size_t i = 0; i < read->count; i++)
-        if (!S_ISCHR(about.st_mode) && same_file(path, read->items[i]))
+        if (same_file(resolved, read->items[i]))
             return IQF_REFUSE("'%s' is an input of this run, and is never overwritten", path);
     if (S_ISREG(about.st_mode) && !overwrite)
         return IQF_REFUSE("'%s' exists; give --overwrite to replace it", path);
-    if (access(path, W_OK) != 0)
+    if (access(resolved, W_OK) != 0)
         return IQF_REFUSE("cannot write '%s': %s", path, strerror(errno));
+    return IQF_OK;
+}
+
+static iqf_status check_all(const text_list *written, const text_list *read, const char *new_folder,
+                            bool overwrite, text_list *seen)
+{
+    char folder[PATH_MAX] = "", resolved[PATH_MAX];
+    if (new_folder)
+        IQF_TRY(resolve(new_folder, folder));
+    for (size_t i = 0; i < written->count; i++) {
+        const char *path = written->items[i];
+        IQF_TRY(resolve(path, resolved));
+        IQF_TRY(check_one(path, resolved, read, folder, overwrite));
+        for (size_t j = 0; j < seen->count; j++)
+            if (access(resolved, F_OK) == 0 ? same_file(resolved, seen->items[j])
+                                            : strcmp(resolved, seen->items[j]) == 0)
+                return IQF_REFUSE("two outputs would both write '%s'", path);
+        IQF_TRY(text_list_add(seen, resolved));
+    }
     return IQF_OK;
 }
 
 iqf_status destinations_check(const text_list *written, const text_list *read,
                               const char *new_folder, bool overwrite)
 {
-    for (size_t i = 0; i < written->count; i++) {
-        const char *path = written->items[i];
-        IQF_TRY(check_one(path, read, new_folder, overwrite));
-        for (size_t j = 0; j < i; j++)
-            if (same_destination(path, written->items[j]))
-                return IQF_REFUSE("two outputs would both write '%s'", path);
-    }
-    return IQF_OK;
+    text_list seen = {0};
+    const iqf_status status = check_all(written, read, new_folder, overwrite, &seen);
+    text_list_free(&seen);
+    return status;
 }

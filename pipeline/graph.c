@@ -13,6 +13,8 @@ static void derive_timing(node *n)
     if (out->kind == IQF_SAMPLES)
         out->rate_hz = in->rate_hz / (double)plan->hop;
     n->first_index = n->parent->first_index / plan->hop;
+    n->first_fraction = ((double)(n->parent->first_index % plan->hop) + n->parent->first_fraction) /
+                        (double)plan->hop;
 }
 
 static iqf_status plan_node(node *n, const settings *options)

@@ -17,6 +17,7 @@ struct node {
 
     iqf_format format;   /* of the samples on its edge */
     int64_t first_index; /* of the first of them, counted at their rate from the input's start */
+    double first_fraction;
     int64_t max_items;
     int64_t event_room;
     edge edge;

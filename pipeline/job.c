@@ -57,9 +57,7 @@ static iqf_status list_files_read(const job *j, const recipe *r, text_list *file
 static iqf_status plan_outputs(job *j, const recipe *r)
 {
     const run_options *options = &j->options;
-    IQF_TRY(outputs_plan(&j->outputs, r, &j->graph, &j->input, options->out_dir));
-    if (options->report)
-        IQF_TRY(text_list_add(&j->outputs.files, options->report));
+    IQF_TRY(outputs_plan(&j->outputs, r, &j->graph, &j->input, options->out_dir, options->report));
     text_list read = {0};
     iqf_status status = list_files_read(j, r, &read);
     if (status == IQF_OK)

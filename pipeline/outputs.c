@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/files.h"
 
@@ -32,6 +33,10 @@ static iqf_status plan_sink(const planner *p, output *out, const node *n, const 
     if (!out->path)
         return IQF_FAILED;
     IQF_TRY(sink_find(stream->kind, out->path, &out->sink));
+    struct stat about;
+    if (out->sink->needs_file && stat(out->path, &about) == 0 && S_ISFIFO(about.st_mode))
+        return IQF_REFUSE("cannot write '%s': this format needs a regular file, not a pipe",
+                          out->path);
     out->state = iqf_calloc(1, out->sink->state_size);
     if (!out->state)
         return IQF_FAILED;
@@ -79,9 +84,9 @@ static iqf_status plan_saved(const planner *p, const node *n)
 }
 
 /* Lines of JSON say which stage they come from, so only they can share standard output. */
-static iqf_status check_standard_output(const outputs *o)
+static iqf_status check_standard_output(const outputs *o, bool has_report)
 {
-    int writers = 0, of_events = 0;
+    int writers = has_report, of_events = has_report;
     for (int i = 0; i < o->count; i++) {
         if (o->items[i].sink && strcmp(o->items[i].path, "-") == 0) {
             writers++;
@@ -94,7 +99,8 @@ static iqf_status check_standard_output(const outputs *o)
     return IQF_OK;
 }
 
-iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const char *folder)
+iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const char *folder,
+                        const char *report)
 {
     const planner p = {o, g, in, folder};
     o->items = iqf_calloc(r->output_count + 2 * r->stage_count, sizeof *o->items);
@@ -110,7 +116,10 @@ iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, 
         if (n->plan.saved.path)
             IQF_TRY(plan_saved(&p, n));
     }
-    return check_standard_output(o);
+    const bool prints_report = report && strcmp(report, "-") == 0;
+    if (report && !prints_report)
+        IQF_TRY(text_list_add(&o->files, report));
+    return check_standard_output(o, prints_report);
 }
 
 iqf_status outputs_allocate(outputs *o, iqf_device *device)

@@ -30,8 +30,10 @@ typedef struct outputs {
 } outputs;
 
 /* Chooses and checks the sinks, and marks the nodes that they read. It touches no file. Relative
- * paths are taken from `folder`, unless that is NULL. Call outputs_free whatever this returns. */
-iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const char *folder);
+ * paths are taken from `folder`, unless that is NULL. `report`, or NULL, is only listed. Call
+ * outputs_free whatever this returns. */
+iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const char *folder,
+                        const char *report);
 iqf_status outputs_allocate(outputs *o, iqf_device *device);
 void outputs_free(outputs *o);
 

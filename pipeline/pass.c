@@ -37,6 +37,7 @@ static iqf_work describe_work(const node *n, const span *in, const span *out, bo
         .in_stride = from->capacity,
         .in_count = history + in->count,
         .in_index = n->parent->first_index + oldest,
+        .in_fraction = (int32_t)(n->parent->first_fraction * INT32_MAX),
         .start = n->done * n->plan.hop - n->plan.lead - oldest,
         .items = items_within(&n->plan, in->before + in->count, last) - n->done,
         .done = n->done,

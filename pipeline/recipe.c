@@ -64,11 +64,14 @@ static iqf_status start_part(recipe *r, const char *id, const char *stem, const 
 
 iqf_status recipe_set_input(recipe *r, const char *input)
 {
-    char *copy = text_new("%s", input);
-    if (!copy)
-        return IQF_FAILED;
-    free(r->input);
-    r->input = copy;
+    static const char *const describing[] = {"format", "rate", "freq", "utc", "channels"};
+    for (size_t i = 0; r->input && strcmp(r->input, input) != 0 && i < IQF_COUNT(describing); i++) {
+        const char *value = settings_get(&r->input_options, describing[i]);
+        if (value)
+            iqf_log(IQF_LOG_WARNING, "%s=%s was given for '%s', and now also describes '%s'",
+                    describing[i], value, r->input, input);
+    }
+    IQF_TRY(text_replace(&r->input, input));
     r->memory = NULL;
     return IQF_OK;
 }
@@ -104,6 +107,11 @@ iqf_status recipe_add_output(recipe *r, const char *id, const char *from, const 
 
 iqf_status recipe_set(recipe *r, const char *id, const char *key, const char *value)
 {
+    if (text_equal(key, "path") && text_equal(id, "input"))
+        return recipe_set_input(r, value);
+    for (part *out = r->outputs; out < r->outputs + r->output_count; out++)
+        if (text_equal(key, "path") && text_equal(out->id, id) && out->target)
+            return text_replace(&out->target, value);
     name_hint hint = {.given = id};
     name_hint_offer(&hint, "input");
     name_hint_offer(&hint, "run");

@@ -85,7 +85,7 @@ iqf_status run_streaming(job *j, const atomic_bool *stop, iqf_progress progress,
         telemetry_await_subscribers(&j->telemetry);
     take_records(&a);
     give_records(&a);
-    if (j->options.report && (first.status == IQF_OK || j->meters.samples > 0))
+    if (j->options.report && j->meters.samples > 0)
         failure_note(&first, write_report(j));
     return failure_raise(&first);
 }

@@ -93,6 +93,11 @@ static iqf_status write_block(scheduler *s, slot *next)
 {
     job *j = s->job;
     const bool first = s->workers[WRITER].done == 0;
+    if (first && next->pass.steps[0].span.count == 0) {
+        iqf_log(IQF_LOG_WARNING,
+                "the run was stopped before any sample came, so nothing is written");
+        return IQF_OK;
+    }
     if (first && j->options.out_dir)
         IQF_TRY(folder_create(j->options.out_dir));
     if (first)

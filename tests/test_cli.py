@@ -73,7 +73,9 @@ def snapshot(folder):
         (["--report", "./in.cf32"], ["never overwritten"]),
         (["fir taps=template.npy", "-o", "template.npy"], ["never overwritten"]),
         (["-o", "./new.npy"], ["two outputs"]),
-        (["-o", "absent/x.npy"], ["folder 'absent'"]),
+        (["-o", "absent/x.npy"], ["absent/x.npy", "its folder: No such file"]),
+        (["--out-dir=absent/..", "-o", "in.cf32"], ["never overwritten"]),
+        (["-o", "-", "--report", "-"], ["standard output"]),
         (["-o", "-", "-o", "-"], ["standard output"]),
         (["spectrum size=1M", "--memory=1M"], ["MiB", "smaller"]),
     ],
@@ -93,6 +95,7 @@ def test_refusal_names_the_cause_and_touches_nothing(iqflow, folder, arguments, 
         (["run", "in.cf32", "-o", "new.npy", "--out-dir=out"], "give --rate"),
         (["run", "absent.cf32", "--rate=1k", "-o", "new.npy"], "No such file"),
         (["run", "in.cf32", "--rate=1k", "-o", "old.npy"], "--overwrite"),
+        (["run", "in.cf32", "--rate=1k", "-o", "old.npy", "--out-dir=a/.."], "--overwrite"),
         (["run", "in.cf32", "--rate=1k"], "nothing to do"),
         (["run", "-", "--format=cu8", "--rate=1k", "-o", "old.npy", "--overwrite"], "is empty"),
         (["run"], "no input"),
@@ -198,3 +201,23 @@ def test_a_full_standard_output_is_a_failure(program):
         )
     assert result.returncode == 1
     assert b"standard output" in result.stderr
+
+
+def test_any_spelling_of_the_new_folder_will_do(iqflow, folder):
+    iqflow("run", "in.cf32", "--rate=1k", "-o", "./x.npy", "--out-dir=a/b/", "--report=./a/r.json")
+    assert (folder / "a/b/x.npy").exists()
+    assert (folder / "a/r.json").exists()
+
+
+def test_a_pipe_is_refused_for_a_format_that_rewrites_its_header(iqflow, folder):
+    os.mkfifo("pipe.npy")
+    flags = ["--rate=1k", "-o", "old.npy", "-o", "pipe.npy", "--overwrite"]
+    assert "not a pipe" in iqflow("run", "in.cf32", *flags, status=2).stderr
+    assert (folder / "old.npy").read_bytes() == PRECIOUS
+
+
+def test_paths_can_be_set_and_a_borrowed_description_is_pointed_out(iqflow, folder):
+    (folder / "run.yaml").write_text("input: {path: a.cu8, rate: 2M}\noutputs: [{path: x.npy}]")
+    result = iqflow("run", "-c", "run.yaml", "--set=input.path=in.cf32", "--set=output.path=y.npy")
+    assert "rate=2M was given for 'a.cu8', and now also describes 'in.cf32'" in result.stderr
+    assert np.load("y.npy").shape == (10_000,)

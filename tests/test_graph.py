@@ -183,3 +183,26 @@ def test_every_unsigned_byte(batch, device, tmp_path):
         flags = ["--rate=1k", "--device", device, "-o", tmp_path / "y.npy", "--overwrite"]
         batch("run", tmp_path / "x.cu8", chain, *flags)
         np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), expected)
+
+
+@pytest.mark.parametrize("skip", [0, 1000, 1003, 1017])
+def test_a_later_mixer_keeps_the_inputs_phase(batch, device, tmp_path, skip):
+    np.exp(-2j * np.pi * 0.011 * np.arange(3000)).astype(np.complex64).tofile(tmp_path / "x.cf32")
+    (tmp_path / "one.txt").write_text("1")
+    pick = f"fir taps={tmp_path / 'one.txt'}"
+    flags = ["--rate=1M", f"--skip={skip}us", "--device", device, "-o", tmp_path / "y.npy"]
+    batch("run", tmp_path / "x.cf32", f"{pick} decim=5 | {pick} decim=4 | ddc offset=-11k", *flags)
+    np.testing.assert_allclose(np.load(tmp_path / "y.npy"), 1, atol=1e-5)
+
+
+def test_an_exact_copy_reaches_a_threshold_of_one(batch, device, tmp_path):
+    template = noise(np.random.default_rng(1), 64).astype(np.complex64)
+    np.save(tmp_path / "t.npy", template)
+    np.outer(np.arange(1, 21), np.pad(template, 68)).astype(np.complex64).tofile(
+        tmp_path / "x.cf32"
+    )
+    flags = ["--rate=1k", "--device", device, "-o", tmp_path / "e.jsonl"]
+    batch(
+        "run", tmp_path / "x.cf32", f"correlate template={tmp_path / 't.npy'} threshold=1", *flags
+    )
+    assert [e["sample"] for e in read_events(tmp_path / "e.jsonl")] == list(range(68, 4000, 200))

@@ -367,4 +367,4 @@ def test_standard_output_and_a_reader_that_leaves(program, tmp_path):
 def test_a_header_cannot_go_to_a_pipe(convert, tmp_path):
     os.mkfifo(tmp_path / "out.npy")
     with os.fdopen(os.open(tmp_path / "out.npy", os.O_RDONLY | os.O_NONBLOCK)):
-        assert "needs a regular file" in convert(NOISE, "out.npy", "--overwrite", status=1)[1]
+        assert "needs a regular file" in convert(NOISE, "out.npy", "--overwrite", status=2)[1]

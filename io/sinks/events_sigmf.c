@@ -154,6 +154,7 @@ static iqf_status annotations_write(void *state, const iqf_block *block)
 const sink_type events_sigmf_sink = {
     .kind = IQF_EVENTS,
     .endings = (const char *const[]){SIGMF_META, NULL},
+    .needs_file = true,
     .state_size = sizeof(annotations_state),
     .plan = annotations_plan,
     .open = annotations_open,

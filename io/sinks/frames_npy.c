@@ -95,6 +95,7 @@ static void frames_release(void *state)
 const sink_type frames_npy_sink = {
     .kind = IQF_FRAMES,
     .endings = (const char *const[]){".npy", NULL},
+    .needs_file = true,
     .state_size = sizeof(frames_state),
     .plan = frames_plan,
     .open = frames_open,

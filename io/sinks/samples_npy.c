@@ -26,6 +26,7 @@ static iqf_status npy_write(void *state, const iqf_block *block)
 const sink_type samples_npy_sink = {
     .kind = IQF_SAMPLES,
     .endings = (const char *const[]){".npy", NULL},
+    .needs_file = true,
     .state_size = sizeof(sample_sink),
     .plan = sample_sink_plan,
     .open = npy_open,

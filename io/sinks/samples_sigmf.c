@@ -112,6 +112,7 @@ static void sigmf_release(void *state)
 const sink_type samples_sigmf_sink = {
     .kind = IQF_SAMPLES,
     .endings = (const char *const[]){SIGMF_META, SIGMF_DATA, NULL},
+    .needs_file = true,
     .options = sample_sink_options,
     .state_size = sizeof(sigmf_state),
     .plan = sigmf_plan,

@@ -47,6 +47,7 @@ static iqf_status wav_write(void *state, const iqf_block *block)
 const sink_type samples_wav_sink = {
     .kind = IQF_SAMPLES,
     .endings = (const char *const[]){".wav", NULL},
+    .needs_file = true,
     .state_size = sizeof(sample_sink),
     .plan = wav_plan,
     .open = wav_open,

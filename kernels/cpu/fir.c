@@ -8,6 +8,7 @@
 #include "kernels/costs.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/products.h"
+#include "kernels/phase.h"
 
 enum { TILE_SAMPLES = 4096 };
 
@@ -100,7 +101,8 @@ static void filter_tile(const void *self, const iqf_work *work, int64_t task, fl
             products_combine(a, b, width, i, &y[2 * i], &y[2 * i + 1]);
         if (fir->steps) {
             const uint64_t newest = (uint64_t)(work->in_index + start + fir->length - 1);
-            mix(y, count, fir->steps[f] * newest, fir->steps[f] * (uint64_t)fir->decim);
+            mix(y, count, phase_at(fir->steps[f], newest, work->in_fraction),
+                fir->steps[f] * (uint64_t)fir->decim);
         }
     }
 }

@@ -9,6 +9,7 @@
 // take neighbouring branches. Their loads are then contiguous, and no shared memory is needed.
 #include "kernels/costs.h"
 #include "kernels/cuda/samples.cuh"
+#include "kernels/phase.h"
 
 namespace
 {
@@ -24,6 +25,7 @@ struct Filter {
     int count, length, decim;
     int lanes;             // threads that share a tile's branches: a power of two, up to a warp
     uint64_t newest_index; // of the last sample under output 0
+    int32_t fraction;
     int outputs;
     void *out;
     int64_t out_stride;
@@ -142,7 +144,8 @@ __global__ void __launch_bounds__(block_threads, 2) fir_polyphase(Input input, F
         if (filter
                 .steps) { // the phase is exact modulo 2^64; its top 32 bits are plenty for a float
             const uint64_t phase =
-                filter.steps[which] * (filter.newest_index + uint64_t(m) * filter.decim);
+                phase_at(filter.steps[which], filter.newest_index + uint64_t(m) * filter.decim,
+                         filter.fraction);
             y[i] = multiply_add(phasor(float(int32_t(phase >> 32)) * 0x1p-32f), y[i], {0, 0});
         }
         if (filter.complex_out)
@@ -189,6 +192,7 @@ class Fir : public CudaOp
                                fir.decim,
                                lanes_for(std::min(fir.decim, fir.length)),
                                uint64_t(work.in_index + work.start + fir.length - 1),
+                               work.in_fraction,
                                int(work.items),
                                work.out,
                                work.out_stride,

@@ -6,6 +6,8 @@
 
 enum { MAX_TEMPLATE = 1 << 20 };
 
+#define PERFECT_SCORE 0.99999 /* rounding can leave an exact copy this far short of 1 */
+
 typedef struct correlate {
     const char *path;
     double threshold;
@@ -60,7 +62,8 @@ static iqf_status plan_correlate(void *state, const iqf_stream *in, stage_plan *
 static iqf_status open_correlate(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op)
 {
     const correlate *c = state;
-    const iqf_correlate parameters = {c->pattern, c->length, (float)c->threshold};
+    const iqf_correlate parameters = {c->pattern, c->length,
+                                      (float)fmin(c->threshold, PERFECT_SCORE)};
     return device->kernels->correlate(device, feed, &parameters, op);
 }
 
