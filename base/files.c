@@ -9,6 +9,11 @@
 
 #include "base/text.h"
 
+static iqf_status refuse_size(size_t limit)
+{
+    return IQF_REFUSE("it is larger than the limit of %zu bytes", limit);
+}
+
 /* The buffer grows as it fills, since a pipe has no size to ask for. */
 static iqf_status read_stream(FILE *file, size_t limit, char **data, size_t *size)
 {
@@ -22,7 +27,7 @@ static iqf_status read_stream(FILE *file, size_t limit, char **data, size_t *siz
         if (ferror(file))
             return IQF_REFUSE("%s", strerror(errno));
         if (*size > limit)
-            return IQF_REFUSE("it is larger than the limit of %zu bytes", limit);
+            return refuse_size(limit);
         if (*size < capacity)
             return IQF_OK;
     }
@@ -35,7 +40,10 @@ iqf_status file_read_all(const char *path, size_t limit, char **data, size_t *si
     FILE *file = fopen(path, "rbe");
     if (!file)
         return IQF_REFUSE("cannot read '%s': %s", path, strerror(errno));
-    const iqf_status status = read_stream(file, limit, data, size);
+    struct stat about;
+    const bool is_too_large = fstat(fileno(file), &about) == 0 && (size_t)about.st_size > limit;
+    const iqf_status status =
+        is_too_large ? refuse_size(limit) : read_stream(file, limit, data, size);
     fclose(file);
     if (status == IQF_OK)
         return IQF_OK;

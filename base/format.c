@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/simd.h"
 #include "base/text.h"
 
@@ -11,7 +12,7 @@ static const struct {
 } scalars[] = {
     [IQF_F32] = {"f32", "f32", 4}, [IQF_F64] = {"f64", "f64", 8}, [IQF_I8] = {"i8", "s8", 1},
     [IQF_U8] = {"u8", "u8", 1},    [IQF_I16] = {"i16", "s16", 2}, [IQF_U16] = {"u16", "u16", 2},
-    [IQF_I32] = {"i32", "s32", 4}, [IQF_U32] = {"u32", "u32", 4},
+    [IQF_I32] = {"i32", "s32", 4}, [IQF_U32] = {"u32", "u32", 4}, [IQF_I24] = {"i24", "s24", 3},
 };
 
 size_t iqf_scalar_bytes(iqf_scalar scalar)
@@ -35,7 +36,7 @@ bool format_parse(const char *name, iqf_format *format)
             continue;
         const char *order = name + 1 + strlen(scalars[i].name);
         const bool big = text_equal(order, "_be");
-        if (*order && !big && !text_equal(order, "_le"))
+        if (*order && (!big || i == IQF_I24) && !text_equal(order, "_le"))
             return false;
         *format = (iqf_format){(iqf_scalar)i, is_complex, big && scalars[i].bytes > 1};
         return true;
@@ -79,6 +80,9 @@ SIMD_CLONES static void from_little_endian(iqf_scalar scalar, const unsigned cha
         CONVERT(int32_t, (float)v * 0x1p-31f);
     case IQF_U32:
         CONVERT(uint32_t, (v - 2147483647.5) * 0x1p-31);
+    case IQF_I24:
+        for (size_t i = 0; i < count; i++)
+            out[i] = (float)(int32_t)(bytes_little(in + 3 * i, 3) << 8) * 0x1p-31f;
     }
 }
 

@@ -16,7 +16,8 @@ typedef enum iqf_scalar {
     IQF_I16,
     IQF_U16,
     IQF_I32,
-    IQF_U32
+    IQF_U32,
+    IQF_I24, /* packed and little-endian, as in WAV. SigMF has no such type */
 } iqf_scalar;
 
 typedef struct iqf_format {
@@ -24,6 +25,11 @@ typedef struct iqf_format {
     bool is_complex;
     bool big_endian;
 } iqf_format;
+
+static inline bool iqf_scalar_is_float(iqf_scalar scalar)
+{
+    return scalar == IQF_F32 || scalar == IQF_F64;
+}
 
 /* Bytes in one real value, and in one sample of one channel. */
 size_t iqf_scalar_bytes(iqf_scalar scalar);

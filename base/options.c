@@ -7,35 +7,47 @@
 static size_t settings_index(const settings *set, const char *key)
 {
     size_t i = 0;
-    while (i < set->keys.count && !text_equal(set->keys.items[i], key))
+    while (i < set->count && !text_equal(set->items[i].key, key))
         i++;
     return i;
 }
 
-iqf_status settings_put(settings *set, const char *key, const char *value)
+static void free_setting(setting *s)
 {
-    const size_t i = settings_index(set, key), last = set->values.count;
-    IQF_TRY(text_list_add(&set->values, value));
-    if (i < last) {
-        free(set->values.items[i]);
-        set->values.items[i] = set->values.items[--set->values.count];
-    } else if (text_list_add(&set->keys, key) != IQF_OK) {
-        free(set->values.items[--set->values.count]);
+    free(s->key);
+    free(s->value);
+    free(s->origin);
+}
+
+iqf_status settings_put(settings *set, const char *key, const char *value, const char *origin)
+{
+    setting next = {text_new("%s", key), text_new("%s", value), origin ? text_new("%s", origin) : NULL};
+    const size_t i = settings_index(set, key);
+    if (!next.key || !next.value || (origin && !next.origin) ||
+        (i == set->count && iqf_make_room(&set->items, i, sizeof next) != IQF_OK)) {
+        free_setting(&next);
         return IQF_FAILED;
     }
+    if (i == set->count)
+        set->count++;
+    else
+        free_setting(&set->items[i]);
+    set->items[i] = next;
     return IQF_OK;
 }
 
 const char *settings_get(const settings *set, const char *key)
 {
     const size_t i = settings_index(set, key);
-    return i < set->keys.count ? set->values.items[i] : NULL;
+    return i < set->count ? set->items[i].value : NULL;
 }
 
 void settings_free(settings *set)
 {
-    text_list_free(&set->keys);
-    text_list_free(&set->values);
+    for (size_t i = 0; i < set->count; i++)
+        free_setting(&set->items[i]);
+    free(set->items);
+    *set = (settings){0};
 }
 
 const option_spec *options_find(const option_spec *table, const char *key)
@@ -69,6 +81,9 @@ void option_describe_range(const option_spec *spec, char *buffer, size_t size)
 
 static iqf_status refuse_value(const option_spec *spec, const char *text)
 {
+    if (text_has_doubtful_comma(text))
+        return IQF_REFUSE("%s is '%.80s', whose comma could mark thousands or decimals; leave it "
+                          "out, or use a point", spec->name, text);
     char range[IQF_MESSAGE_SIZE / 2];
     option_describe_range(spec, range, sizeof range);
     return IQF_REFUSE("%s is '%.80s', but must be %s", spec->name, text, range);
@@ -84,19 +99,30 @@ static iqf_status parse_number(const option_spec *spec, const char *text, double
     return IQF_OK;
 }
 
+/* Such as "12,5k": a bare small number, and then one with a multiplier. */
+static bool may_be_one_number(const char *text, const number_list *list)
+{
+    double whole;
+    return list->count == 2 && list->values[0] != 0 && text_to_number(text, &whole) &&
+           fabs(whole) >= 1000 * fabs(list->values[0]);
+}
+
 static iqf_status parse_list(const option_spec *spec, const char *text, number_list *list)
 {
+    const char *separator = strchr(text, ';') ? ";" : ","; /* the first leaves commas for decimals */
     size_t count = 1;
     for (const char *c = text; *c; c++)
-        count += *c == ',';
+        count += *c == *separator;
     list->values = iqf_calloc(count, sizeof *list->values);
     char *copy = list->values ? text_new("%s", text) : NULL;
     if (!copy)
         return IQF_FAILED;
     iqf_status status = IQF_OK;
     for (char *rest = copy; rest && status == IQF_OK;)
-        status = parse_number(spec, strsep(&rest, ","), &list->values[list->count++]);
+        status = parse_number(spec, strsep(&rest, separator), &list->values[list->count++]);
     free(copy);
+    if (status == IQF_OK && may_be_one_number(text, list))
+        iqf_log(IQF_LOG_WARNING, "%s is '%s', which is read as two values; for one, use a point", spec->name, text);
     return status;
 }
 
@@ -150,21 +176,28 @@ static iqf_status parse_value(const option_spec *spec, const char *text, void *m
     return text && !*text ? IQF_REFUSE("%s is empty; give %s", spec->name, spec->help) : IQF_OK;
 }
 
+static iqf_status at_origin(const setting *given, iqf_status status)
+{
+    return given && given->origin ? iqf_within(status, "%s", given->origin) : status;
+}
+
 iqf_status options_parse(const option_spec *table, const settings *set, void *target)
 {
-    for (size_t i = 0; i < set->keys.count; i++) {
-        if (options_find(table, set->keys.items[i]))
+    for (size_t i = 0; i < set->count; i++) {
+        if (options_find(table, set->items[i].key))
             continue;
-        name_hint hint = {.given = set->keys.items[i]};
+        name_hint hint = {.given = set->items[i].key};
         for (const option_spec *spec = table; spec && spec->name; spec++)
             name_hint_offer(&hint, spec->name);
-        return name_hint_refuse(&hint, "option");
+        return at_origin(&set->items[i], name_hint_refuse(&hint, "option"));
     }
     for (const option_spec *spec = table; spec && spec->name; spec++) {
-        const char *text = settings_get(set, spec->name);
-        if (!text && spec->required)
+        const size_t i = settings_index(set, spec->name);
+        const setting *given = i < set->count ? &set->items[i] : NULL;
+        if (!given && spec->required)
             return IQF_REFUSE("%s is required: %s", spec->name, spec->help);
-        IQF_TRY(parse_value(spec, text ? text : spec->fallback, (char *)target + spec->offset));
+        IQF_TRY(at_origin(given, parse_value(spec, given ? given->value : spec->fallback,
+                                             (char *)target + spec->offset)));
     }
     return IQF_OK;
 }

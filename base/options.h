@@ -36,13 +36,19 @@ typedef struct option_spec {
     bool required;
 } option_spec;
 
+typedef struct setting {
+    char *key, *value;
+    char *origin; /* "FILE:LINE", for messages; or NULL */
+} setting;
+
 /* Options as they were typed. All zero is the empty set. */
 typedef struct settings {
-    text_list keys, values;
+    setting *items;
+    size_t count;
 } settings;
 
 /* Replaces any earlier value of `key`. Keys ignore letter case. */
-iqf_status settings_put(settings *set, const char *key, const char *value);
+iqf_status settings_put(settings *set, const char *key, const char *value, const char *origin);
 const char *settings_get(const settings *set, const char *key);
 void settings_free(settings *set);
 

@@ -3,10 +3,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 
 static _Thread_local char last_error[IQF_MESSAGE_SIZE];
+static _Thread_local bool log_muted;
 static iqf_log_handler log_handler;
 static void *log_user;
 
@@ -46,7 +48,7 @@ void iqf_set_log_handler(iqf_log_handler handler, void *user)
 
 void iqf_log(iqf_log_level level, const char *format, ...)
 {
-    if (!log_handler)
+    if (!log_handler || log_muted)
         return;
     char message[IQF_MESSAGE_SIZE];
     va_list args;
@@ -54,6 +56,11 @@ void iqf_log(iqf_log_level level, const char *format, ...)
     text_vformat(message, sizeof message, format, args);
     va_end(args);
     log_handler(log_user, level, message);
+}
+
+void iqf_log_mute(bool muted)
+{
+    log_muted = muted;
 }
 
 static void *checked(void *memory, size_t count, size_t size)
@@ -71,6 +78,19 @@ void *iqf_calloc(size_t count, size_t size)
 void *iqf_realloc(void *memory, size_t count, size_t size)
 {
     return checked(reallocarray(memory, IQF_MAX(count, 1), IQF_MAX(size, 1)), count, size);
+}
+
+iqf_status iqf_make_room(void *pointer_to_array, size_t count, size_t size)
+{
+    if (count & (count - 1)) /* it is full whenever the count is a power of two */
+        return IQF_OK;
+    void *array;
+    memcpy(&array, pointer_to_array, sizeof array);
+    array = iqf_realloc(array, 2 * count, size);
+    if (!array)
+        return IQF_FAILED;
+    memcpy(pointer_to_array, &array, sizeof array);
+    return IQF_OK;
 }
 
 void failure_note(failure *first, iqf_status status)

@@ -45,11 +45,15 @@ void failure_note(failure *first, iqf_status status);
 iqf_status failure_raise(const failure *first);
 
 void iqf_log(iqf_log_level level, const char *format, ...) IQF_PRINTF(2);
+void iqf_log_mute(bool muted); /* for the calling thread */
 
 /* On failure these set the message and return NULL, so the caller just returns IQF_FAILED.
  * Release the memory with free(). */
 void *iqf_calloc(size_t count, size_t size);
 void *iqf_realloc(void *memory, size_t count, size_t size); /* keeps `memory` on failure */
+
+/* Makes room for one more in an array that has only ever grown by this. */
+iqf_status iqf_make_room(void *pointer_to_array, size_t count, size_t size);
 
 static inline int64_t iqf_ceil_div(int64_t a, int64_t b)
 {

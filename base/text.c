@@ -92,15 +92,34 @@ typedef struct suffix {
     double times, over;
 } suffix;
 
-static bool to_scaled(const char *text, const suffix *suffixes, double *value)
+/* "2,400" could be thousands or decimals. "0,125" and "2,4" could not. */
+bool text_has_doubtful_comma(const char *text)
 {
+    text += strspn(text, " +-");
+    const size_t whole = strspn(text, "0123456789");
+    return whole >= 1 && whole <= 3 && text[0] != '0' && text[whole] == ',' &&
+           strspn(text + whole + 1, "0123456789") == 3;
+}
+
+static bool to_scaled(const char *typed, const suffix *suffixes, double *value)
+{
+    char text[2 * TEXT_NUMBER_SIZE];
+    size_t length = (size_t)text_format(text, sizeof text, "%s", typed);
+    if (length >= sizeof text || text_has_doubtful_comma(text))
+        return false;
+    while (length > 0 && text[length - 1] == ' ')
+        text[--length] = '\0';
+    char *comma = strchr(text, ',');
+    if (comma && comma > text && comma[1] >= '0' && comma[1] <= '9')
+        *comma = '.';
     const char *end;
     const double number = text_to_double(text, &end);
     if (end == text)
         return false;
     end += strspn(end, " ");
     for (const suffix *s = suffixes; s->text; s++) {
-        if (strcmp(end, s->text) != 0)
+        /* M is mega, and m a minute or milli. No other letter needs its case. */
+        if (!text_equal(end, s->text) || ((*s->text == 'M' || strcmp(s->text, "m") == 0) && *end != *s->text))
             continue;
         /* 1.001k is 1001, although the product of the two doubles falls just short of it. */
         const double scaled = number * s->times / s->over, whole = round(scaled);
@@ -112,7 +131,7 @@ static bool to_scaled(const char *text, const suffix *suffixes, double *value)
 
 bool text_to_number(const char *text, double *value)
 {
-    static const suffix multipliers[] = {{"", 1, 1},    {"k", 1e3, 1}, {"K", 1e3, 1},
+    static const suffix multipliers[] = {{"", 1, 1}, {"k", 1e3, 1}, {"Hz", 1, 1}, {"kHz", 1e3, 1}, {"MHz", 1e6, 1}, {"GHz", 1e9, 1},
                                          {"M", 1e6, 1}, {"G", 1e9, 1}, {0}};
     return to_scaled(text, multipliers, value);
 }

@@ -24,7 +24,10 @@ bool text_ends_with(const char *text, const char *suffix);
 /* strtod with a decimal point. */
 double text_to_double(const char *text, const char **end);
 
-/* The whole of `text` as a finite number with an optional k, M or G. */
+/* The next two take a decimal comma too, unless it could be separating thousands. */
+bool text_has_doubtful_comma(const char *text);
+
+/* The whole of `text` as a finite number with an optional k, M or G, and Hz. */
 bool text_to_number(const char *text, double *value);
 
 /* The whole of `text` as seconds: a bare number, or one with us, ms, s, m or h. */

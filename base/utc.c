@@ -42,28 +42,45 @@ static bool take_zone(const char *text, int *east_s)
     return *text == '\0';
 }
 
+/* timegm and mktime turn 30 February into a day of March, so the result is checked. */
+static bool to_seconds(const civil_time *t, bool is_local, bool is_summer, int64_t *seconds)
+{
+    struct tm fields = {.tm_year = t->year - 1900, .tm_mon = t->month - 1, .tm_mday = t->day,
+                        .tm_hour = t->hour, .tm_min = t->minute, .tm_isdst = is_summer};
+    *seconds = (is_local ? mktime(&fields) : timegm(&fields)) + t->second;
+    return fields.tm_mon == t->month - 1 && fields.tm_mday == t->day && fields.tm_hour == t->hour &&
+           fields.tm_min == t->minute && (fields.tm_isdst > 0) == is_summer;
+}
+
+int64_t utc_from_civil(const civil_time *time, bool is_local)
+{
+    if (time->year < 1700 || time->year > 2200 || time->second > 60)
+        return IQF_UTC_UNKNOWN;
+    int64_t winter_s, summer_s = 0;
+    const bool in_winter = to_seconds(time, is_local, false, &winter_s);
+    const bool in_summer = is_local && to_seconds(time, true, true, &summer_s);
+    if (in_winter == in_summer)
+        return IQF_UTC_UNKNOWN;
+    return (in_winter ? winter_s : summer_s) * NS_PER_S + time->nanosecond;
+}
+
 bool utc_parse(const char *text, int64_t *utc_ns)
 {
-    int year, month, day, hour, minute, second, east_s;
-    if (!take(&text, 4, 1700, 2200, "-", &year) || !take(&text, 2, 1, 12, "-", &month) ||
-        !take(&text, 2, 1, 31, "Tt ", &day) || !take(&text, 2, 0, 23, ":", &hour) ||
-        !take(&text, 2, 0, 59, ":", &minute) || !take(&text, 2, 0, 60, NULL, &second))
+    civil_time t = {0};
+    int east_s;
+    if (!take(&text, 4, 0, 9999, "-", &t.year) || !take(&text, 2, 1, 12, "-", &t.month) ||
+        !take(&text, 2, 1, 31, "Tt ", &t.day) || !take(&text, 2, 0, 23, ":", &t.hour) ||
+        !take(&text, 2, 0, 59, ":", &t.minute) || !take(&text, 2, 0, 60, NULL, &t.second))
         return false;
-    int64_t fraction_ns = 0;
-    if (text[0] == '.' && is_digit(text[1])) {
-        int64_t place = NS_PER_S / 10;
+    if ((text[0] == '.' || text[0] == ',') && is_digit(text[1])) {
+        int place = NS_PER_S / 10;
         for (text++; is_digit(*text); text++, place /= 10)
-            fraction_ns += place * (*text - '0');
+            t.nanosecond += place * (*text - '0');
     }
-    if (!take_zone(text, &east_s))
+    const int64_t in_zone_ns = utc_from_civil(&t, false);
+    if (!take_zone(text, &east_s) || in_zone_ns == IQF_UTC_UNKNOWN)
         return false;
-
-    struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-    const int64_t midnight = timegm(&date);
-    if (date.tm_mday != day) /* timegm turns 30 February into a day of March */
-        return false;
-    const int of_day = (hour * 60 + minute) * 60 + second - east_s;
-    *utc_ns = (midnight + of_day) * NS_PER_S + fraction_ns;
+    *utc_ns = in_zone_ns - east_s * NS_PER_S;
     return true;
 }
 
@@ -87,6 +104,12 @@ int64_t utc_after(int64_t utc_ns, double samples, double rate_hz)
         return utc_ns;
     const long double later = (long double)utc_ns + roundl((long double)samples / rate_hz * 1e9L);
     return fabsl(later) < 9.2e18L ? (int64_t)later : IQF_UTC_UNKNOWN;
+}
+
+int64_t utc_shifted(int64_t utc_ns, int64_t from_ns, int64_t to_ns)
+{
+    const long double moved = (long double)utc_ns - from_ns + to_ns;
+    return fabsl(moved) < 9.2e18L ? (int64_t)moved : IQF_UTC_UNKNOWN;
 }
 
 double steady_seconds(void)

@@ -8,12 +8,26 @@
  * without a zone is UTC. The year lies between 1700 and 2200. */
 bool utc_parse(const char *text, int64_t *utc_ns);
 
+/* As a calendar and a clock give it; months and days count from 1. */
+typedef struct civil_time {
+    int year, month, day, hour, minute, second, nanosecond;
+} civil_time;
+
+/* Unknown for a time that does not exist, or that a local clock shows twice as summer time ends. */
+int64_t utc_from_civil(const civil_time *time, bool is_local);
+
+/* Ends the account of where a time came from, when it was local. */
+#define UTC_FROM_LOCAL ", in this computer's time zone"
+
 /* Writes RFC 3339 with six decimals, or nine where they are needed. Returns `buffer`. */
 enum { UTC_TEXT_SIZE = 40 };
 const char *utc_format(char buffer[UTC_TEXT_SIZE], int64_t utc_ns);
 
 /* The time `samples` after `utc_ns`. Unknown stays unknown, and so does a time out of range. */
 int64_t utc_after(int64_t utc_ns, double samples, double rate_hz);
+
+/* `utc_ns` moved by as much as takes `from_ns` to `to_ns`, all of them known. */
+int64_t utc_shifted(int64_t utc_ns, int64_t from_ns, int64_t to_ns);
 
 /* Seconds on a clock that never steps. */
 double steady_seconds(void);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/typed_text.h"
 
 enum { MAX_YAML_BYTES = 4 << 20, MAX_DEPTH = 32, MAX_KEYS = 256, MAX_VALUE_BYTES = 1 << 20 };
 
@@ -65,15 +66,33 @@ static iqf_status with_parser(const char *text, size_t size, yaml_file *file,
     return status;
 }
 
+/* A first line of plain words is a title. It becomes a comment, so that the lines keep their numbers. */
+static void pass_over_title(char *text, const char *path)
+{
+    char *line = text + strspn(text, " \t\n");
+    const size_t length = strcspn(line, "\n");
+    const bool is_word = (*line & 0x80) || ((*line | 0x20) >= 'a' && (*line | 0x20) <= 'z');
+    if (!is_word || memchr(line, ':', length) || memchr(line, '=', length))
+        return;
+    iqf_log(IQF_LOG_NOTE, "%s: '%.*s' is taken as a title", path, (int)IQF_MIN(length, 80), line);
+    *line = '#';
+    memset(line + 1, ' ', length - 1);
+}
+
 iqf_status yaml_file_open(yaml_file *file, const char *path)
 {
     *file = (yaml_file){.path = path};
-    char *text;
+    char *bytes, *text;
     size_t size;
-    IQF_TRY(file_read_all(path, MAX_YAML_BYTES, &text, &size));
-    iqf_status status = with_parser(text, size, file, check_outline);
+    IQF_TRY(file_read_all(path, MAX_YAML_BYTES, &bytes, &size));
+    iqf_status status = iqf_within(typed_text_normalise(bytes, size, &text), "%s", path);
+    free(bytes);
+    if (status == IQF_OK) {
+        pass_over_title(text, path);
+        status = with_parser(text, strlen(text), file, check_outline);
+    }
     if (status == IQF_OK)
-        status = with_parser(text, size, file, load_document);
+        status = with_parser(text, strlen(text), file, load_document);
     free(text);
     return status;
 }
@@ -155,7 +174,7 @@ static iqf_status join_list(yaml_file *file, const yaml_node_t *list, const char
     if (!end)
         return IQF_FAILED;
     for (size_t i = 0; i < list_length(list); i++)
-        end = stpcpy(stpcpy(end, i ? "," : ""), yaml_file_text(yaml_file_item(file, list, i)));
+        end = stpcpy(stpcpy(end, i ? ";" : ""), yaml_file_text(yaml_file_item(file, list, i)));
     return IQF_OK;
 }
 
@@ -164,6 +183,9 @@ static iqf_status copy_value(yaml_file *file, const char *key, const yaml_node_t
 {
     const char *text = yaml_file_text(node);
     char *value = NULL;
+    if (key[0] >= '0' && key[0] <= '9' && text && !*text)
+        return IQF_REFUSE("'%.80s' stands alone; within { }, a comma ends a value, so use a decimal "
+                          "point, and [ ] for a list", key);
     if (node->type == YAML_SEQUENCE_NODE)
         IQF_TRY(join_list(file, node, key, &value));
     else if (!text)
@@ -172,7 +194,9 @@ static iqf_status copy_value(yaml_file *file, const char *key, const yaml_node_t
         value = path_beside(file->path, text);
     else
         value = text_new("%s", text);
-    const iqf_status status = value ? settings_put(set, key, value) : IQF_FAILED;
+    char origin[IQF_MESSAGE_SIZE / 4];
+    text_format(origin, sizeof origin, "%s:%zu", file->path, node->start_mark.line + 1);
+    const iqf_status status = value ? settings_put(set, key, value, origin) : IQF_FAILED;
     free(value);
     return status;
 }

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 
 static const syntax info_syntax = {
-    "Usage: iqflow info INPUT [FLAG]...\n\n"
+    "Usage: iqflow info INPUT... [FLAG]...\n\n"
     "Says what is known of an input, and where each value came from.",
     (const flag[]){{"json", 0, NULL, "print JSON, with null for what is unknown"}, {0}},
     (const char *const[]){"input", NULL},
@@ -20,11 +20,11 @@ static void print_row(const json_t *info, const char *key, const char *flag_name
         snprintf(text, sizeof text, "%.15g", json_number_value(value));
     const char *from = member_text(json_object_get(info, "from"), key);
     if (*from)
-        printf("%-12s%-32s%s\n", key, text, from);
+        printf("%-14s%-32s%s\n", key, text, from);
     else if (json_is_null(value) && flag_name)
-        printf("%-12s%-32sgive %s\n", key, text, flag_name);
+        printf("%-14s%-32sgive %s\n", key, text, flag_name);
     else
-        printf("%-12s%s\n", key, text);
+        printf("%-14s%s\n", key, text);
 }
 
 static void print_info(const json_t *info)
@@ -36,14 +36,22 @@ static void print_info(const json_t *info)
     print_row(info, "rate_hz", "--rate");
     print_row(info, "freq_hz", "--freq");
     print_row(info, "utc", "--utc");
+    static const char *const rare[] = {"gps_week_s", "full_scale", "gaps", "lost_samples"};
+    for (size_t i = 0; i < sizeof rare / sizeof *rare; i++)
+        if (member_number(info, rare[i]) > 0)
+            print_row(info, rare[i], NULL);
+    if (member_number(info, "segments") > 1)
+        print_row(info, "segments", NULL);
 }
 
 static int show_info(const arguments *a)
 {
-    if (a->word_count != 1)
-        return console_refuse("info takes one input: iqflow info INPUT [--json]");
+    if (a->word_count == 0)
+        return console_refuse("info needs an input: iqflow info INPUT [--json]");
     iqf_pipeline *pipeline = iqf_pipeline_create();
     iqf_status status = pipeline ? iqf_pipeline_set_input(pipeline, a->words[0]) : IQF_FAILED;
+    for (int i = 1; i < a->word_count && status == IQF_OK; i++)
+        status = iqf_pipeline_add_input(pipeline, a->words[i]);
     char *text = NULL;
     if (status == IQF_OK)
         status = arguments_apply(a, pipeline);

@@ -1,13 +1,17 @@
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "cli/runner.h"
 
 static const syntax run_syntax = {
-    "Usage: iqflow run INPUT ['STAGE KEY=VALUE | STAGE ...'] [-o OUTPUT]... [FLAG]...\n"
+    "Usage: iqflow run INPUT... ['STAGE KEY=VALUE | STAGE ...'] [-o OUTPUT]... [FLAG]...\n"
     "       iqflow run [INPUT] -c PIPELINE.yaml [--set ID.KEY=VALUE]... [FLAG]...\n\n"
-    "INPUT is a recording, - for standard input, or scene:FILE. With no stages it is converted.\n"
+    "INPUT is a recording, - for standard input, or scene:FILE. Several recordings are\n"
+    "joined into one. With no stages the input is converted.\n"
     "Numbers take k, M and G; durations take us, ms, s, m and h.",
     (const flag[]){
         {"output", 'o', "FILE", "write the last stage's results, in the format of the extension"},
@@ -29,26 +33,54 @@ static int apply_setting(iqf_pipeline *pipeline, const char *setting)
     return console_status(iqf_pipeline_set(pipeline, id, key, setting + value_at));
 }
 
+static bool is_recording(const char *word)
+{
+    char meta[PATH_MAX];
+    snprintf(meta, sizeof meta, "%s.sigmf-meta", word);
+    struct stat about;
+    return (stat(word, &about) == 0 && !S_ISDIR(about.st_mode)) || stat(meta, &about) == 0;
+}
+
+/* A chain starts with a plain word. A file may too, so one that exists wins over a misspelt stage. */
+static bool is_chain(const char *word)
+{
+    char name[64] = "", *json;
+    sscanf(word, " %63[^ \t\r\n|]", name);
+    if (iqf_describe_stages(name, &json) != IQF_OK)
+        return !strpbrk(name, "./:") && strcmp(word, "-") != 0 && !is_recording(word);
+    free(json);
+    return strchr(word, '=') || !strchr(word, '.');
+}
+
+static int add_words(const arguments *a, iqf_pipeline *pipeline)
+{
+    iqf_status status = a->word_count ? iqf_pipeline_set_input(pipeline, a->words[0]) : IQF_OK;
+    for (int i = 1; i < a->word_count && status == IQF_OK; i++) {
+        if (!is_chain(a->words[i]))
+            status = iqf_pipeline_add_input(pipeline, a->words[i]);
+        else if (i == a->word_count - 1)
+            status = iqf_pipeline_add_chain(pipeline, a->words[i]);
+        else
+            return console_refuse("'%s' is followed by '%s'; put the whole chain in quotes after the "
+                                  "inputs, as in 'spectrum size=4096'", a->words[i], a->words[i + 1]);
+    }
+    return console_status(status);
+}
+
 /* The command line wins over the YAML, and --set over both. */
 static int describe(const arguments *a, iqf_pipeline *pipeline)
 {
-    if (a->word_count > 2)
-        return console_refuse("'%s' is one argument too many; put the whole chain in quotes, as in "
-                              "'spectrum size=4096'",
-                              a->words[2]);
     iqf_status status = IQF_OK;
     for (const given_flag *g = a->flags; g < a->flags + a->flag_count && status == IQF_OK; g++)
         if (g->flag->letter == 'c')
             status = iqf_pipeline_add_config(pipeline, g->value);
-    if (status == IQF_OK && a->word_count > 0)
-        status = iqf_pipeline_set_input(pipeline, a->words[0]);
-    if (status == IQF_OK && a->word_count > 1)
-        status = iqf_pipeline_add_chain(pipeline, a->words[1]);
-    if (status == IQF_OK)
-        status = runner_add_outputs(a, pipeline);
+    int code = status == IQF_OK ? add_words(a, pipeline) : console_status(status);
+    if (code != IQF_OK)
+        return code;
+    status = runner_add_outputs(a, pipeline);
     if (status == IQF_OK)
         status = arguments_apply(a, pipeline);
-    int code = console_status(status);
+    code = console_status(status);
     for (const given_flag *g = a->flags; g < a->flags + a->flag_count && code == IQF_OK; g++)
         if (strcmp(g->flag->name, "set") == 0)
             code = apply_setting(pipeline, g->value);

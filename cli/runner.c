@@ -27,7 +27,7 @@ static void show_progress(void *user, const char *json)
 {
     json_t *run = json_loads(json, 0, NULL);
     const double samples = member_number(run, "samples");
-    const double share = samples / member_number(run, "expected_samples");
+    const double share = (samples + member_number(run, "lost_samples")) / member_number(run, "expected_samples");
     char line[128], done[16] = "";
     if (!isnan(share))
         snprintf(done, sizeof done, "%3.0f %%  ", floor(100 * share));

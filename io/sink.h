@@ -3,7 +3,8 @@
 #define IQF_SINK_H
 
 #include "base/options.h"
-#include "io/source.h"
+#include "io/flaw.h"
+#include "io/input_info.h"
 
 /* Everything here stays valid until the sink is released. */
 typedef struct sink_request {
@@ -31,6 +32,13 @@ typedef struct sink_type {
 
     /* Takes one block, never an empty one. Memory must not grow with the length of the run. */
     iqf_status (*write)(void *state, const iqf_block *block);
+
+    /* The stream now describes a later segment, whose results start at `first`. May be NULL. */
+    iqf_status (*segment)(void *state, int64_t first);
+
+    /* Tells of a flaw, in order, once its end is known and before the stream leaves its segment.
+     * May be NULL. */
+    iqf_status (*flaw)(void *state, const flaw *found);
 
     /* Leaves the files complete and readable. Called once after a successful open, also when the
      * run or a write has failed, and also when no block came. */

@@ -2,37 +2,11 @@
 #ifndef IQF_SOURCE_H
 #define IQF_SOURCE_H
 
-#include <jansson.h>
-
-#include "base/format.h"
-#include "base/text.h"
-
-enum { MAX_CHANNELS = 4096 };
-
-/* What is known of an input. Beside each value stands where it came from, as constant text for
- * `iqflow info` ("--rate", "SigMF metadata", "file extension"); NULL means it is unknown. */
-typedef struct input_info {
-    iqf_format format;
-    const char *format_from;
-    int channels; /* interleaved sample by sample */
-    const char *channels_from;
-    int64_t samples; /* in each channel; -1 when unknown */
-    const char *samples_from;
-    double rate_hz; /* NaN when unknown */
-    const char *rate_from;
-    double freq_hz; /* NaN when unknown */
-    const char *freq_from;
-    int64_t utc_ns; /* of sample 0 */
-    const char *utc_from;
-
-    /* The engine releases these two. */
-    json_t *annotations; /* SigMF annotations on the input's samples, in order; or NULL */
-    text_list files;     /* every file that the source reads, which no output may replace */
-} input_info;
+#include "io/input_info.h"
 
 typedef struct source_type {
     const char *name;
-    size_t state_size; /* the engine allocates the state, zeroed */
+    size_t state_size; /* the state arrives zeroed */
 
     /* Whether this kind of source reads INPUT. */
     bool (*claims)(const char *input);
@@ -42,8 +16,8 @@ typedef struct source_type {
      * unknown. `threads` is how many threads a large read may use. */
     iqf_status (*open)(void *state, const char *input, int threads, input_info *info);
 
-    /* Moves to sample `index`, at most once and before any read. NULL where a source cannot seek:
-     * the engine then reads and discards. */
+    /* Moves to stored sample `index`, at most once and before any read. NULL where a source cannot
+     * seek: the engine then reads and discards. */
     iqf_status (*seek)(void *state, int64_t index);
 
     /* Reads up to `max` whole samples of every channel, in the input's own format, into memory of
@@ -53,9 +27,27 @@ typedef struct source_type {
 
     /* Also called after a failed open. */
     void (*close)(void *state);
+
+    /* For a source whose length is unknown but can be found by reading it all; or NULL. Nothing can
+     * be read afterwards. */
+    iqf_status (*count)(void *state, int64_t *samples);
 } source_type;
 
-/* The first kind that claims INPUT. The raw source comes last and claims everything. */
+/* The first kind that claims INPUT. The file source comes last and claims everything. */
 const source_type *source_find(const char *input);
+
+/* An open source. All zero is a closed one. */
+typedef struct source {
+    const source_type *type;
+    void *state;
+} source;
+
+/* `preset`, unless NULL, is the state to start from. Call source_close whatever this returns. */
+iqf_status source_open(source *s, const source_type *type, const void *preset, const char *input,
+                       int threads, input_info *info);
+void source_close(source *s);
+
+/* Makes `info->samples` known where that can be done. The source must then only be closed. */
+iqf_status source_count(source *s, input_info *info);
 
 #endif

@@ -79,7 +79,7 @@ typedef struct iqf_kernels {
 
     /* Each plans and allocates an operation. If it fails having set `*op`, the caller destroys it.
      */
-    iqf_status (*unpack)(iqf_device *, const iqf_feed *, iqf_op **op);
+    iqf_status (*unpack)(iqf_device *, const iqf_feed *, const iqf_unpack *, iqf_op **op);
     iqf_status (*magnitude)(iqf_device *, const iqf_feed *, iqf_op **op);
     iqf_status (*fir)(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **op);
     iqf_status (*spectrum)(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **op);

@@ -84,6 +84,10 @@ typedef struct iqf_event {
 
 /* unpack: interleaved channels in any format to channel-major floats.
  * magnitude: |x| as real floats. Both have a window and a hop of 1. */
+typedef struct iqf_unpack {
+    float gain;
+    bool swap_iq;
+} iqf_unpack;
 
 /* fir: y[i] = exp(-2 pi j step n / 2^64) * sum of taps[k] * window[k], where n is the index of
  * the window's last sample, its fraction included. Each filter gives one output channel for each

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
+
 enum { MAX_HEADER_BYTES = 4 << 20, MAX_EXTENT = 1 << 16 };
 
 iqf_status safetensors_open(safetensors *file, const void *bytes, size_t size)
@@ -35,21 +37,6 @@ void safetensors_close(safetensors *file)
 const char *safetensors_metadata(const safetensors *file, const char *key)
 {
     return json_string_value(json_object_get(json_object_get(file->header, "__metadata__"), key));
-}
-
-static float value_at(const unsigned char *bytes, size_t width)
-{
-    float value;
-    if (width == sizeof value) {
-        memcpy(&value, bytes, sizeof value);
-        return value;
-    }
-    const int half = bytes[0] | bytes[1] << 8, exponent = half >> 10 & 31, mantissa = half & 1023;
-    if (exponent == 31)
-        return NAN;
-    value =
-        exponent ? ldexpf((float)(mantissa + 1024), exponent - 25) : ldexpf((float)mantissa, -24);
-    return half >> 15 ? -value : value;
 }
 
 static iqf_status read_shape(const json_t *shape, tensor *out, size_t *count)
@@ -92,7 +79,7 @@ static iqf_status read_entry(const safetensors *file, json_t *entry, tensor *out
     if (!out->values)
         return IQF_FAILED;
     for (size_t i = 0; i < count; i++) {
-        out->values[i] = value_at(file->data + begin + i * width, width);
+        out->values[i] = (float)bytes_real(file->data + begin + i * width, (int)width, false);
         if (!isfinite(out->values[i]))
             return IQF_REFUSE("value %zu is not finite", i);
     }

@@ -36,7 +36,7 @@ static iqf_status take_option(const char **text, char *word, part *stage)
     *value++ = '\0';
     if (settings_get(&stage->options, word))
         return IQF_REFUSE("%.80s is given twice", word);
-    return settings_put(&stage->options, word, value);
+    return settings_put(&stage->options, word, value, NULL);
 }
 
 static iqf_status take_stages(recipe *r, const char *text, char *word)

@@ -70,12 +70,17 @@ static iqf_status read_list(recipe *r, yaml_file *file, const char *key, entry_r
 }
 
 /* A file that the config reads is found beside it, so that the two can move together. */
-static iqf_status set_input_beside(recipe *r, const char *config, const char *input)
+static iqf_status add_input(recipe *r, yaml_file *file, const yaml_node_t *node, bool is_first)
 {
+    const char *input = yaml_file_text(node);
+    if (!input || !*input)
+        return yaml_file_at(file, node, IQF_REFUSE("an input must be a path"));
     const char *prefix = text_starts_with(input, "scene:") ? "scene:" : "";
-    char *path = path_beside(config, input + strlen(prefix));
+    char *path = path_beside(file->path, input + strlen(prefix));
     char *whole = path ? text_new("%s%s", prefix, path) : NULL;
-    const iqf_status status = whole ? recipe_set_input(r, whole) : IQF_FAILED;
+    const iqf_status status = !whole     ? IQF_FAILED
+                              : is_first ? recipe_set_input(r, whole)
+                                         : text_list_add(&r->inputs, whole);
     free(path);
     free(whole);
     return status;
@@ -84,13 +89,22 @@ static iqf_status set_input_beside(recipe *r, const char *config, const char *in
 static iqf_status read_input(recipe *r, yaml_file *file)
 {
     static const char *const own_keys[] = {"path", NULL};
-    const yaml_node_t *node = yaml_file_get(file, file->root, "input");
-    const char *path = yaml_file_text(node);
-    if (node && !path) {
+    const yaml_node_t *parent = file->root, *node = yaml_file_get(file, parent, "input");
+    const bool has_options = node && node->type == YAML_MAPPING_NODE;
+    if (has_options) {
         IQF_TRY(yaml_file_settings(file, node, own_keys, NULL, &r->input_options));
-        IQF_TRY(read_text(file, node, "path", &path));
+        parent = node;
+        node = yaml_file_get(file, parent, "path");
     }
-    return path && *path ? set_input_beside(r, file->path, path) : IQF_OK;
+    const char *single = yaml_file_text(node);
+    if (single && *single)
+        return add_input(r, file, node, true);
+    yaml_node_t *list;
+    size_t count;
+    IQF_TRY(yaml_file_list(file, parent, has_options ? "path" : "input", &list, &count));
+    for (size_t i = 0; i < count; i++)
+        IQF_TRY(add_input(r, file, yaml_file_item(file, list, i), i == 0));
+    return IQF_OK;
 }
 
 static iqf_status read_config(recipe *r, yaml_file *file)

@@ -31,13 +31,13 @@ iqf_status edge_allocate(edge *e, iqf_device *device)
 span edge_next(const edge *e)
 {
     const bool fits = e->end + e->max_count <= e->capacity;
-    return (span){fits ? e->end : aligned(e, e->history), 0, e->total, e->end};
+    return (span){fits ? e->end : aligned(e, e->history), .before = e->total, .old_end = e->end};
 }
 
-void edge_append(edge *e, const span *s)
+void edge_append(edge *e, const span *s, bool is_last)
 {
     e->end = s->position + s->count;
-    e->total += s->count;
+    e->total = is_last ? 0 : e->total + s->count + s->silent;
 }
 
 iqf_status edge_move_history(const edge *e, const span *s, iqf_device *device)

@@ -26,13 +26,14 @@ typedef struct edge {
 
     /* These belong to the thread that appends. */
     int64_t end;
-    int64_t total; /* elements since the stream began */
+    int64_t total; /* elements since the segment began */
 } edge;
 
 /* Where one block lies. Readers use this alone, so they can be on other threads. */
 typedef struct span {
     int64_t position, count;
-    int64_t before;  /* elements of the stream before these */
+    int64_t silent;  /* elements of silence after them, which are counted but not stored */
+    int64_t before;  /* elements of the segment before these */
     int64_t old_end; /* where the history ends; not `position` if it is still to be moved */
 } span;
 
@@ -42,7 +43,7 @@ iqf_status edge_allocate(edge *e, iqf_device *device);
 
 /* The place for the next block, with a count of 0; and its acceptance once the count is set. */
 span edge_next(const edge *e);
-void edge_append(edge *e, const span *s);
+void edge_append(edge *e, const span *s, bool is_last);
 
 /* Enqueues the copy of the history, if the block needs one. */
 iqf_status edge_move_history(const edge *e, const span *s, iqf_device *device);

@@ -6,7 +6,7 @@
 
 #include "base/utc.h"
 
-enum { SAMPLE, TIME, UTC, DURATION, STAGE, CHANNEL, OFFSET, FREQ };
+enum { SAMPLE, TIME, UTC, DURATION, STAGE, CHANNEL, OFFSET, FREQ, SEGMENT, FLAW };
 
 static const iqf_field common_fields[COMMON_EVENT_FIELDS] = {
     [SAMPLE] = {"sample", IQF_FIELD_INTEGER},
@@ -17,9 +17,10 @@ static const iqf_field common_fields[COMMON_EVENT_FIELDS] = {
     [CHANNEL] = {"channel", IQF_FIELD_INTEGER},
     [OFFSET] = {"offset_hz", IQF_FIELD_DOUBLE},
     [FREQ] = {"freq_hz", IQF_FIELD_DOUBLE},
+    [SEGMENT] = {"segment", IQF_FIELD_INTEGER}, [FLAW] = {"flaw", IQF_FIELD_TEXT},
 };
 
-static bool applies(int field, const iqf_stream *stream)
+static bool applies(int field, const iqf_stream *stream, const input *in)
 {
     switch (field) {
     case UTC:
@@ -28,6 +29,10 @@ static bool applies(int field, const iqf_stream *stream)
         return stream->channels > 1;
     case FREQ:
         return !isnan(stream->input_freq_hz);
+    case SEGMENT:
+        return in->may_have_segments;
+    case FLAW:
+        return in->may_have_gaps || iqf_scalar_is_float(in->info.format.scalar);
     default:
         return true;
     }
@@ -41,18 +46,19 @@ static int column_count(const node *n)
     return count;
 }
 
-int events_fields(const node *n, iqf_field fields[MAX_EVENT_FIELDS])
+void events_lay_out(event_table *table, const node *n, const input *in)
 {
-    int count = 0;
-    for (int f = 0; f < COMMON_EVENT_FIELDS; f++)
-        if (applies(f, &n->plan.out))
-            fields[count++] = common_fields[f];
+    table->count = 0;
+    for (int f = 0; f < COMMON_EVENT_FIELDS; f++) {
+        table->has_common[f] = applies(f, &n->plan.out, in);
+        if (table->has_common[f])
+            table->fields[table->count++] = common_fields[f];
+    }
     for (int c = 0; c < column_count(n); c++) {
         const event_column *column = &n->plan.events.columns[c];
-        fields[count++] =
+        table->fields[table->count++] =
             (iqf_field){column->name, column->names ? IQF_FIELD_TEXT : IQF_FIELD_FLOAT};
     }
-    return count;
 }
 
 static int compare_events(const void *first, const void *second)
@@ -78,27 +84,30 @@ static iqf_value decode_column(const event_column *column, const char *record)
                          : (iqf_value){.real = stored.real};
 }
 
-void events_decode(const node *n, const void *record, iqf_value *values)
+void events_decode(const event_table *table, const node *n, const event_origin *origin, const void *record, iqf_value *values)
 {
     const iqf_event *event = record;
-    const iqf_stream *in = &n->parent->plan.out, *out = &n->plan.out;
-    const double exact =
-        in->start_sample + (double)(event->index - n->parent->first_index) * in->step_samples;
-    /* Removing a filter's delay can put the first window before the input. */
-    const double sample = fmax(floor(exact + 0.5), 0);
+    const iqf_stream *in = &n->parent->plan.out, *out = origin->stream;
+    const double within =
+        in->start_sample + (double)(event->index - origin->first_index) * in->step_samples;
+    /* Removing a filter's delay can put the first window before the segment. */
+    const double sample = (double)origin->first_sample + fmax(floor(within + 0.5), 0);
+    const int64_t covered = llround((double)n->plan.events.span * in->step_samples);
     const double offset_hz = out->offset_hz[event->channel];
     const iqf_value common[COMMON_EVENT_FIELDS] = {
         [SAMPLE].integer = (int64_t)sample,
-        [TIME].real = sample / out->input_rate_hz,
+        [TIME].real = sample / out->input_rate_hz + out->time_offset_s,
         [UTC].integer = utc_after(out->input_utc_ns, sample, out->input_rate_hz),
         [DURATION].real = (double)n->plan.events.span / in->rate_hz,
         [STAGE].text = n->id,
         [CHANNEL].integer = event->channel,
         [OFFSET].real = offset_hz,
         [FREQ].real = out->input_freq_hz + offset_hz,
+        [SEGMENT].integer = out->segment,
+        [FLAW].text = flaw_log_find(origin->flaws, (int64_t)sample, covered),
     };
     for (int f = 0; f < COMMON_EVENT_FIELDS; f++)
-        if (applies(f, out))
+        if (table->has_common[f])
             *values++ = common[f];
     for (int c = 0; c < column_count(n); c++)
         *values++ = decode_column(&n->plan.events.columns[c], record);

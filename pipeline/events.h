@@ -2,17 +2,32 @@
 #ifndef IQF_EVENTS_H
 #define IQF_EVENTS_H
 
+#include "pipeline/flaw_log.h"
 #include "pipeline/graph.h"
 
-enum { COMMON_EVENT_FIELDS = 8, MAX_EVENT_FIELDS = COMMON_EVENT_FIELDS + MAX_EVENT_COLUMNS };
+enum { COMMON_EVENT_FIELDS = 10, MAX_EVENT_FIELDS = COMMON_EVENT_FIELDS + MAX_EVENT_COLUMNS };
 
-/* Lists the columns of a node's events in `fields`, and returns how many there are. */
-int events_fields(const node *n, iqf_field fields[MAX_EVENT_FIELDS]);
+/* The columns of one node's events. */
+typedef struct event_table {
+    iqf_field fields[MAX_EVENT_FIELDS];
+    int count;
+    bool has_common[COMMON_EVENT_FIELDS];
+} event_table;
+
+void events_lay_out(event_table *table, const node *n, const input *in);
+
+/* Where a block of events stands in the input. */
+typedef struct event_origin {
+    const iqf_stream *stream;
+    int64_t first_sample; /* of the segment */
+    int64_t first_index;  /* the same, as the node's operation counts */
+    const flaw_log *flaws;
+} event_origin;
 
 /* Into order of time and then of channel. */
 void events_sort(const node *n, void *records, int64_t count);
 
 /* Fills one value for each column. */
-void events_decode(const node *n, const void *record, iqf_value *values);
+void events_decode(const event_table *table, const node *n, const event_origin *origin, const void *record, iqf_value *values);
 
 #endif

@@ -1,5 +1,6 @@
 #include "pipeline/graph.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static void derive_timing(node *n)
@@ -12,9 +13,7 @@ static void derive_timing(node *n)
     out->step_samples = in->step_samples * (double)plan->hop * hops;
     if (out->kind == IQF_SAMPLES)
         out->rate_hz = in->rate_hz / (double)plan->hop;
-    n->first_index = n->parent->first_index / plan->hop;
-    n->first_fraction = ((double)(n->parent->first_index % plan->hop) + n->parent->first_fraction) /
-                        (double)plan->hop;
+    n->reach = n->parent->reach + (double)(plan->window + plan->hop) * in->step_samples;
 }
 
 static iqf_status plan_node(node *n, const settings *options)
@@ -52,25 +51,27 @@ static bool input_is_written(const recipe *r)
     return false;
 }
 
-iqf_status graph_plan(graph *g, const recipe *r, const iqf_stream *input, iqf_format format)
+iqf_status graph_plan(graph *g, const recipe *r, const input *in, const iqf_stream *stream)
 {
     g->nodes = iqf_calloc(r->stage_count + 2, sizeof *g->nodes);
     if (!g->nodes)
         return IQF_FAILED;
-    node *source = &g->nodes[g->count++];
-    *source = (node){.id = "input",
-                     .plan.out = *input,
-                     .format = format,
-                     .first_index = (int64_t)input->start_sample};
+    node *root = &g->nodes[g->count++];
+    *root = (node){.id = "input", .plan.out = *stream, .format = in->info.format};
 
-    const bool direct = iqf_format_is_direct(format) && input->channels == 1;
-    if (!direct || input_is_written(r))
-        IQF_TRY(add_node(g, &(part){.id = "unpack", .type = &unpack_stage}, source));
+    /* A gap needs exact zeros, which unsigned formats lack. */
+    const iqf_unpack how = {(float)input_gain(&in->info), in->swap_iq};
+    const bool direct = iqf_format_is_direct(root->format) && stream->channels == 1 &&
+                        how.gain == 1 && !how.swap_iq && !in->may_have_gaps;
+    if (!direct || input_is_written(r)) {
+        IQF_TRY(add_node(g, &(part){.id = "unpack", .type = &unpack_stage}, root));
+        *(iqf_unpack *)g->nodes[1].state = how;
+    }
     g->first_stage = g->count;
     for (int i = 0; i < r->stage_count; i++) {
         const int from = r->stages[i].from;
         IQF_TRY(add_node(g, &r->stages[i],
-                         from == FROM_INPUT && direct ? source : graph_node(g, from)));
+                         from == FROM_INPUT && direct ? root : graph_node(g, from)));
     }
     return IQF_OK;
 }
@@ -96,6 +97,14 @@ node *graph_node(const graph *g, int from)
     return &g->nodes[g->first_stage + from];
 }
 
+int64_t graph_reach(const graph *g)
+{
+    double reach = 0;
+    for (int i = 1; i < g->count; i++)
+        reach = fmax(reach, g->nodes[i].reach);
+    return (int64_t)fmin(reach, MAX_FILLED_GAP);
+}
+
 static void size_node(node *n, int in_flight)
 {
     const stage_plan *plan = &n->plan;
@@ -112,14 +121,15 @@ static void size_node(node *n, int in_flight)
         n->edge = (edge){sizeof(iqf_queue) + n->event_room * plan->events.record_bytes, 1, 1};
     }
     n->edge.in_flight = n->is_delivered ? in_flight : 0;
+    /* To get through silence, a node that groups its items needs a whole window of it. */
     if (in_flight)
-        n->parent->edge.history = IQF_MAX(n->parent->edge.history, plan->window - 1);
+        n->parent->edge.history = IQF_MAX(n->parent->edge.history, plan->window - (plan->group == 1));
 }
 
 size_t graph_size(graph *g, int64_t block, int in_flight)
 {
-    node *source = &g->nodes[0];
-    source->edge = (edge){iqf_format_bytes(source->format) * source->plan.out.channels, 1, block,
+    node *root = &g->nodes[0];
+    root->edge = (edge){iqf_format_bytes(root->format) * root->plan.out.channels, 1, block,
                           .in_flight = in_flight};
     for (int i = 1; i < g->count; i++)
         size_node(&g->nodes[i], in_flight);

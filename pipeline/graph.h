@@ -3,7 +3,7 @@
 #define IQF_GRAPH_H
 
 #include "pipeline/edge.h"
-#include "pipeline/recipe.h"
+#include "pipeline/input.h"
 
 typedef struct node node;
 struct node {
@@ -15,9 +15,8 @@ struct node {
     bool has_children;
     bool is_delivered; /* an output takes its results */
 
-    iqf_format format;   /* of the samples on its edge */
-    int64_t first_index; /* of the first of them, counted at their rate from the input's start */
-    double first_fraction;
+    iqf_format format; /* of the samples on its edge */
+    double reach;      /* input samples that can have a part in one of its items */
     int64_t max_items;
     int64_t event_room;
     edge edge;
@@ -34,11 +33,14 @@ typedef struct graph {
 } graph;
 
 /* Parses and plans every stage. Call graph_free whether or not this succeeds. */
-iqf_status graph_plan(graph *g, const recipe *r, const iqf_stream *input, iqf_format format);
+iqf_status graph_plan(graph *g, const recipe *r, const input *in, const iqf_stream *stream);
 void graph_free(graph *g);
 
 /* The node whose results an output of the recipe's stage `from`, or of FROM_INPUT, takes. */
 node *graph_node(const graph *g, int from);
+
+/* The longest reach of any node. */
+int64_t graph_reach(const graph *g);
 
 /* Sizes the edges for blocks of `block` input samples and returns their bytes. `in_flight` is 0 if
  * the whole input will be one block that never leaves the device. */

@@ -6,24 +6,30 @@
 #include "base/json_values.h"
 #include "base/utc.h"
 #include "io/sources/memory.h"
+#include "io/sources/playlist.h"
 
 typedef struct input_options {
-    const char *format, *utc;
-    double rate_hz, freq_hz, skip_s, duration_s;
+    const char *format, *utc, *recording;
+    double rate_hz, freq_hz, skip_s, duration_s, full_scale;
     int64_t channels;
+    bool swap_iq;
 } input_options;
 
 const option_spec input_option_table[] = {
     {"format", OPTION_TEXT, offsetof(input_options, format),
      "the sample format, such as cu8, cs8, cs16, cf32, rs8 or ci16_be"},
     {"rate", OPTION_NUMBER, offsetof(input_options, rate_hz), "samples a second", .unit = "Hz",
-     .min = 1e-6, .max = 1e12},
+     .min = MIN_RATE_HZ, .max = MAX_RATE_HZ},
     {"freq", OPTION_NUMBER, offsetof(input_options, freq_hz), "the centre frequency", .unit = "Hz",
      .min = -1e12, .max = 1e12},
     {"utc", OPTION_TEXT, offsetof(input_options, utc),
      "the time of the first sample, such as 2026-03-01T12:00:00Z"},
     {"channels", OPTION_INTEGER, offsetof(input_options, channels),
      "channels, interleaved sample by sample", .min = 1, .max = MAX_CHANNELS},
+    {"full-scale", OPTION_NUMBER, offsetof(input_options, full_scale),
+     "the stored value that stands for 1, such as 2048 for 12 bits held in 16", .min = 1e-6, .max = 1e12},
+    {"swap-iq", OPTION_SWITCH, offsetof(input_options, swap_iq), "exchange I and Q, which mirrors the spectrum"},
+    {"recording", OPTION_TEXT, offsetof(input_options, recording), "which recording of a SigMF archive to read"},
     {"skip", OPTION_SECONDS, offsetof(input_options, skip_s), "start this far into the input",
      .fallback = "0", .min = 0, .max = 1e9},
     {"duration", OPTION_SECONDS, offsetof(input_options, duration_s),
@@ -33,67 +39,75 @@ const option_spec input_option_table[] = {
 
 static iqf_status take_options(input *in, const input_options *given)
 {
-    input_info *info = &in->info;
-    *info = (input_info){.samples = -1,
-                         .channels = (int)given->channels,
-                         .channels_from = given->channels > 0 ? "--channels" : NULL,
-                         .rate_hz = given->rate_hz,
-                         .rate_from = isnan(given->rate_hz) ? NULL : "--rate",
-                         .freq_hz = given->freq_hz,
-                         .freq_from = isnan(given->freq_hz) ? NULL : "--freq",
-                         .format_from = given->format ? "--format" : NULL,
-                         .utc_ns = IQF_UTC_UNKNOWN,
-                         .utc_from = given->utc ? "--utc" : NULL};
-    if (given->format && !format_parse(given->format, &info->format))
+    iqf_format format;
+    int64_t utc_ns = IQF_UTC_UNKNOWN;
+    if (given->format && !format_parse(given->format, &format))
         return IQF_REFUSE("format is '%.80s', but must be a name such as cu8, cs8, cs16, cf32, rs8 "
                           "or ci16_be",
                           given->format);
-    if (given->utc && !utc_parse(given->utc, &info->utc_ns))
+    if (given->utc && !utc_parse(given->utc, &utc_ns))
         return IQF_REFUSE("utc is '%.80s', but must be a time such as 2026-03-01T12:00:00Z",
                           given->utc);
+    input_info *info = &in->info;
+    *info = input_info_unknown();
+    if (given->format)
+        input_learn_format(info, format, "--format");
+    input_learn_channels(info, (int)given->channels, "--channels");
+    input_learn_rate(info, given->rate_hz, "--rate");
+    input_learn_freq(info, given->freq_hz, "--freq");
+    input_learn_utc(info, utc_ns, "--utc");
+    info->recording = given->recording;
     in->skip_s = given->skip_s;
     in->duration_s = given->duration_s;
+    in->swap_iq = given->swap_iq;
     return IQF_OK;
+}
+
+static iqf_status open_source(input *in, const recipe *r)
+{
+    const memory_reader memory = {r->memory, r->memory_bytes};
+    const playlist files = {&r->inputs};
+    if (r->memory)
+        return source_open(&in->source, &memory_source, &memory, in->name, in->threads, &in->info);
+    if (r->inputs.count > 1)
+        return source_open(&in->source, &playlist_source, &files, in->name, in->threads, &in->info);
+    return source_open(&in->source, source_find(in->name), NULL, in->name, in->threads, &in->info);
 }
 
 iqf_status input_open(input *in, const recipe *r, int threads)
 {
-    if (!r->input)
+    if (r->inputs.count == 0)
         return IQF_REFUSE("there is no input; name a recording, or - for standard input");
     input_options given;
     IQF_TRY(iqf_within(options_parse(input_option_table, &r->input_options, &given), "input"));
     IQF_TRY(iqf_within(take_options(in, &given), "input"));
+    in->name = r->inputs.items[0];
+    in->threads = threads;
+    IQF_TRY(open_source(in, r));
 
-    in->name = r->input;
-    in->source = r->memory ? &memory_source : source_find(r->input);
-    in->state = iqf_calloc(1, in->source->state_size);
-    if (!in->state)
-        return IQF_FAILED;
-    if (r->memory)
-        *(memory_reader *)in->state = (memory_reader){r->memory, r->memory_bytes};
-    return in->source->open(in->state, in->name, threads, &in->info);
+    input_info *info = &in->info;
+    if (!isnan(given.full_scale))
+        info->full_scale = given.full_scale;
+    if (in->swap_iq && !info->format.is_complex)
+        return IQF_REFUSE("swap-iq needs I and Q, but '%s' is real", in->name);
+    IQF_TRY(iqf_within(timeline_settle(info), "'%s'", in->name));
+    for (const input_break *b = info->breaks; b && b < info->breaks + info->break_count; b++) {
+        in->may_have_gaps |= b->lost > 0;
+        in->may_have_segments |= timeline_is_border(b);
+    }
+    return IQF_OK;
 }
 
 void input_close(input *in)
 {
-    if (in->state)
-        in->source->close(in->state);
-    free(in->state);
-    json_decref(in->info.annotations);
-    text_list_free(&in->info.files);
+    source_close(&in->source);
+    input_info_release(&in->info);
     *in = (input){0};
 }
 
-/* Indices stay exact in a double, which is how streams hold them. */
 static int64_t samples_in(double seconds, double rate_hz)
 {
-    return (int64_t)fmin(round(seconds * rate_hz), 0x1p52);
-}
-
-static iqf_status refuse_skip(const input *in, int64_t samples)
-{
-    return IQF_REFUSE("skip is %.10g s, but '%s' is only %.10g s long", in->skip_s, in->name,
-                      (double)samples / in->info.rate_hz);
+    return (int64_t)fmin(round(seconds * rate_hz), (double)MAX_SAMPLE_INDEX / 2);
 }
 
 iqf_status input_select(input *in, iqf_stream *stream)
@@ -103,42 +117,31 @@ iqf_status input_select(input *in, iqf_stream *stream)
     if (!info->rate_from)
         return IQF_REFUSE("the sample rate of '%s' is unknown; give --rate, such as --rate 2.4M",
                           in->name);
-    in->first = samples_in(in->skip_s, info->rate_hz);
-    in->length = isnan(in->duration_s) ? INT64_MAX : samples_in(in->duration_s, info->rate_hz);
-    if (in->length == 0)
+    if (info->utc_from && text_ends_with(info->utc_from, UTC_FROM_LOCAL))
+        iqf_log(IQF_LOG_NOTE, "'%s' has a local time, taken in this computer's zone; if it was "
+                              "recorded in another, give --utc or set TZ", in->name);
+    const int64_t first = samples_in(in->skip_s, info->rate_hz);
+    const int64_t whole = info->samples < 0 ? INT64_MAX : info->samples + input_lost_samples(info);
+    const int64_t stop = isnan(in->duration_s)
+                             ? whole
+                             : IQF_MIN(whole, first + samples_in(in->duration_s, info->rate_hz));
+    if (first >= whole)
+        return IQF_REFUSE("skip is %.10g s, but '%s' is only %.10g s long", in->skip_s, in->name,
+                          (double)whole / info->rate_hz);
+    if (stop == first)
         return IQF_REFUSE("duration is %.10g s, which is less than one sample", in->duration_s);
-    if (info->samples >= 0 && in->first >= info->samples)
-        return refuse_skip(in, info->samples);
-    if (info->samples >= 0)
-        in->length = IQF_MIN(in->length, info->samples - in->first);
-    if (in->first > 0 && in->source->seek) {
-        IQF_TRY(in->source->seek(in->state, in->first));
-        in->position = in->first;
-    }
+    in->length = stop == INT64_MAX ? stop : stop - first;
+    in->timeline = (timeline){in->name, &in->source, info, first, stop};
+    timeline_start(&in->timeline);
     *stream = (iqf_stream){.kind = IQF_SAMPLES,
                            .channels = info->channels,
                            .is_complex = info->format.is_complex,
                            .rate_hz = info->rate_hz,
-                           .offset_hz = centred,
+                           .offset_hz = info->offset_hz ? info->offset_hz : centred,
                            .input_rate_hz = info->rate_hz,
                            .input_freq_hz = info->freq_hz,
                            .input_utc_ns = info->utc_ns,
-                           .start_sample = (double)in->first,
                            .step_samples = 1};
-    return IQF_OK;
-}
-
-iqf_status input_read(input *in, void *samples, int64_t max, int64_t *count, bool *ended)
-{
-    const bool skipping = in->position < in->first;
-    const int64_t left =
-        skipping ? in->first - in->position : in->length - (in->position - in->first);
-    IQF_TRY(in->source->read(in->state, samples, IQF_MIN(max, left), count, ended));
-    in->position += *count;
-    if (*ended && in->first > 0 && in->position <= in->first)
-        return refuse_skip(in, in->position);
-    *ended |= !skipping && *count == left;
-    *count = skipping ? 0 : *count;
     return IQF_OK;
 }
 
@@ -147,17 +150,28 @@ json_t *input_describe(const input *in)
     const input_info *info = &in->info;
     char format[FORMAT_NAME_SIZE], utc[UTC_TEXT_SIZE];
     const bool counted = info->samples >= 0;
+    const int64_t lost = input_lost_samples(info);
+    json_int_t gaps = 0, segments = 1;
+    for (size_t i = 0; i < info->break_count; i++) {
+        gaps += info->breaks[i].lost > 0 || info->breaks[i].is_adrift;
+        segments += timeline_is_border(&info->breaks[i]);
+    }
     /* clang-format off */
     return json_pack(
-        "{s:o, s:s, s:i, s:o, s:o, s:o, s:o, s:s?, s:{s:s?, s:s?, s:s?, s:s?, s:s?, s:s?}}",
+        "{s:o, s:s, s:i, s:o, s:o, s:o, s:o, s:s?, s:o, s:o, s:I, s:I, s:I, s:{s:s?, s:s?, s:s?, s:s?, s:s?, s:s?}}",
         "input", json_text_or_null(in->name),
         "format", format_name(format, info->format),
         "channels", info->channels,
         "samples", counted ? json_integer(info->samples) : json_null(),
-        "duration_s", json_number_or_null(counted ? (double)info->samples / info->rate_hz : NAN),
+        "duration_s", json_number_or_null(counted ? (double)(info->samples + lost) / info->rate_hz : NAN),
         "rate_hz", json_number_or_null(info->rate_hz),
         "freq_hz", json_number_or_null(info->freq_hz),
         "utc", info->utc_from ? utc_format(utc, info->utc_ns) : NULL,
+        "gps_week_s", json_number_or_null(info->gps_week_s),
+        "full_scale", json_number_or_null(info->full_scale > 0 ? info->full_scale : NAN),
+        "segments", segments,
+        "gaps", gaps,
+        "lost_samples", (json_int_t)lost,
         "from",
             "format", info->format_from,
             "channels", info->channels_from,

@@ -103,8 +103,8 @@ static int64_t choose_block(job *j)
 static iqf_status size_graph(job *j, bool resident)
 {
     const int64_t length = j->input.length, asked = j->options.block;
-    if (resident && length > MAX_BLOCK)
-        return IQF_REFUSE("a resident input must have a known length of at most %d samples",
+    if (resident && (length > MAX_BLOCK || j->input.info.break_count > 0))
+        return IQF_REFUSE("a resident input must be unbroken, with a known length of at most %d samples",
                           MAX_BLOCK);
     if (resident)
         graph_size(&j->graph, length, 0);
@@ -128,7 +128,8 @@ iqf_status job_prepare(job *j, const recipe *r, bool resident)
     IQF_TRY(input_select(&j->input, &stream));
     if (r->stage_count == 0 && (resident || r->output_count == 0))
         return IQF_REFUSE("there is nothing to do; give a chain of stages, or -o FILE to convert");
-    IQF_TRY(graph_plan(&j->graph, r, &stream, j->input.info.format));
+    IQF_TRY(graph_plan(&j->graph, r, &j->input, &stream));
+    j->input.timeline.reach = graph_reach(&j->graph);
     if (!resident)
         IQF_TRY(plan_outputs(j, r));
     if (j->options.telemetry)
@@ -139,7 +140,7 @@ iqf_status job_prepare(job *j, const recipe *r, bool resident)
         IQF_TRY(job_find_ceilings(j));
     IQF_TRY(size_graph(j, resident));
     IQF_TRY(graph_open(&j->graph, j->device));
-    IQF_TRY(outputs_allocate(&j->outputs, j->device));
+    IQF_TRY(outputs_allocate(&j->outputs, j->device, &j->input));
     return meters_create(&j->meters, &j->graph);
 }
 

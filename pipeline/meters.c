@@ -16,7 +16,6 @@ void meters_free(meters *m)
 
 iqf_status meters_add_pass(meters *m, const graph *g, const pass *p)
 {
-    m->samples += p->steps[0].span.count;
     for (int i = 1; i < g->count; i++) {
         const node *parent = g->nodes[i].parent;
         const step *s = &p->steps[i];
@@ -36,6 +35,7 @@ iqf_status meters_add_pass(meters *m, const graph *g, const pass *p)
 
 void meters_add_block(meters *m, const block_record *block)
 {
+    m->samples += block->samples;
     for (int c = 0; c < CHORE_COUNT; c++)
         m->busy_s[c] += block->busy_s[c];
     m->upload_bytes += block->upload_bytes;

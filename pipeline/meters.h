@@ -2,6 +2,7 @@
 #ifndef IQF_METERS_H
 #define IQF_METERS_H
 
+#include "pipeline/flaw_log.h"
 #include "pipeline/histogram.h"
 #include "pipeline/pass.h"
 
@@ -16,6 +17,7 @@ typedef enum chore { READING, UPLOAD, DOWNLOAD, WRITING, CHORE_COUNT } chore;
 
 /* One block's share of it. */
 typedef struct block_record {
+    int64_t samples;
     double busy_s[CHORE_COUNT];
     int64_t upload_bytes, download_bytes;
     double latency_s; /* from the end of its reading to the end of its writing */
@@ -25,7 +27,8 @@ typedef struct block_record {
 /* All zero is nothing measured. */
 typedef struct meters {
     stage_meter *stages; /* one a node */
-    int64_t samples;
+    int64_t samples;     /* that the input gave, so without its gaps */
+    flaw_log flaws;
     double elapsed_s;
     bool finished;
     double busy_s[CHORE_COUNT];

@@ -1,21 +1,39 @@
 #include "pipeline/outlet.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "kernels/device.h"
 
-enum { EVENTS_A_BLOCK = 4096 };
+enum { EVENTS_A_BLOCK = 4096, SILENCE_BYTES = 256 << 10 };
 
-void outlet_plan(outlet *o, const node *n)
+void outlet_plan(outlet *o, const node *n, const input *in)
 {
     *o = (outlet){.node = n, .stream = n->plan.out};
     if (o->stream.kind == IQF_EVENTS) {
-        o->stream.field_count = events_fields(n, o->fields);
-        o->stream.fields = o->fields;
+        events_lay_out(&o->table, n, in);
+        o->stream.field_count = o->table.count;
+        o->stream.fields = o->table.fields;
     }
 }
 
-iqf_status outlet_open(outlet *o, iqf_device *device)
+static int64_t silent_elements(const outlet *o)
+{
+    return iqf_ceil_div(SILENCE_BYTES, (int64_t)o->node->edge.element_bytes);
+}
+
+static iqf_status make_silence(outlet *o)
+{
+    const size_t floats = silent_elements(o) * o->node->edge.element_bytes / sizeof(float);
+    o->silence = iqf_calloc(floats, sizeof(float));
+    if (!o->silence)
+        return IQF_FAILED;
+    for (size_t i = 0; o->stream.kind == IQF_FRAMES && i < floats; i++)
+        o->silence[i] = 10 * log10f(IQF_POWER_FLOOR);
+    return IQF_OK;
+}
+
+iqf_status outlet_open(outlet *o, iqf_device *device, const input *in)
 {
     const edge *e = &o->node->edge;
     const bool events = o->stream.kind == IQF_EVENTS;
@@ -24,6 +42,8 @@ iqf_status outlet_open(outlet *o, iqf_device *device)
         o->values = iqf_calloc((size_t)EVENTS_A_BLOCK * o->stream.field_count, sizeof *o->values);
         if (!o->values)
             return IQF_FAILED;
+    } else if (in->may_have_gaps) {
+        IQF_TRY(make_silence(o));
     }
     if (device->info.is_host)
         return IQF_OK;
@@ -37,26 +57,46 @@ iqf_status outlet_open(outlet *o, iqf_device *device)
 void outlet_free(outlet *o)
 {
     free(o->values);
+    free(o->silence);
 }
 
-iqf_status outlet_download(outlet *o, const step *s, int slot, int64_t *bytes)
+void outlet_start_segment(outlet *o, const segment *s)
 {
-    if (!o->staging[slot] || s->span.count == 0)
+    iqf_stream *stream = &o->stream;
+    const double earlier = stream->kind == IQF_EVENTS ? 0 : (double)o->delivered;
+    o->segment_first = s->first;
+    stream->segment = s->number;
+    stream->input_freq_hz = s->freq_hz;
+    stream->input_utc_ns = s->utc_ns;
+    stream->time_offset_s = s->time_offset_s;
+    stream->start_sample =
+        (double)s->first + o->node->plan.out.start_sample - earlier * stream->step_samples;
+}
+
+static const step *step_of(const node *n, const delivery *d)
+{
+    return &d->pass->steps[n - d->graph->nodes];
+}
+
+iqf_status outlet_download(outlet *o, const delivery *d)
+{
+    const span *s = &step_of(o->node, d)->span;
+    if (!o->staging[d->slot] || s->count == 0)
         return IQF_OK;
     const edge *e = &o->node->edge;
     const size_t width =
-        o->stream.kind == IQF_EVENTS ? sizeof(iqf_queue) : s->span.count * e->element_bytes;
-    const iqf_copy copy = {.to = o->staging[slot],
-                           .from = edge_at(e, s->span.position),
+        o->stream.kind == IQF_EVENTS ? sizeof(iqf_queue) : s->count * e->element_bytes;
+    const iqf_copy copy = {.to = o->staging[d->slot],
+                           .from = edge_at(e, s->position),
                            .width = width,
                            .rows = e->channels,
                            .to_pitch = width,
                            .from_pitch = e->capacity * e->element_bytes};
-    *bytes += (int64_t)(copy.width * copy.rows);
+    *d->download_bytes += (int64_t)(copy.width * copy.rows);
     return o->device->kernels->copy(o->device, IQF_LANE_DOWNLOAD, &copy);
 }
 
-static iqf_status deliver_events(outlet *o, char *queue, int64_t count, int64_t *bytes,
+static iqf_status deliver_events(outlet *o, const delivery *d, char *queue, int64_t count,
                                  iqf_receiver receiver, void *user)
 {
     const size_t record_bytes = o->node->plan.events.record_bytes;
@@ -66,15 +106,17 @@ static iqf_status deliver_events(outlet *o, char *queue, int64_t count, int64_t 
     if (o->records && count > 0) {
         IQF_TRY(
             device_copy_now(o->device, IQF_LANE_FETCH, o->records, records, count * record_bytes));
-        *bytes += count * (int64_t)record_bytes;
+        *d->download_bytes += count * (int64_t)record_bytes;
         records = o->records;
     }
     events_sort(o->node, records, count);
+    const event_origin origin = {&o->stream, o->segment_first,
+                                 step_of(o->node->parent, d)->first_index, d->flaws};
     for (int64_t first = 0; first < count; first += EVENTS_A_BLOCK) {
         const iqf_block block = {&o->stream, o->delivered, IQF_MIN(EVENTS_A_BLOCK, count - first),
                                  .values = o->values};
         for (int64_t i = 0; i < block.count; i++)
-            events_decode(o->node, records + (first + i) * record_bytes,
+            events_decode(&o->table, o->node, &origin, records + (first + i) * record_bytes,
                           o->values + i * o->stream.field_count);
         o->delivered += block.count;
         IQF_TRY(receiver(user, &block));
@@ -82,31 +124,45 @@ static iqf_status deliver_events(outlet *o, char *queue, int64_t count, int64_t 
     return IQF_OK;
 }
 
-/* A row ends where the next would start, had it the frames to do so. */
-static double end_of_rows(const node *n, const step *s)
+/* The segment's first `rows` rows end where the next would start, had it the frames to do so. */
+static double end_of_rows(const outlet *o, const step *s, int64_t rows)
 {
-    const int64_t rows = s->span.before + s->span.count;
+    const node *n = o->node;
     const double items = IQF_MIN((double)rows * (double)n->plan.group, (double)s->done);
-    return n->plan.out.start_sample +
+    return (double)o->segment_first + n->plan.out.start_sample +
            items * (double)n->plan.hop * n->parent->plan.out.step_samples;
 }
 
-iqf_status outlet_deliver(outlet *o, const step *s, int slot, int64_t *bytes, iqf_receiver receiver,
-                          void *user)
+static iqf_status deliver_silence(outlet *o, const step *s, iqf_receiver receiver, void *user)
 {
+    for (int64_t done = 0; done < s->span.silent;) {
+        iqf_block block = {&o->stream, o->delivered, IQF_MIN(silent_elements(o), s->span.silent - done),
+                           o->silence, .is_silence = true};
+        done += block.count;
+        block.end_sample = end_of_rows(o, s, s->span.before + s->span.count + done);
+        o->delivered += block.count;
+        IQF_TRY(receiver(user, &block));
+    }
+    return IQF_OK;
+}
+
+iqf_status outlet_deliver(outlet *o, const delivery *d, iqf_receiver receiver, void *user)
+{
+    const step *s = step_of(o->node, d);
     if (s->span.count == 0)
-        return IQF_OK;
-    char *on_device = edge_at(&o->node->edge, s->span.position);
-    const void *on_host = o->staging[slot] ? o->staging[slot] : on_device;
+        return deliver_silence(o, s, receiver, user);
+    char *on_device = edge_at(&o->node->edge, s->span.position), *staged = o->staging[d->slot];
+    const void *on_host = staged ? staged : on_device;
     if (o->stream.kind == IQF_EVENTS)
-        return deliver_events(o, on_device, (int64_t)((const iqf_queue *)on_host)->count, bytes,
+        return deliver_events(o, d, on_device, (int64_t)((const iqf_queue *)on_host)->count,
                               receiver, user);
     const iqf_block block = {.stream = &o->stream,
                              .first = o->delivered,
                              .count = s->span.count,
                              .data = on_host,
-                             .stride = o->staging[slot] ? s->span.count : o->node->edge.capacity,
-                             .end_sample = end_of_rows(o->node, s)};
+                             .stride = staged ? s->span.count : o->node->edge.capacity,
+                             .end_sample = end_of_rows(o, s, s->span.before + s->span.count)};
     o->delivered += block.count;
-    return receiver(user, &block);
+    IQF_TRY(receiver(user, &block));
+    return deliver_silence(o, s, receiver, user);
 }

@@ -12,7 +12,8 @@ typedef struct outlet {
     const node *node;
     iqf_device *device;
     iqf_stream stream;
-    iqf_field fields[MAX_EVENT_FIELDS];
+    event_table table;
+    int64_t segment_first;
     int64_t delivered; /* samples, rows or events */
 
     /* NULL where the device's memory is the host's. For events these take the queue's count alone,
@@ -20,18 +21,30 @@ typedef struct outlet {
     char *staging[RING_SLOTS];
     char *records;
     iqf_value *values;
+    float *silence; /* NULL unless the input can have gaps */
 } outlet;
 
 /* Fills `stream`. The outlet must not move afterwards. */
-void outlet_plan(outlet *o, const node *n);
-iqf_status outlet_open(outlet *o, iqf_device *device);
+void outlet_plan(outlet *o, const node *n, const input *in);
+iqf_status outlet_open(outlet *o, iqf_device *device, const input *in);
 void outlet_free(outlet *o);
 
-/* Enqueues the copy of a step's results. This and outlet_deliver add what they move to `*bytes`. */
-iqf_status outlet_download(outlet *o, const step *s, int slot, int64_t *bytes);
+/* Makes `stream` describe what is delivered from now on. */
+void outlet_start_segment(outlet *o, const segment *s);
 
-/* Hands the results to `receiver`, once the download has finished. */
-iqf_status outlet_deliver(outlet *o, const step *s, int slot, int64_t *bytes, iqf_receiver receiver,
-                          void *user);
+/* One slot's pass on its way to the host. */
+typedef struct delivery {
+    const graph *graph;
+    const pass *pass;
+    int slot;
+    const flaw_log *flaws;
+    int64_t *download_bytes; /* what is moved is added to this */
+} delivery;
+
+/* Enqueues the copy of the node's results. */
+iqf_status outlet_download(outlet *o, const delivery *d);
+
+/* Hands them to `receiver`, once the download has finished. */
+iqf_status outlet_deliver(outlet *o, const delivery *d, iqf_receiver receiver, void *user);
 
 #endif

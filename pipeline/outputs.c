@@ -12,14 +12,13 @@ typedef struct planner {
     outputs *outputs;
     graph *graph;
     const input *input;
-    const char *folder;
 } planner;
 
 static output *add_output(const planner *p, node *n)
 {
     outlet *from = &p->outputs->outlets[n - p->graph->nodes];
     if (!n->is_delivered)
-        outlet_plan(from, n);
+        outlet_plan(from, n, p->input);
     n->is_delivered = true;
     output *out = &p->outputs->items[p->outputs->count++];
     out->outlet = from;
@@ -29,7 +28,7 @@ static output *add_output(const planner *p, node *n)
 static iqf_status plan_sink(const planner *p, output *out, const node *n, const iqf_stream *stream,
                             const char *target, const settings *options)
 {
-    out->path = p->folder ? path_under(p->folder, target) : text_new("%s", target);
+    out->path = p->outputs->folder ? path_under(p->outputs->folder, target) : text_new("%s", target);
     if (!out->path)
         return IQF_FAILED;
     IQF_TRY(sink_find(stream->kind, out->path, &out->sink));
@@ -102,7 +101,8 @@ static iqf_status check_standard_output(const outputs *o, bool has_report)
 iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const char *folder,
                         const char *report)
 {
-    const planner p = {o, g, in, folder};
+    const planner p = {o, g, in};
+    o->folder = folder;
     o->items = iqf_calloc(r->output_count + 2 * r->stage_count, sizeof *o->items);
     o->outlets = iqf_calloc(g->count, sizeof *o->outlets);
     if (!o->items || !o->outlets)
@@ -122,11 +122,11 @@ iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, 
     return check_standard_output(o, prints_report);
 }
 
-iqf_status outputs_allocate(outputs *o, iqf_device *device)
+iqf_status outputs_allocate(outputs *o, iqf_device *device, const input *in)
 {
     for (int i = 0; i < o->outlet_count; i++)
         if (o->outlets[i].node)
-            IQF_TRY(outlet_open(&o->outlets[i], device));
+            IQF_TRY(outlet_open(&o->outlets[i], device, in));
     return IQF_OK;
 }
 
@@ -149,8 +149,11 @@ void outputs_free(outputs *o)
     *o = (outputs){0};
 }
 
-iqf_status outputs_open(outputs *o)
+static iqf_status open_all(outputs *o)
 {
+    o->is_open = true;
+    if (o->folder)
+        IQF_TRY(folder_create(o->folder));
     for (output *out = o->items; out < o->items + o->count; out++) {
         if (!out->sink)
             continue;
@@ -162,11 +165,35 @@ iqf_status outputs_open(outputs *o)
     return IQF_OK;
 }
 
-iqf_status outputs_download(outputs *o, const pass *p, int slot, int64_t *bytes)
+iqf_status outputs_enter_segment(outputs *o, const segment *s)
+{
+    if (o->is_open && o->segment == s->number)
+        return IQF_OK;
+    o->segment = s->number;
+    for (int i = 0; i < o->outlet_count; i++)
+        if (o->outlets[i].node)
+            outlet_start_segment(&o->outlets[i], s);
+    if (!o->is_open)
+        return open_all(o);
+    for (output *out = o->items; out < o->items + o->count; out++)
+        if (out->is_open && out->outlet && out->sink->segment)
+            IQF_TRY(out->sink->segment(out->state, out->outlet->delivered));
+    return IQF_OK;
+}
+
+iqf_status outputs_note_flaw(outputs *o, const flaw *f)
+{
+    for (output *out = o->items; out < o->items + o->count; out++)
+        if (out->is_open && out->outlet && out->sink->flaw)
+            IQF_TRY(out->sink->flaw(out->state, f));
+    return IQF_OK;
+}
+
+iqf_status outputs_download(outputs *o, const delivery *d)
 {
     for (int i = 0; i < o->outlet_count; i++)
         if (o->outlets[i].node)
-            IQF_TRY(outlet_download(&o->outlets[i], &p->steps[i], slot, bytes));
+            IQF_TRY(outlet_download(&o->outlets[i], d));
     return IQF_OK;
 }
 
@@ -189,11 +216,11 @@ static iqf_status write_block(void *user, const iqf_block *block)
     return IQF_OK;
 }
 
-iqf_status outputs_write(outputs *o, const pass *p, int slot, int64_t *bytes)
+iqf_status outputs_write(outputs *o, const delivery *d)
 {
     for (int i = 0; i < o->outlet_count; i++)
         if (o->outlets[i].node)
-            IQF_TRY(outlet_deliver(&o->outlets[i], &p->steps[i], slot, bytes, write_block, o));
+            IQF_TRY(outlet_deliver(&o->outlets[i], d, write_block, o));
     return IQF_OK;
 }
 

@@ -26,6 +26,9 @@ typedef struct outputs {
     int count;
     outlet *outlets; /* one a node; in use where it has a `node` */
     int outlet_count;
+    const char *folder;
+    bool is_open;
+    int64_t segment;
     text_list files; /* all that opening will create */
 } outputs;
 
@@ -34,14 +37,17 @@ typedef struct outputs {
  * outputs_free whatever this returns. */
 iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const char *folder,
                         const char *report);
-iqf_status outputs_allocate(outputs *o, iqf_device *device);
+iqf_status outputs_allocate(outputs *o, iqf_device *device, const input *in);
 void outputs_free(outputs *o);
 
-iqf_status outputs_open(outputs *o);
+/* Comes before each block that holds anything. The first call opens the files, so an input that
+ * gives nothing replaces none. */
+iqf_status outputs_enter_segment(outputs *o, const segment *s);
+iqf_status outputs_note_flaw(outputs *o, const flaw *f);
 
-/* As outlet_download and outlet_deliver, for a whole pass. */
-iqf_status outputs_download(outputs *o, const pass *p, int slot, int64_t *bytes);
-iqf_status outputs_write(outputs *o, const pass *p, int slot, int64_t *bytes);
+/* As outlet_download and outlet_deliver, for every outlet. */
+iqf_status outputs_download(outputs *o, const delivery *d);
+iqf_status outputs_write(outputs *o, const delivery *d);
 
 /* Completes every file that was opened. Returns `status` if that is a failure, with its message,
  * and otherwise the first failure here. */

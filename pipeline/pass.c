@@ -28,18 +28,18 @@ static int64_t items_within(const stage_plan *plan, int64_t samples, bool last)
     return spare < 0 ? 0 : spare / plan->hop + 1;
 }
 
-static iqf_work describe_work(const node *n, const span *in, const span *out, bool last)
+static iqf_work describe_work(const node *n, const step *in, const span *out, bool last)
 {
     const edge *from = &n->parent->edge;
-    const int64_t history = edge_history(from, in), oldest = in->before - history;
+    const int64_t history = edge_history(from, &in->span), oldest = in->span.before - history;
     return (iqf_work){
-        .in = edge_at(from, in->position - history),
+        .in = edge_at(from, in->span.position - history),
         .in_stride = from->capacity,
-        .in_count = history + in->count,
-        .in_index = n->parent->first_index + oldest,
-        .in_fraction = (int32_t)(n->parent->first_fraction * INT32_MAX),
+        .in_count = history + in->span.count,
+        .in_index = in->first_index + oldest,
+        .in_fraction = (int32_t)(in->first_fraction * INT32_MAX),
         .start = n->done * n->plan.hop - n->plan.lead - oldest,
-        .items = items_within(&n->plan, in->before + in->count, last) - n->done,
+        .items = items_within(&n->plan, in->span.before + in->span.count + in->span.silent, last) - n->done,
         .done = n->done,
         .last = last,
         .out = edge_at(&n->edge, out->position),
@@ -47,26 +47,75 @@ static iqf_work describe_work(const node *n, const span *in, const span *out, bo
     };
 }
 
-static iqf_status enqueue_node(node *n, iqf_device *device, const span *in, bool last, step *s)
+static iqf_status run_op(node *n, const iqf_work *work, step *s)
 {
-    *s = (step){.span = edge_next(&n->edge), .mark = s->mark};
-    const iqf_work work = describe_work(n, in, &s->span, last);
-    const int64_t group = n->plan.group;
-    s->done = n->done += work.items;
-    s->ran = work.items > 0 || (last && s->done % group != 0);
-    if (n->plan.out.kind == IQF_EVENTS)
-        s->span.count = s->ran;
-    else
-        s->span.count = (last ? iqf_ceil_div(s->done, group) : s->done / group) - s->span.before;
-    edge_append(&n->edge, &s->span);
+    iqf_cost cost = {0};
+    IQF_TRY(n->op->process(n->op, work, &cost));
+    s->cost = (iqf_cost){s->cost.flops + cost.flops, s->cost.bytes + cost.bytes,
+                         s->cost.launches + cost.launches};
+    s->ran = true;
+    return IQF_OK;
+}
 
+static iqf_status take_samples(node *n, iqf_device *device, const iqf_work *work, step *s)
+{
+    const int64_t group = n->plan.group;
+    if (work->items == 0 && !(work->last && s->done % group != 0))
+        return IQF_OK;
+    if (n->plan.out.kind == IQF_EVENTS) {
+        s->span.count = 1;
+        IQF_TRY(device->kernels->fill(device, work->out, 0, sizeof(iqf_queue)));
+    } else {
+        s->span.count = (work->last ? iqf_ceil_div(s->done, group) : s->done / group) - s->span.before;
+    }
+    return run_op(n, work, s);
+}
+
+/* In place of unpacking. */
+static iqf_status take_zeros(node *n, iqf_device *device, const iqf_work *work, step *s)
+{
+    s->span.count = work->items;
+    for (int c = 0; c < n->edge.channels; c++)
+        IQF_TRY(device->kernels->fill(device, edge_at(&n->edge, c * n->edge.capacity + s->span.position),
+                                      0, work->items * n->edge.element_bytes));
+    return IQF_OK;
+}
+
+/* Every window holds only zeros by now, so the items need only be counted. What a group has summed
+ * is kept right by running two of them: the last of the group that is open, and the first of the one
+ * that will be. */
+static iqf_status take_silence(node *n, iqf_work work, step *s)
+{
+    const int64_t group = n->plan.group, from = work.done, to = s->done;
+    const int64_t groups = to / group - from / group;
+    const bool was_open = from % group > 0;
+    s->span.count = was_open && groups > 0;
+    s->span.silent = n->plan.out.kind == IQF_EVENTS ? 0 : groups - s->span.count;
+    work.start = 0;
+    work.items = 1;
+    if (s->span.count > 0) {
+        work.done = from - from % group + group - 1;
+        IQF_TRY(run_op(n, &work, s));
+    }
+    work.done = to - to % group;
+    return to % group > 0 && (groups > 0 || !was_open) ? run_op(n, &work, s) : IQF_OK;
+}
+
+static iqf_status enqueue_node(node *n, iqf_device *device, const pass *p, const step *in, step *s)
+{
+    const int64_t hop = n->plan.hop;
+    *s = (step){.span = edge_next(&n->edge),
+                .first_index = in->first_index / hop,
+                .first_fraction = ((double)(in->first_index % hop) + in->first_fraction) / (double)hop,
+                .mark = s->mark};
+    const iqf_work work = describe_work(n, in, &s->span, p->last);
+    s->done = n->done + work.items;
     IQF_TRY(edge_move_history(&n->edge, &s->span, device));
-    if (s->ran && n->plan.out.kind == IQF_EVENTS)
-        IQF_TRY(device->kernels->fill(device, work.out, 0, sizeof(iqf_queue)));
-    if (s->ran)
-        IQF_TRY(n->op->process(n->op, &work, &s->cost));
-    if (last)
-        n->done = n->edge.total = 0;
+    IQF_TRY(in->span.silent > 0                     ? take_silence(n, work, s)
+            : p->zeros && n->type == &unpack_stage ? take_zeros(n, device, &work, s)
+                                                    : take_samples(n, device, &work, s));
+    edge_append(&n->edge, &s->span, p->last);
+    n->done = p->last ? 0 : s->done;
     return device->kernels->mark_place(device, IQF_LANE_COMPUTE, s->mark);
 }
 
@@ -77,9 +126,9 @@ iqf_status pass_enqueue(pass *p, graph *g)
     IQF_TRY(kernels->mark_place(g->device, IQF_LANE_COMPUTE, p->steps[0].mark));
     for (int i = 1; i < g->count; i++) {
         node *n = &g->nodes[i];
-        const span *in = &p->steps[n->parent - g->nodes].span;
         kernels->range_begin(n->id);
-        const iqf_status status = enqueue_node(n, g->device, in, p->last, &p->steps[i]);
+        const iqf_status status =
+            enqueue_node(n, g->device, p, &p->steps[n->parent - g->nodes], &p->steps[i]);
         kernels->range_end();
         IQF_TRY(iqf_within(status, "stage %s", n->id));
     }

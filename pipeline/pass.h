@@ -7,6 +7,9 @@
 /* What a node did in one pass. */
 typedef struct step {
     span span;
+    /* Where the segment's first result stands, counted at their rate from the input's start. */
+    int64_t first_index;
+    double first_fraction;
     bool ran;
     iqf_cost cost;
     int64_t done;   /* its items so far, these included */
@@ -15,15 +18,16 @@ typedef struct step {
 
 /* All zero is a pass that was never created. */
 typedef struct pass {
-    step *steps; /* one a node. The caller fills the span of steps[0], the input */
-    bool last;
+    step *steps; /* one a node. The caller fills the span and index of steps[0], the input */
+    bool last;   /* of a segment */
+    bool zeros;  /* the input is a gap's zeros, and its memory holds nothing */
 } pass;
 
 /* Call pass_destroy whether or not this succeeds. */
 iqf_status pass_create(pass *p, const graph *g);
 void pass_destroy(pass *p, const graph *g);
 
-/* Enqueues every node's work. After a last pass, the next one starts a new stream. */
+/* Enqueues every node's work. After a last pass, the next one starts afresh. */
 iqf_status pass_enqueue(pass *p, graph *g);
 
 /* The mark that the whole pass lies before. */

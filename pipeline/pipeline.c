@@ -52,6 +52,14 @@ iqf_status iqf_pipeline_set_input(iqf_pipeline *p, const char *name)
     return recipe_set_input(&p->recipe, name);
 }
 
+iqf_status iqf_pipeline_add_input(iqf_pipeline *p, const char *name)
+{
+    IQF_TRY(check_describing(p, name));
+    if (p->recipe.memory)
+        return IQF_REFUSE("a file cannot follow an input in memory");
+    return text_list_add(&p->recipe.inputs, name);
+}
+
 iqf_status iqf_pipeline_set_input_memory(iqf_pipeline *p, const void *samples, size_t bytes)
 {
     IQF_TRY(check_describing(p, samples));
@@ -171,6 +179,8 @@ iqf_status iqf_pipeline_describe_input(iqf_pipeline *p, char **json)
     IQF_TRY(check_describing(p, json));
     input in = {0};
     iqf_status status = input_open(&in, &p->recipe, 1);
+    if (status == IQF_OK)
+        status = source_count(&in.source, &in.info);
     if (status == IQF_OK)
         status = json_into_text(input_describe(&in), json);
     input_close(&in);

@@ -65,15 +65,16 @@ static iqf_status start_part(recipe *r, const char *id, const char *stem, const 
 iqf_status recipe_set_input(recipe *r, const char *input)
 {
     static const char *const describing[] = {"format", "rate", "freq", "utc", "channels"};
-    for (size_t i = 0; r->input && strcmp(r->input, input) != 0 && i < IQF_COUNT(describing); i++) {
+    const char *old = r->inputs.count ? r->inputs.items[0] : input;
+    for (size_t i = 0; strcmp(old, input) != 0 && i < IQF_COUNT(describing); i++) {
         const char *value = settings_get(&r->input_options, describing[i]);
         if (value)
             iqf_log(IQF_LOG_WARNING, "%s=%s was given for '%s', and now also describes '%s'",
-                    describing[i], value, r->input, input);
+                    describing[i], value, old, input);
     }
-    IQF_TRY(text_replace(&r->input, input));
+    text_list_free(&r->inputs);
     r->memory = NULL;
-    return IQF_OK;
+    return text_list_add(&r->inputs, input);
 }
 
 iqf_status recipe_add_stage(recipe *r, const char *id, const char *from, const char *type,
@@ -120,7 +121,7 @@ iqf_status recipe_set(recipe *r, const char *id, const char *key, const char *va
     for (int i = 0; i < r->output_count; i++)
         name_hint_offer(&hint, r->outputs[i].id);
     settings *options = options_of(r, id);
-    return options ? settings_put(options, key, value) : name_hint_refuse(&hint, "id");
+    return options ? settings_put(options, key, value, NULL) : name_hint_refuse(&hint, "id");
 }
 
 static void free_parts(part *parts, int count)
@@ -134,7 +135,7 @@ static void free_parts(part *parts, int count)
 
 void recipe_free(recipe *r)
 {
-    free(r->input);
+    text_list_free(&r->inputs);
     settings_free(&r->input_options);
     settings_free(&r->run_options);
     free_parts(r->stages, r->stage_count);

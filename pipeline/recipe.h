@@ -21,8 +21,8 @@ typedef struct part {
 
 /* All zero is the empty recipe. */
 typedef struct recipe {
-    char *input;
-    const void *memory; /* in place of `input` */
+    text_list inputs;
+    const void *memory; /* in place of `inputs` */
     size_t memory_bytes;
     settings input_options, run_options;
     part stages[MAX_STAGES], outputs[MAX_OUTPUTS];

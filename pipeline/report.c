@@ -6,7 +6,7 @@
 #include "pipeline/ceilings.h"
 #include "pipeline/roofline.h"
 
-enum { SCHEMA = 1 };
+enum { SCHEMA = 1, FLAWS_REPORTED = 32 };
 
 json_t *report_device(const iqf_device *device, const iqf_ceilings *ceilings)
 {
@@ -97,6 +97,18 @@ static double tensor_flop_share(const graph *g, const meters *m)
     return all > 0 ? tensor / all : 0;
 }
 
+static json_t *report_flaws(const flaw_log *log)
+{
+    json_t *list = json_array();
+    for (int64_t i = IQF_MAX(log->count - FLAWS_REPORTED, 0); i < log->count; i++) {
+        const flaw *f = flaw_log_at(log, i);
+        json_list_add(&list, json_pack("{s:s, s:I, s:o}", "kind", flaw_name(f->kind), "sample",
+                                       (json_int_t)f->sample, "samples",
+                                       f->count ? json_integer(f->count) : json_null()));
+    }
+    return list;
+}
+
 json_t *report_run(const job *j)
 {
     const meters *m = &j->meters;
@@ -104,7 +116,7 @@ json_t *report_run(const job *j)
     const bool length_known = j->input.length < INT64_MAX;
     /* clang-format off */
     return json_pack(
-        "{s:i, s:b, s:I, s:o, s:f, s:f, s:f, s:f, s:i, s:i, s:f, s:I, s:I, s:f, s:s, s:I, s:I}",
+        "{s:i, s:b, s:I, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:I, s:o, s:f, s:I, s:I, s:f, s:s, s:I, s:I}",
         "schema", SCHEMA,
         "final", m->finished,
         "samples", (json_int_t)m->samples,
@@ -113,8 +125,11 @@ json_t *report_run(const job *j)
         "samples_per_s", samples_per_s,
         "realtime_factor", samples_per_s / j->input.info.rate_hz,
         "latency_ms", 1e3 * histogram_quantile(&m->latency, 0.99),
-        "gaps", 0,
-        "lost_samples", 0,
+        "gaps", (json_int_t)m->flaws.gaps,
+        "lost_samples", (json_int_t)m->flaws.lost,
+        "invalid_samples", (json_int_t)m->flaws.invalid,
+        "clipped_samples", (json_int_t)m->flaws.clipped,
+        "flaws", report_flaws(&m->flaws),
         "queue_fill", m->queue_fill,
         "upload_bytes", (json_int_t)m->upload_bytes,
         "download_bytes", (json_int_t)m->download_bytes,

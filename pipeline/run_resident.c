@@ -8,17 +8,18 @@ enum { WARM_UP_PASSES = 2, LOAD_BYTES = 16 << 20 };
 static iqf_status load_input(job *j, span *whole)
 {
     const edge *e = &j->graph.nodes[0].edge;
-    const int64_t piece = iqf_ceil_div(LOAD_BYTES, (int64_t)e->element_bytes);
+    const int64_t at_once = iqf_ceil_div(LOAD_BYTES, (int64_t)e->element_bytes);
     char *staging;
-    IQF_TRY(device_allocate_staging(j->device, piece * e->element_bytes, &staging));
+    IQF_TRY(device_allocate_staging(j->device, at_once * e->element_bytes, &staging));
     *whole = edge_next(e);
     for (bool ended = false; !ended;) {
-        int64_t count;
-        IQF_TRY(input_read(&j->input, staging, piece, &count, &ended));
+        piece next;
+        IQF_TRY(timeline_next(&j->input.timeline, staging, at_once, &next));
+        ended = next.ends_input;
         IQF_TRY(device_copy_now(j->device, IQF_LANE_UPLOAD,
                                 edge_at(e, whole->position + whole->count), staging,
-                                count * e->element_bytes));
-        whole->count += count;
+                                next.count * e->element_bytes));
+        whole->count += next.count;
     }
     return IQF_OK;
 }
@@ -46,6 +47,7 @@ static iqf_status time_passes(job *j, pass *passes, int count, double *times)
     for (const pass *p = passes + WARM_UP_PASSES; p < passes + count; p++, times++) {
         IQF_TRY(j->device->kernels->mark_interval(p->steps[0].mark, pass_end(p, g), times));
         IQF_TRY(meters_add_pass(&j->meters, g, p));
+        j->meters.samples += whole.count;
         j->meters.elapsed_s += *times;
     }
     j->meters.finished = true;

@@ -78,7 +78,10 @@ iqf_status run_streaming(job *j, const atomic_bool *stop, iqf_progress progress,
     if (first.status == IQF_OK) {
         failure_note(&first, device_check_guards(j->device));
         warn_of_idle_stages(j);
+        if (!j->outputs.is_open)
+            iqf_log(IQF_LOG_WARNING, "no sample came before the run ended, so nothing is written");
     }
+    flaw_log_summarise(&j->meters.flaws, j->meters.samples * j->input.info.channels);
 
     j->meters.finished = true;
     if (j->telemetry.socket)

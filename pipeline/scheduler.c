@@ -5,7 +5,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/files.h"
 #include "base/utc.h"
 #include "pipeline/slot.h"
 
@@ -83,25 +82,17 @@ static iqf_status read_block(scheduler *s, slot *next)
     if (*s->stop_asked)
         s->stop_reading = true;
     const iqf_status status = slot_read(next, s->job, &s->stop_reading);
-    /* Outputs are opened for the first block, so an input that gives nothing replaces none. */
     if (status != IQF_OK)
-        fail(s, status, s->workers[READER].done == 0);
+        fail(s, status, false);
     return IQF_OK;
 }
 
 static iqf_status write_block(scheduler *s, slot *next)
 {
     job *j = s->job;
-    const bool first = s->workers[WRITER].done == 0;
-    if (first && next->pass.steps[0].span.count == 0) {
-        iqf_log(IQF_LOG_WARNING,
-                "the run was stopped before any sample came, so nothing is written");
-        return IQF_OK;
-    }
-    if (first && j->options.out_dir)
-        IQF_TRY(folder_create(j->options.out_dir));
-    if (first)
-        IQF_TRY(outputs_open(&j->outputs));
+    pthread_mutex_lock(&s->lock);
+    flaw_log_add(&j->meters.flaws, &next->piece, &next->findings);
+    pthread_mutex_unlock(&s->lock);
     IQF_TRY(slot_write(next, j));
 
     pthread_mutex_lock(&s->lock);
@@ -121,7 +112,7 @@ static iqf_status work_to_the_end(worker *w)
         IQF_TRY(w->role == READER     ? read_block(s, next)
                 : w->role == ENQUEUER ? slot_enqueue(next, s->job)
                                       : write_block(s, next));
-        const bool last = next->pass.last;
+        const bool last = next->piece.ends_input;
         hand_on(w);
         if (last)
             break;

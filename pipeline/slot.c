@@ -22,40 +22,56 @@ void slot_destroy(slot *s, const job *j)
     pass_destroy(&s->pass, &j->graph);
 }
 
+static iqf_status await_piece(piece *p, input *in, void *to, int64_t max, const atomic_bool *stop)
+{
+    timeline *t = &in->timeline;
+    do {
+        if (*stop)
+            t->stop = IQF_MIN(t->stop, t->position);
+        const iqf_status status = timeline_next(t, to, max, p);
+        p->ends_input |= status != IQF_OK;
+        IQF_TRY(status);
+    } while (p->kind == PIECE_SAMPLES && p->count == 0 && !p->has_gap && !p->ends_input);
+    return IQF_OK;
+}
+
 iqf_status slot_read(slot *s, job *j, const atomic_bool *stop)
 {
     edge *e = &j->graph.nodes[0].edge;
-    span *block = &s->pass.steps[0].span;
-    *block = edge_next(e);
-    char *to = s->staging ? s->staging : edge_at(e, block->position);
+    const piece *p = &s->piece;
+    step *root = &s->pass.steps[0];
+    root->span = edge_next(e);
+    char *to = s->staging ? s->staging : edge_at(e, root->span.position);
     const double start_s = steady_seconds();
-    iqf_status status = IQF_OK;
     j->device->kernels->range_begin("read");
-    for (s->pass.last = false; block->count == 0 && !s->pass.last;) {
-        s->pass.last = *stop;
-        if (!s->pass.last)
-            status = input_read(&j->input, to, e->max_count, &block->count, &s->pass.last);
-        if (status != IQF_OK) {
-            block->count = 0;
-            s->pass.last = true;
-        }
-    }
+    const iqf_status status = await_piece(&s->piece, &j->input, to, e->max_count, stop);
+    const int64_t samples = p->kind == PIECE_SAMPLES ? p->count : 0;
+    screen_block(&j->input.info, j->input.threads, to, p->first, samples, &s->findings);
     j->device->kernels->range_end();
-    edge_append(e, block);
+
+    *(p->kind == PIECE_SILENCE ? &root->span.silent : &root->span.count) = p->count;
+    root->first_index = p->segment.first;
+    s->pass.zeros = p->kind == PIECE_ZEROS;
+    s->pass.last = p->kind == PIECE_BORDER || p->ends_input;
+    edge_append(e, &root->span, s->pass.last);
     s->read_at_s = steady_seconds();
-    s->record = (block_record){.busy_s[READING] = s->read_at_s - start_s};
+    s->record = (block_record){samples, .busy_s[READING] = s->read_at_s - start_s};
     return status;
+}
+
+static delivery delivery_of(slot *s, const job *j)
+{
+    return (delivery){&j->graph, &s->pass, s->index, &j->meters.flaws, &s->record.download_bytes};
 }
 
 static iqf_status upload(slot *s, const job *j)
 {
     iqf_device *device = j->device;
     const edge *e = &j->graph.nodes[0].edge;
-    const span *block = &s->pass.steps[0].span;
-    const iqf_copy copy = {edge_at(e, block->position), s->staging, block->count * e->element_bytes,
+    const iqf_copy copy = {edge_at(e, s->pass.steps[0].span.position), s->staging, s->record.samples * e->element_bytes,
                            1};
     IQF_TRY(device->kernels->mark_place(device, IQF_LANE_UPLOAD, s->marks[UPLOAD_BEGIN]));
-    if (s->staging) {
+    if (s->staging && copy.width > 0) {
         IQF_TRY(device->kernels->copy(device, IQF_LANE_UPLOAD, &copy));
         s->record.upload_bytes = (int64_t)copy.width;
     }
@@ -68,7 +84,8 @@ static iqf_status download(slot *s, job *j)
     iqf_device *device = j->device;
     IQF_TRY(device->kernels->lane_await(device, IQF_LANE_DOWNLOAD, pass_end(&s->pass, &j->graph)));
     IQF_TRY(device->kernels->mark_place(device, IQF_LANE_DOWNLOAD, s->marks[DOWNLOAD_BEGIN]));
-    IQF_TRY(outputs_download(&j->outputs, &s->pass, s->index, &s->record.download_bytes));
+    const delivery d = delivery_of(s, j);
+    IQF_TRY(outputs_download(&j->outputs, &d));
     return device->kernels->mark_place(device, IQF_LANE_DOWNLOAD, s->marks[DOWNLOAD_END]);
 }
 
@@ -77,6 +94,16 @@ iqf_status slot_enqueue(slot *s, job *j)
     IQF_TRY(upload(s, j));
     IQF_TRY(pass_enqueue(&s->pass, &j->graph));
     return download(s, j);
+}
+
+static iqf_status write_results(slot *s, job *j)
+{
+    if (s->piece.count > 0)
+        IQF_TRY(outputs_enter_segment(&j->outputs, &s->piece.segment));
+    for (const flaw *f; (f = flaw_log_take(&j->meters.flaws, j->input.info.rate_hz));)
+        IQF_TRY(outputs_note_flaw(&j->outputs, f));
+    const delivery d = delivery_of(s, j);
+    return outputs_write(&j->outputs, &d);
 }
 
 iqf_status slot_write(slot *s, job *j)
@@ -92,8 +119,7 @@ iqf_status slot_write(slot *s, job *j)
 
     const double start_s = steady_seconds();
     kernels->range_begin("write");
-    const iqf_status status =
-        outputs_write(&j->outputs, &s->pass, s->index, &record->download_bytes);
+    const iqf_status status = write_results(s, j);
     kernels->range_end();
     const double end_s = steady_seconds();
     record->busy_s[WRITING] = end_s - start_s;

@@ -12,6 +12,8 @@ enum { UPLOAD_BEGIN, UPLOAD_END, DOWNLOAD_BEGIN, DOWNLOAD_END, TRANSFER_MARKS };
 typedef struct slot {
     int index;
     char *staging; /* NULL where the input is read straight into the device's memory */
+    piece piece;
+    findings findings;
     pass pass;
     iqf_mark *marks[TRANSFER_MARKS];
     double read_at_s;
@@ -22,7 +24,7 @@ typedef struct slot {
 iqf_status slot_create(slot *s, job *j, int index);
 void slot_destroy(slot *s, const job *j);
 
-/* Waits for some samples, the end or `*stop`. After a failure the slot is an empty last one. */
+/* Waits for something to pass on, the end or `*stop`. A failure ends the input too. */
 iqf_status slot_read(slot *s, job *j, const atomic_bool *stop);
 iqf_status slot_enqueue(slot *s, job *j);
 iqf_status slot_write(slot *s, job *j);

@@ -1,7 +1,17 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_executable(iqflow_batch batch.c)
-target_link_libraries(iqflow_batch PRIVATE iqflow_commands)
+# The linker's wrapping reaches iqflow's own calls alone, and not those within its libraries.
+add_executable(iqflow_batch batch.c faults.c $<TARGET_OBJECTS:iqflow_commands>)
+target_link_libraries(iqflow_batch PRIVATE iqflow_core)
+set_target_properties(iqflow_batch PROPERTIES ENABLE_EXPORTS ON) # for the CUDA module
+foreach(function calloc reallocarray posix_memalign asprintf pthread_create device_open)
+  target_link_options(iqflow_batch PRIVATE LINKER:--wrap=${function})
+endforeach()
+
+# It needs Clang, and IQFLOW_SANITIZE=fuzzer-no-link.
+add_executable(iqflow_fuzz EXCLUDE_FROM_ALL fuzz/targets.c)
+target_link_libraries(iqflow_fuzz PRIVATE iqflow_core)
+target_link_options(iqflow_fuzz PRIVATE -fsanitize=fuzzer)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${unit_tests})

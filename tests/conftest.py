@@ -9,6 +9,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -50,7 +51,10 @@ def iqflow(program):
 
 @pytest.fixture(scope="session")
 def batch(tmp_path_factory):
-    """Like `iqflow`, but every command runs in one process. It gives the command's messages."""
+    """Like `iqflow`, but every command runs in one process. It gives the command's messages.
+
+    With status=None it gives the exit code, whether the armed fault came, and the messages.
+    """
     log = tmp_path_factory.mktemp("batch") / "stderr"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with log.open("w") as writer, log.open(errors="replace") as reader:
@@ -62,6 +66,8 @@ def batch(tmp_path_factory):
                 process = subprocess.Popen([BUILD / "iqflow_batch"], stderr=writer, **pipes)
             print(json.dumps([str(a) for a in arguments]), file=process.stdin, flush=True)
             answer, messages = process.stdout.readline(), reader.read()
+            if status is None and answer:
+                return int(answer.split()[0]), "failed" in answer, messages
             if answer != f"{status}\n":  # a fault can leave the GPU unusable for this process
                 process.kill()
                 process.communicate()
@@ -94,6 +100,47 @@ def device(request):
     if request.param == "cuda":
         request.getfixturevalue("gpu")
     return request.param
+
+
+@pytest.fixture(scope="session", params=["cpu", "staged", "cuda"])
+def any_device(request):
+    """For `batch` alone. "staged" is the CPU with a GPU's uploads and downloads."""
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
+@pytest.fixture
+def read(iqflow, tmp_path):
+    """Returns the samples of an input, and what was said about it."""
+
+    def run(*arguments):
+        result = iqflow("run", *arguments, "-o", tmp_path / "out.npy", "--overwrite")
+        return np.load(tmp_path / "out.npy"), result.stderr
+
+    return run
+
+
+@pytest.fixture
+def info(iqflow):
+    return lambda *arguments: json.loads(iqflow("info", *arguments, "--json").stdout)
+
+
+@pytest.fixture
+def refusal(iqflow):
+    return lambda *arguments: iqflow("info", *arguments, status=2).stderr
+
+
+@pytest.fixture
+def open_sigmf():
+    """Validates a recording, and opens it with the sigmf package."""
+    sigmf = pytest.importorskip("sigmf")
+
+    def load(path):
+        sigmf.validate.validate(json.loads(path.read_text()))
+        return sigmf.fromfile(path)
+
+    return load
 
 
 @pytest.fixture(scope="session")

@@ -18,8 +18,8 @@ def magnitude(x):
 
 
 def fir(x, taps, decim=1):
-    whole = signal.convolve(x, np.asarray(taps)[None, :])
-    return whole[:, : x.shape[1] : decim]
+    method = "direct" if len(taps) < 2000 else "fft"  # the first keeps silence exactly zero
+    return np.array([signal.convolve(row, taps, method=method)[: len(row) : decim] for row in x])
 
 
 def ddc(x, rate, offsets, taps, decim=1, first=0):

@@ -76,3 +76,19 @@ outputs:
     results = 4 * rows.size + 16 * len(matches[1]) + 24 * len(labels[1])
     assert report["run"]["upload_bytes"] == manifest[name]["bytes"]
     assert report["run"]["download_bytes"] == results + counts
+
+
+def test_every_capture_gives_the_manifests_samples(read, info, captures):
+    folder, manifest = captures
+    for name, entry in manifest.items():
+        truth, stated = entry["ground_truth"], info(folder / name)
+        assert stated["rate_hz"] in (None, pytest.approx(entry["sample_rate_hz"], rel=1e-4)), name
+        assert stated["freq_hz"] in (None, entry["centre_frequency_hz"]), name
+        x, _ = read(folder / name, "--rate", entry["sample_rate_hz"])
+        if x.ndim == 2:  # the manifest takes two real channels as I and Q
+            x = x[:, 0] + 1j * x[:, 1]
+        x = x.astype(complex) * (128 / 127.5 if name.endswith(".cu8") else 1)  # its own scale
+        assert len(x) == stated["samples"] == truth["sample_count"], name
+        first = [complex(*pair) for pair in truth["first_samples"]]
+        assert list(x[: len(first)]) == pytest.approx(first, rel=1e-6), name
+        assert 20 * np.log10(rms(x)) == pytest.approx(truth["mean_power_dbfs"], abs=1e-3), name

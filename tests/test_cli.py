@@ -105,7 +105,7 @@ def test_refusal_names_the_cause_and_touches_nothing(iqflow, folder, arguments, 
         (["bench", "spectrum", "fir64"], "did you mean 'fir63'"),
         (["bench", "--threads=0"], "--threads is '0'"),
         (["generate", "absent.yaml", "-o", "new.npy"], "No such file"),
-        (["info"], "one input"),
+        (["info"], "needs an input"),
     ],
 )
 def test_other_refusals(iqflow, folder, arguments, cause):

@@ -1,87 +1,24 @@
 """Stages in chains and branches: carry-over, delays, and the map back to the input's samples."""
 
-import json
-
 import numpy as np
 import pytest
 import reference
 from conformance import TOLERANCE, assert_close
+from random_graph import RandomGraph
 from samples import encode, noise, read_events, read_power, read_samples, rms
 from scipy import signal
 
 RATE = 48_000
 
 
-class RandomGraph:
-    """A seeded tree of stages, with what float64 gives at each."""
-
-    def __init__(self, seed, folder):
-        self.rng = rng = np.random.default_rng(seed)
-        self.folder = folder
-        self.format = rng.choice(["cf32", "ci16", "cu8", "ci8", "rf32", "ri16_be"])
-        self.channels = int(rng.choice([1, 1, 2]))
-        codes, x = encode(noise(rng, self.channels, rng.integers(1, 9000)), self.format)
-        codes.tofile(folder / "input")
-        self.stages, self.expected = [], {}
-        self.streams = {"input": (x, RATE)}
-        for number in range(rng.integers(1, 7)):
-            self.add_stage(f"s{number}", str(rng.choice(list(self.streams))))
-
-    def vector(self, name, count):
-        values = noise(self.rng, count)
-        np.save(self.folder / f"{name}.npy", values if self.rng.random() < 0.5 else values.real)
-        return np.load(self.folder / f"{name}.npy")
-
-    def add_stage(self, name, source):
-        rng, (x, rate) = self.rng, self.streams[source]
-        kind = str(rng.choice(["fir", "ddc", "magnitude", "spectrum", "correlate"]))
-        options = {}
-        if kind == "magnitude":
-            result = reference.magnitude(x)
-        elif kind == "spectrum":
-            options = {"size": int(rng.choice([16, 77, 256])), "average": int(rng.integers(1, 9))}
-            result = reference.spectrum(x, rate, **options)
-        elif kind == "correlate":
-            options = {"template": f"{name}.npy", "threshold": 0.45}
-            result = reference.correlate(x, self.vector(name, rng.integers(12, 40)), 0.45)
-        else:
-            options = {"taps": f"{name}.npy", "decim": int(rng.integers(1, 6))}
-            taps = self.vector(name, rng.integers(1, 12 if rng.random() < 0.5 else 300))
-            result = reference.fir(x, taps, options["decim"])
-            if kind == "ddc":
-                options["offset"] = list(rng.uniform(-0.5, 0.5, rng.integers(1, 3)) * rate)
-                result = reference.ddc(x, rate, options["offset"], taps, options["decim"])
-        if kind not in ("spectrum", "correlate"):
-            self.streams[name] = (result, rate / options.get("decim", 1))
-        self.stages.append({"type": kind, "id": name, "from": source, **options})
-        self.expected[f"{name}-out.{'jsonl' if kind == 'correlate' else 'npy'}"] = (kind, result)
-
-    def write(self):
-        outputs = [{"from": name.split("-")[0], "path": name} for name in self.expected]
-        described = {
-            "path": "input",
-            "format": self.format,
-            "channels": self.channels,
-            "rate": RATE,
-        }
-        config = {"input": described, "stages": self.stages, "outputs": outputs}
-        (self.folder / "graph.yaml").write_text(json.dumps(config))
-        return self.folder / "graph.yaml"
-
-
+@pytest.mark.parametrize("has_breaks", [False, True], ids=["unbroken", "broken"])
 @pytest.mark.parametrize("seed", range(60))
-def test_random_graph_at_random_block_sizes(batch, device, tmp_path, seed):
-    graph = RandomGraph(seed, tmp_path)
+def test_random_graph_at_random_block_sizes(batch, any_device, tmp_path, seed, has_breaks):
+    graph = RandomGraph(seed, tmp_path, has_breaks)
     for block in np.exp(graph.rng.uniform(2, 9, 2)).astype(int):
-        flags = ["--device", device, "--block", block, "--out-dir", tmp_path]
+        flags = ["--device", any_device, "--block", block, "--out-dir", tmp_path]
         batch("run", "-c", graph.write(), *flags, "--guard", "--overwrite", "--quiet")
-        for name, (kind, expected) in graph.expected.items():
-            if kind == "correlate":
-                found = np.array([event["score"] for event in read_events(tmp_path / name)])
-                expected = np.array([score for _, _, score in expected])
-            else:
-                found = (read_power if kind == "spectrum" else read_samples)(tmp_path / name)
-            assert_close(found, expected)
+        graph.check()
 
 
 @pytest.fixture

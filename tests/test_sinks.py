@@ -35,17 +35,6 @@ def convert(iqflow, tmp_path):
 
 
 @pytest.fixture
-def open_sigmf():
-    sigmf = pytest.importorskip("sigmf")
-
-    def load(path):
-        sigmf.validate.validate(json.loads(path.read_text()))
-        return sigmf.fromfile(path)
-
-    return load
-
-
-@pytest.fixture
 def correlate(tmp_path):
     """A stage that finds a stretch of NOISE, and samples that hold it at STARTS."""
     np.save(tmp_path / "template.npy", NOISE[:50])
@@ -85,7 +74,7 @@ def test_every_integer_code_survives(convert, tmp_path, extension, dtype):
     codes.tofile(tmp_path / f"in.{extension}")
     path, messages = convert(tmp_path / f"in.{extension}", f"out.{extension}")
     assert path.read_bytes() == codes.tobytes()
-    assert "clipped" not in messages
+    assert "were clipped in" not in messages
 
 
 @pytest.mark.parametrize(
@@ -162,7 +151,6 @@ def test_sigmf_channels_with_their_own_centres(convert, open_sigmf):
     recording = open_sigmf(path)
     assert recording.get_global_field("iqflow:channel_offsets_hz") == [-125, 250]
     assert recording.get_captures()[0]["core:frequency"] == 7e6
-    assert "centres of their own" in convert(path, "back.npy", tuning=[])[1]
 
 
 @pytest.mark.filterwarnings("error:Found undeclared extensions")
@@ -199,6 +187,7 @@ def test_frames_to_npy(convert):
     assert np.load(path).dtype == np.float32
     np.testing.assert_allclose(np.load(path), 10 * np.log10(rows), atol=1e-3)
     assert json.loads(path.with_name("out.npy.json").read_text()) == {
+        "breaks": [],
         "unit": "dBFS",
         "channel_offset_hz": [0],
         "channel_freq_hz": [7e6],
@@ -259,6 +248,7 @@ def test_events_as_json_lines(convert, correlate, iqflow, tmp_path):
             "offset_hz": 0,
             "freq_hz": 7e6,
             "duration_s": 0.05,
+            "flaw": None,
             "score": pytest.approx(1, abs=1e-5),
         }
         for start in STARTS
@@ -271,7 +261,9 @@ def test_events_as_csv(convert, correlate):
     stage, samples = correlate
     events = read_lines(convert(samples, "out.jsonl", stage)[0])
     with convert(samples, "out.csv", stage)[0].open(newline="") as file:
-        assert list(csv.DictReader(file)) == [{k: str(v) for k, v in e.items()} for e in events]
+        assert list(csv.DictReader(file)) == [
+            {k: "" if v is None else str(v) for k, v in e.items()} for e in events
+        ]
     silent, _ = convert(np.zeros_like(samples), "silent.csv", stage)
     assert silent.read_text() == ",".join(events[0]) + "\n"
 

@@ -1,6 +1,5 @@
 """SigMF, bare files and pipes give exactly the samples and the description that they hold."""
 
-import json
 import os
 import signal
 import subprocess
@@ -8,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from recordings import RAMP, RAMP_SAMPLES, core, write_sigmf
 from samples import numpy_dtype, scaled
 
 SCALARS = ["i8", "u8"] + [
@@ -15,23 +15,6 @@ SCALARS = ["i8", "u8"] + [
     for scalar in ("f32", "f64", "i16", "u16", "i32", "u32")
     for order in ("le", "be")
 ]
-RAMP = np.arange(2000, dtype="<i2")
-RAMP_SAMPLES = (RAMP / 32768).view(complex)
-
-
-def core(**fields):
-    return {f"core:{key}": value for key, value in fields.items()}
-
-
-def write_sigmf(folder, data=RAMP, captures=(), annotations=(), **fields):
-    meta = {
-        "global": core(**{"version": "1.2.0", "datatype": "ci16_le", "sample_rate": 1000} | fields),
-        "captures": captures,
-        "annotations": annotations,
-    }
-    (folder / "in.sigmf-data").write_bytes(bytes(data))
-    (folder / "in.sigmf-meta").write_text(json.dumps(meta))
-    return folder / "in.sigmf-meta"
 
 
 def wait_for_size(path, size):
@@ -39,27 +22,6 @@ def wait_for_size(path, size):
     while not path.exists() or path.stat().st_size < size:
         assert time.monotonic() < deadline
         time.sleep(0.01)
-
-
-@pytest.fixture
-def read(iqflow, tmp_path):
-    """Returns the samples of an input, and what was said about it."""
-
-    def run(*arguments):
-        result = iqflow("run", *arguments, "-o", tmp_path / "out.npy", "--overwrite")
-        return np.load(tmp_path / "out.npy"), result.stderr
-
-    return run
-
-
-@pytest.fixture
-def info(iqflow):
-    return lambda *arguments: json.loads(iqflow("info", *arguments, "--json").stdout)
-
-
-@pytest.fixture
-def refusal(iqflow):
-    return lambda *arguments: iqflow("info", *arguments, status=2).stderr
 
 
 @pytest.mark.parametrize("kind", "rc")
@@ -121,21 +83,11 @@ def test_headers_and_trailing_bytes(read, tmp_path, block, skip):
     assert "warning" not in messages
 
 
-@pytest.mark.parametrize(
-    ("second", "warning"),
-    [
-        (core(sample_start=400, frequency=2e6), "retunes to 2000000 Hz at sample 400"),
-        (core(sample_start=400, global_index=401), "jumps in time at sample 400"),
-        (core(sample_start=400, datetime="2026-03-01T12:00:09Z"), "jumps in time at sample 400"),
-        (core(sample_start=2**62, header_bytes=2**62), f"before the capture at sample {2**62}"),
-        (core(sample_start=400, frequency=1e6, datetime="2026-03-01T12:00:00.4Z"), None),
-    ],
-)
-def test_breaks_between_captures_are_reported(read, tmp_path, second, warning):
-    first = core(sample_start=0, frequency=1e6, datetime="2026-03-01T12:00:00Z")
-    samples, messages = read(write_sigmf(tmp_path, captures=[first, second]))
+def test_a_capture_beyond_the_end(read, tmp_path):
+    captures = [core(sample_start=0), core(sample_start=2**62, header_bytes=2**62, frequency=1e6)]
+    samples, messages = read(write_sigmf(tmp_path, captures=captures))
     np.testing.assert_array_equal(samples, RAMP_SAMPLES)
-    assert warning in messages if warning else "warning" not in messages
+    assert f"before the capture at sample {2**62}" in messages
 
 
 @pytest.mark.parametrize(
@@ -211,10 +163,11 @@ def test_format_from_the_extension(info, tmp_path, extension, name):
     ("name", "data", "cause"),
     [
         ("in.bin", bytes(8), "give --format"),
-        ("in.wav", bytes(8), "is a WAV file"),
-        ("in.cs16", b"RIFF\0\0\0\0WAVE", "is a WAV file"),
-        ("in.npy", bytes(8), "is a NumPy file"),
-        ("in.cu8.gz", bytes(8), "is a gzip file"),
+        ("in.wav", bytes(8), "seems to be a WAV file"),
+        ("in.cs16", b"RIFF\0\0\0\0WAVE", "no fmt chunk"),
+        ("in.npy", bytes(8), "seems to be a NumPy file"),
+        ("in.cu8.gz", bytes(8), "is not compressed"),
+        ("in.cu8", b"\x1f\x8b\x08\0", "seems to be a compressed file"),
         ("in.cu8", b"", "is empty"),
         ("in.cf32", bytes(7), "7 of the 8 bytes of its first sample"),
     ],

@@ -44,7 +44,9 @@ typedef union iqf_value {
     const char *text;
 } iqf_value;
 
-/* What flows along one edge of the graph. It is fixed before the run starts. */
+/* What flows along one edge of the graph. It is fixed before the run starts, except that a
+ * retune, or a gap that cannot be filled with zeros, starts a new segment. That can change
+ * `input_freq_hz`, `input_utc_ns`, `start_sample` and the last two members. */
 typedef struct iqf_stream {
     iqf_kind kind;
     int channels;
@@ -54,7 +56,7 @@ typedef struct iqf_stream {
 
     double input_rate_hz;
     double input_freq_hz; /* NaN when unknown */
-    int64_t input_utc_ns; /* of the input's sample 0, or IQF_UTC_UNKNOWN */
+    int64_t input_utc_ns; /* of the input's sample 0 by this segment's clock, or IQF_UTC_UNKNOWN */
 
     /* Sample or row i of the run stands at input sample start_sample + i * step_samples. Filter
      * delays are removed, so start_sample can be negative or fractional. The step is 0 for a
@@ -71,6 +73,9 @@ typedef struct iqf_stream {
     /* Events: the columns of every event. */
     int field_count;
     const iqf_field *fields;
+
+    int64_t segment;
+    double time_offset_s; /* input sample n is n / input_rate_hz + this after the input's start */
 } iqf_stream;
 
 /* A run of results in host memory, valid until the function that receives it returns. */
@@ -89,6 +94,8 @@ typedef struct iqf_block {
 
     /* Events: [count][field_count], in order of time and then of channel. */
     const iqf_value *values;
+
+    bool is_silence; /* these lie wholly within a gap: zeros, or rows at the lowest level */
 } iqf_block;
 
 typedef enum iqf_log_level { IQF_LOG_NOTE, IQF_LOG_WARNING } iqf_log_level;

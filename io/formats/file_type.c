@@ -14,13 +14,23 @@ static const struct {
 };
 
 static const struct {
-    const char *name, *ending, *magic;
-} containers[] = {
-    {"a WAV file", ".wav", "RIFF"},         {"an RF64 file", ".rf64", "RF64"},
-    {"a NumPy file", ".npy", "\x93NUMPY"},  {"a MIDAS Blue file", ".blue", "BLUE"},
-    {"an SDRangel recording", ".sdriq"},    {"a SigMF archive", ".sigmf"},
-    {"a gzip file", ".gz", "\x1f\x8b\x08"}, {"a zstd file", ".zst", "\x28\xb5\x2f\xfd"},
-    {"an xz file", ".xz", "\xfd\x37zXZ"},   {"a zip archive", ".zip", "PK\x03\x04"},
+    const char *ending;
+    file_type type;
+} endings[] = {
+    {".wav", FILE_WAV}, {".rf64", FILE_WAV}, {".npy", FILE_NPY}, {".blue", FILE_BLUE}, {".sdriq", FILE_SDRIQ},
+    {".sigmf", FILE_SIGMF_ARCHIVE}, {".sigmf.gz", FILE_SIGMF_ARCHIVE}, {".sigmf.xz", FILE_SIGMF_ARCHIVE},
+    {".sigmf.zst", FILE_SIGMF_ARCHIVE}, {".sigmf.zip", FILE_SIGMF_ARCHIVE}, {".zip", FILE_ZIP},
+    {".gz", FILE_COMPRESSED}, {".zst", FILE_COMPRESSED}, {".zstd", FILE_COMPRESSED}, {".xz", FILE_COMPRESSED}, {".bz2", FILE_COMPRESSED},
+};
+
+/* A question mark stands for any byte. */
+static const struct {
+    const char *start;
+    file_type type;
+} magics[] = {
+    {"RIFF????WAVE", FILE_WAV}, {"RF64????WAVE", FILE_WAV}, {"BW64????WAVE", FILE_WAV},
+    {"\x93NUMPY", FILE_NPY}, {"BLUEIEEE", FILE_BLUE}, {"BLUEEEEI", FILE_BLUE}, {"PK\x03\x04", FILE_ZIP},
+    {"\x1f\x8b\x08", FILE_COMPRESSED}, {"\x28\xb5\x2f\xfd", FILE_COMPRESSED}, {"\xfd\x37zXZ", FILE_COMPRESSED},
 };
 
 bool file_type_raw(const char *path, iqf_format *format)
@@ -34,13 +44,32 @@ bool file_type_raw(const char *path, iqf_format *format)
     return format_parse(dot + 1, format);
 }
 
-const char *file_type_container(const char *path, const void *head, size_t size)
+file_type file_type_of_name(const char *path)
 {
-    for (size_t i = 0; i < IQF_COUNT(containers); i++) {
-        const char *magic = containers[i].magic;
-        if (text_ends_with(path, containers[i].ending) ||
-            (magic && size >= strlen(magic) && memcmp(head, magic, strlen(magic)) == 0))
-            return containers[i].name;
+    for (size_t i = 0; i < IQF_COUNT(endings); i++)
+        if (text_ends_with(path, endings[i].ending))
+            return endings[i].type;
+    return FILE_OTHER;
+}
+
+file_type file_type_of_bytes(const char *head, size_t size)
+{
+    for (size_t i = 0; i < IQF_COUNT(magics); i++) {
+        const char *magic = magics[i].start;
+        size_t same = 0;
+        while (same < size && magic[same] && (magic[same] == '?' || magic[same] == head[same]))
+            same++;
+        if (!magic[same])
+            return magics[i].type;
     }
-    return NULL;
+    return FILE_OTHER;
+}
+
+const char *file_type_phrase(file_type type)
+{
+    static const char *const phrases[FILE_TYPE_COUNT] = {
+        [FILE_WAV] = "a WAV file", [FILE_NPY] = "a NumPy file", [FILE_BLUE] = "a MIDAS Blue file",
+        [FILE_SDRIQ] = "an SDRangel recording", [FILE_SIGMF_ARCHIVE] = "a SigMF archive",
+        [FILE_ZIP] = "a zip archive", [FILE_COMPRESSED] = "a compressed file"};
+    return phrases[type];
 }

@@ -7,9 +7,23 @@
 /* The sample format that the extension of a raw recording stands for, if there is one. */
 bool file_type_raw(const char *path, iqf_format *format);
 
-/* Names the container, such as "a WAV file", that the extension or the first `size` bytes point
- * to. NULL when nothing suggests that the file is more than bare samples. */
-enum { FILE_TYPE_HEAD_SIZE = 8 };
-const char *file_type_container(const char *path, const void *head, size_t size);
+typedef enum file_type {
+    FILE_OTHER, /* nothing suggests that it is more than bare samples or text */
+    FILE_WAV,
+    FILE_NPY,
+    FILE_BLUE,
+    FILE_SDRIQ,
+    FILE_SIGMF_ARCHIVE,
+    FILE_ZIP,
+    FILE_COMPRESSED,
+    FILE_TYPE_COUNT
+} file_type;
+
+enum { FILE_TYPE_HEAD_SIZE = 12 };
+file_type file_type_of_name(const char *path);
+file_type file_type_of_bytes(const char *head, size_t size);
+
+/* Such as "a WAV file"; NULL for FILE_OTHER. */
+const char *file_type_phrase(file_type type);
 
 #endif

@@ -5,12 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/text.h"
 
 #define MAGIC "\x93NUMPY"
 
 /* After the magic come two bytes of version, then the length of the dictionary. */
-enum { MAGIC_SIZE = sizeof MAGIC - 1, LENGTH_AT = MAGIC_SIZE + 2, MAX_DICTIONARY = 4096 };
+enum {
+    MAGIC_SIZE = sizeof MAGIC - 1,
+    LENGTH_AT = MAGIC_SIZE + 2,
+    MAX_DICTIONARY = NPY_MAX_HEADER_SIZE - LENGTH_AT - 4
+};
 
 void npy_make_header(char header[NPY_HEADER_SIZE], bool is_complex, const int64_t *shape, int rank)
 {
@@ -28,14 +33,6 @@ void npy_make_header(char header[NPY_HEADER_SIZE], bool is_complex, const int64_
 bool npy_has_magic(const char *file, size_t size)
 {
     return size >= MAGIC_SIZE && memcmp(file, MAGIC, MAGIC_SIZE) == 0;
-}
-
-static uint64_t load_bits(const void *from, int bytes, bool big_endian)
-{
-    uint64_t bits = 0;
-    for (int i = 0; i < bytes; i++)
-        bits = bits << 8 | ((const uint8_t *)from)[big_endian ? i : bytes - 1 - i];
-    return bits;
 }
 
 /* The text of a key's value, or the empty text. */
@@ -83,7 +80,7 @@ iqf_status npy_parse_header(const char *file, size_t size, npy_header *header)
     if (!npy_has_magic(file, size) || size < LENGTH_AT + 4)
         return IQF_REFUSE("it does not start as a NumPy file does; write it with numpy.save");
     const int length_bytes = file[MAGIC_SIZE] == 1 ? 2 : 4;
-    const size_t length = load_bits(file + LENGTH_AT, length_bytes, false);
+    const size_t length = bytes_unsigned(file + LENGTH_AT, length_bytes, false);
     header->size = LENGTH_AT + (size_t)length_bytes + length;
     if (header->size > size || length >= MAX_DICTIONARY)
         return IQF_REFUSE("its header of %zu bytes is cut short or too long", length);
@@ -91,31 +88,8 @@ iqf_status npy_parse_header(const char *file, size_t size, npy_header *header)
     char dictionary[MAX_DICTIONARY] = "";
     memcpy(dictionary, file + header->size - length, length);
     IQF_TRY(parse_dtype(find_value(dictionary, "descr"), &header->dtype));
+    header->is_fortran = text_starts_with(find_value(dictionary, "fortran_order"), "True");
     return parse_shape(find_value(dictionary, "shape"), header);
-}
-
-static double from_half(uint64_t bits)
-{
-    const int exponent = (int)(bits >> 10 & 31);
-    const double fraction = (double)(bits & 1023);
-    const double special = fraction == 0 ? INFINITY : NAN;
-    const double size = exponent == 0   ? ldexp(fraction, -24)
-                        : exponent < 31 ? ldexp(1024 + fraction, exponent - 25)
-                                        : special;
-    return bits >> 15 ? -size : size;
-}
-
-static double decode_float(uint64_t bits, int bytes)
-{
-    const union {
-        uint64_t bits;
-        double value;
-    } wide = {bits};
-    const union {
-        uint32_t bits;
-        float value;
-    } single = {(uint32_t)bits};
-    return bytes == 8 ? wide.value : bytes == 4 ? single.value : from_half(bits);
 }
 
 void npy_decode(npy_dtype dtype, const void *element, double value[2])
@@ -125,9 +99,9 @@ void npy_decode(npy_dtype dtype, const void *element, double value[2])
     value[1] = 0;
     for (ptrdiff_t part = 0; part < parts; part++) {
         const uint64_t bits =
-            load_bits((const char *)element + part * bytes, bytes, dtype.big_endian);
+            bytes_unsigned((const char *)element + part * bytes, bytes, dtype.big_endian);
         if (dtype.kind == 'f' || dtype.kind == 'c')
-            value[part] = decode_float(bits, bytes);
+            value[part] = bytes_real((const char *)element + part * bytes, bytes, dtype.big_endian);
         else
             value[part] =
                 dtype.kind == 'i' ? (double)(int64_t)((bits ^ sign) - sign) : (double)bits;

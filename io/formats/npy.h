@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 
-enum { NPY_HEADER_SIZE = 128, NPY_MAX_RANK = 8 };
+enum { NPY_HEADER_SIZE = 128, NPY_MAX_HEADER_SIZE = 4096, NPY_MAX_RANK = 8 };
 
 /* The header of a float32 or complex64 array of up to three axes. Its size never changes, so it
  * can be rewritten as the array grows. */
@@ -19,6 +19,7 @@ typedef struct npy_dtype {
 typedef struct npy_header {
     npy_dtype dtype;
     int rank;
+    bool is_fortran; /* the first axis varies fastest */
     int64_t shape[NPY_MAX_RANK];
     size_t size; /* the array starts this far into the file */
 } npy_header;

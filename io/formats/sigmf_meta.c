@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "base/utc.h"
 
@@ -91,7 +92,9 @@ static iqf_status parse_capture(const json_t *object, size_t index, sigmf_captur
                           capture->first_sample);
     IQF_TRY(get_count(object, "core:global_index", &capture->global_index));
     IQF_TRY(get_count(object, "core:header_bytes", &capture->header_bytes));
-    return get_number(object, "core:frequency", &capture->freq_hz);
+    if (get_number(object, "core:frequency", &capture->freq_hz) != IQF_OK || fabs(capture->freq_hz) > MAX_FREQ_HZ)
+        return refuse_member(object, "core:frequency", "a number of hertz up to 1e15");
+    return IQF_OK;
 }
 
 static iqf_status parse_captures(sigmf_meta *meta, int64_t offset)
@@ -105,6 +108,8 @@ static iqf_status parse_captures(sigmf_meta *meta, int64_t offset)
     for (size_t i = 0; i < meta->capture_count; i++)
         IQF_TRY(iqf_within(parse_capture(json_array_get(list, i), i, meta->captures),
                            "captures[%zu]", i));
+    if (meta->captures[0].global_index < 0)
+        meta->captures[0].global_index = meta->captures[0].first_sample;
     const int64_t origin = index_origin(meta->captures[0].first_sample, offset);
     for (size_t i = 0; i < meta->capture_count; i++)
         meta->captures[i].first_sample -= origin;
@@ -233,10 +238,18 @@ iqf_status sigmf_meta_channels(const sigmf_meta *meta, int limit, int *channels)
 
 iqf_status sigmf_meta_rate(const sigmf_meta *meta, double *rate_hz)
 {
-    if (get_number(meta->global, "core:sample_rate", rate_hz) != IQF_OK || *rate_hz <= 0 ||
-        *rate_hz > 1e12)
+    if (get_number(meta->global, "core:sample_rate", rate_hz) != IQF_OK || *rate_hz < MIN_RATE_HZ ||
+        *rate_hz > MAX_RATE_HZ)
         return refuse_member(meta->global, "core:sample_rate",
-                             "a number above 0, up to 1e12; or give --rate");
+                             "a number from 1e-6 to 1e12; or give --rate");
+    return IQF_OK;
+}
+
+iqf_status sigmf_meta_full_scale(const sigmf_meta *meta, double *code)
+{
+    if (get_number(meta->global, SIGMF_FULL_SCALE, code) != IQF_OK || *code < 1e-6 || *code > 1e12)
+        return refuse_member(meta->global, SIGMF_FULL_SCALE, "a number from 1e-6 to 1e12");
+    *code = isnan(*code) ? 0 : *code;
     return IQF_OK;
 }
 
@@ -247,4 +260,9 @@ char *sigmf_pair_path(const char *path, const char *ending)
     const bool is_stem = !text_ends_with(path, SIGMF_META) && !text_ends_with(path, SIGMF_DATA);
     const size_t stem = strlen(path) - (is_stem ? 0 : strlen(SIGMF_META));
     return text_new("%.*s%s", (int)stem, path, ending);
+}
+
+char *sigmf_dataset_path(const char *meta_path, const sigmf_meta *meta)
+{
+    return meta->dataset ? path_beside(meta_path, meta->dataset) : sigmf_pair_path(meta_path, SIGMF_DATA);
 }

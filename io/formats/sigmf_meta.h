@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "base/format.h"
+#include "io/input_info.h"
 
 #define SIGMF_META ".sigmf-meta"
 #define SIGMF_DATA ".sigmf-data"
@@ -12,9 +12,12 @@
 /* Our key for channels that have centres of their own, relative to core:frequency. */
 #define SIGMF_CHANNEL_OFFSETS "iqflow:channel_offsets_hz"
 
+/* Our key for the code that stands for 1, where a radio does not use its format's whole range. */
+#define SIGMF_FULL_SCALE "iqflow:full_scale"
+
 typedef struct sigmf_capture {
     int64_t first_sample; /* counted from the start of the dataset */
-    int64_t global_index; /* in the radio's stream; -1 when absent */
+    int64_t global_index; /* in the radio's stream; -1 when a later capture lacks it */
     int64_t header_bytes;
     double freq_hz; /* NaN when absent */
     int64_t utc_ns; /* or IQF_UTC_UNKNOWN */
@@ -38,9 +41,13 @@ void sigmf_meta_free(sigmf_meta *meta);
 iqf_status sigmf_meta_format(const sigmf_meta *meta, iqf_format *format);
 iqf_status sigmf_meta_channels(const sigmf_meta *meta, int limit, int *channels);
 iqf_status sigmf_meta_rate(const sigmf_meta *meta, double *rate_hz); /* NaN when absent */
+iqf_status sigmf_meta_full_scale(const sigmf_meta *meta, double *code); /* 0 when absent */
 
 /* The file of a pair that has this ending, given either file or their stem. A new string, or NULL
  * with the message set. */
 char *sigmf_pair_path(const char *path, const char *ending);
+
+/* Likewise the file that holds the samples, given that of the metadata. */
+char *sigmf_dataset_path(const char *meta_path, const sigmf_meta *meta);
 
 #endif

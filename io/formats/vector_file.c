@@ -54,12 +54,12 @@ static iqf_status read_npy_or_text(const char *path, int64_t limit, vector *out)
     char *file;
     size_t size;
     IQF_TRY(file_read_all(path, (size_t)limit * BYTES_PER_VALUE + SPARE_BYTES, &file, &size));
-    const char *container = file_type_container(path, file, size);
+    const char *container = file_type_phrase(file_type_of_bytes(file, size));
     iqf_status status;
     if (npy_has_magic(file, size) || text_ends_with(path, ".npy"))
         status = parse_npy(file, size, limit, out);
     else if (container)
-        status = IQF_REFUSE("it is %s, but must be .npy, text, SigMF or bare samples", container);
+        status = IQF_REFUSE("it is %s, but does not have such a name", container);
     else
         status = vector_text_parse(file, size, limit, out);
     free(file);
@@ -82,11 +82,10 @@ static void decode_samples(iqf_format format, const char *data, vector *out)
     }
 }
 
-static iqf_status read_samples(const source_type *source, void *state, const input_info *info,
-                               int64_t limit, vector *out)
+static iqf_status read_samples(const source *s, const input_info *info, int64_t limit, vector *out)
 {
     if (info->samples < 0)
-        return IQF_REFUSE("samples must come from a regular file, not a pipe");
+        return IQF_REFUSE("samples must come from a regular file that is not compressed");
     if (info->channels != 1)
         return IQF_REFUSE("it has %d channels, but must have one", info->channels);
     IQF_TRY(allocate(out, info->samples, limit));
@@ -94,26 +93,23 @@ static iqf_status read_samples(const source_type *source, void *state, const inp
     if (!data)
         return IQF_FAILED;
     bool ended;
-    const iqf_status status = source->read(state, data, info->samples, &out->count, &ended);
+    const iqf_status status = s->type->read(s->state, data, info->samples, &out->count, &ended);
     decode_samples(info->format, data, out);
+    for (int64_t i = 0; i < 2 * out->count; i++)
+        out->values[i] *= input_gain(info);
     free(data);
     return status;
 }
 
 static iqf_status read_recording(const char *path, int64_t limit, vector *out)
 {
-    const source_type *source = source_find(path);
-    void *state = iqf_calloc(1, source->state_size);
-    if (!state)
-        return IQF_FAILED;
-    input_info info = {.samples = -1, .rate_hz = NAN, .freq_hz = NAN, .utc_ns = IQF_UTC_UNKNOWN};
-    iqf_status status = source->open(state, path, 1, &info);
+    source s;
+    input_info info = input_info_unknown();
+    iqf_status status = source_open(&s, source_find(path), NULL, path, 1, &info);
     if (status == IQF_OK)
-        status = iqf_within(read_samples(source, state, &info, limit, out), "'%s'", path);
-    source->close(state);
-    free(state);
-    json_decref(info.annotations);
-    text_list_free(&info.files);
+        status = iqf_within(read_samples(&s, &info, limit, out), "'%s'", path);
+    source_close(&s);
+    input_info_release(&info);
     return status;
 }
 
@@ -121,7 +117,8 @@ static iqf_status read_recording(const char *path, int64_t limit, vector *out)
 static bool is_recording(const char *path)
 {
     iqf_format format;
-    return text_ends_with(path, SIGMF_META) || text_ends_with(path, SIGMF_DATA) ||
+    const file_type type = file_type_of_name(path);
+    return (type != FILE_OTHER && type != FILE_NPY) || text_ends_with(path, SIGMF_META) || text_ends_with(path, SIGMF_DATA) ||
            (file_type_raw(path, &format) && !text_ends_with(path, ".data"));
 }
 

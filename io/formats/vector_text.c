@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "io/formats/typed_text.h"
+#include "base/typed_text.h"
 
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

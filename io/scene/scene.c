@@ -35,17 +35,10 @@ static iqf_status at_key(yaml_file *file, const yaml_node_t *mapping, const char
     return yaml_file_at(file, value ? value : mapping, status);
 }
 
-/* Each key is first tried alone, so that a refusal can give its line. */
 static iqf_status read_options(yaml_file *file, const yaml_node_t *mapping, const char *const *skip,
                                const option_spec *table, settings *given, void *target)
 {
     IQF_TRY(yaml_file_settings(file, mapping, skip, table, given));
-    for (size_t i = 0; i < given->keys.count; i++) {
-        const settings alone = {{&given->keys.items[i], 1}, {&given->values.items[i], 1}};
-        const iqf_status status = options_parse(table, &alone, target);
-        options_release(table, target);
-        IQF_TRY(at_key(file, mapping, given->keys.items[i], status));
-    }
     return options_parse(table, given, target);
 }
 

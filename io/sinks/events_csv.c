@@ -4,9 +4,9 @@
 #include "io/sinks/event_value.h"
 #include "io/sinks/file_sink.h"
 
-static void write_quoted(output_file *file, const char *text)
+static void write_quoted(output_file *file, const char *text, bool is_guarded)
 {
-    output_text(file, "\"");
+    output_text(file, is_guarded ? "\"'" : "\"");
     for (const char *c = text; *c; c++) {
         if (*c == '"')
             output_text(file, "\"");
@@ -15,11 +15,12 @@ static void write_quoted(output_file *file, const char *text)
     output_text(file, "\"");
 }
 
-/* NULL leaves the cell empty. */
-static void write_cell(output_file *file, const char *text, bool is_last)
+/* NULL leaves the cell empty. An apostrophe keeps a spreadsheet from taking text for a formula. */
+static void write_cell(output_file *file, const char *text, bool is_text, bool is_last)
 {
-    if (text && strpbrk(text, "\",\r\n"))
-        write_quoted(file, text);
+    const bool is_guarded = is_text && text && *text && strchr("=+-@\t\r", *text);
+    if (is_guarded || (text && strpbrk(text, "\",;\r\n")))
+        write_quoted(file, text, is_guarded);
     else if (text)
         output_text(file, text);
     output_text(file, is_last ? "\n" : ",");
@@ -31,7 +32,7 @@ static iqf_status csv_open(void *state)
     const iqf_stream *stream = s->request.stream;
     IQF_TRY(file_sink_open(state));
     for (int f = 0; f < stream->field_count; f++)
-        write_cell(&s->file, stream->fields[f].name, f == stream->field_count - 1);
+        write_cell(&s->file, stream->fields[f].name, true, f == stream->field_count - 1);
     return output_commit(&s->file);
 }
 
@@ -43,7 +44,7 @@ static iqf_status csv_write(void *state, const iqf_block *block)
     char buffer[EVENT_VALUE_SIZE];
     for (int64_t event = 0; event < block->count; event++)
         for (int f = 0; f < stream->field_count; f++)
-            write_cell(&s->file, event_value_text(buffer, stream->fields[f].type, *value++),
+            write_cell(&s->file, event_value_text(buffer, stream->fields[f].type, *value++), stream->fields[f].type == IQF_FIELD_TEXT,
                        f == stream->field_count - 1);
     return output_commit(&s->file);
 }

@@ -23,6 +23,8 @@ static const char *const core_names[CORE_FIELDS] = {
 typedef struct annotations_state {
     file_sink base;
     int columns[CORE_FIELDS]; /* in the stream's field table; -1 when absent */
+    size_t breaks_passed;
+    int64_t lost; /* in those */
 } annotations_state;
 
 static iqf_status annotations_plan(void *state, const sink_request *request, text_list *files)
@@ -72,34 +74,56 @@ static iqf_status find_dataset(const sink_request *request, const char **dataset
     return IQF_OK;
 }
 
+static void write_captures(output_file *file, const input_info *input, sigmf_capture capture)
+{
+    int64_t lost = 0;
+    for (size_t i = 0; i < input->break_count; i++) {
+        const input_break *b = &input->breaks[i];
+        lost += b->lost;
+        capture = (sigmf_capture){b->at, b->at + lost, 0,
+                                  b->is_retuned ? b->freq_hz : capture.freq_hz, b->utc_ns};
+        sigmf_output_capture(file, &capture);
+    }
+}
+
 static iqf_status annotations_open(void *state)
 {
     file_sink *s = state;
-    const iqf_stream *stream = s->request.stream;
-    sigmf_head head = {
-        .format = s->request.input->format,
-        .channels = s->request.input->channels,
-        .rate_hz = stream->input_rate_hz,
-        .freq_hz = stream->input_freq_hz,
-        .utc_ns = stream->input_utc_ns,
-    };
-    IQF_TRY(find_dataset(&s->request, &head.dataset));
+    const input_info *input = s->request.input;
+    sigmf_head head = {input->format, input->channels, input->rate_hz, input->full_scale};
+    if (head.format.scalar == IQF_I24)
+        head.format.scalar = IQF_I32;
+    else
+        IQF_TRY(find_dataset(&s->request, &head.dataset));
     head.metadata_only = !head.dataset;
+    const sigmf_capture first = {.freq_hz = input->freq_hz, .utc_ns = input->utc_ns};
     IQF_TRY(file_sink_open(state));
-    return sigmf_output_begin(&s->file, &head);
+    IQF_TRY(sigmf_output_begin(&s->file, &head, &first));
+    write_captures(&s->file, input, first);
+    return sigmf_output_start_annotations(&s->file);
 }
 
-/* A filter's delay can put an event before the input, where SigMF has no index. A missing count
- * would mean "to the end", so an instant lasts one sample. */
+/* An event's sample counts the input's gaps, and SigMF's indices do not. */
+static int64_t stored_index(annotations_state *s, int64_t sample)
+{
+    const input_info *input = s->base.request.input;
+    for (; s->breaks_passed < input->break_count; s->breaks_passed++) {
+        const input_break *next = &input->breaks[s->breaks_passed];
+        if (sample - s->lost < next->at + next->lost)
+            return IQF_MIN(sample - s->lost, next->at);
+        s->lost += next->lost;
+    }
+    return sample - s->lost;
+}
+
+/* A missing count would mean "to the end", so an instant lasts one sample. */
 static void write_span(annotations_state *s, const iqf_value *event)
 {
-    const int64_t start = event[s->columns[SAMPLE]].integer;
-    const double duration_s = fmax(event[s->columns[DURATION]].real, 0);
     const int64_t count =
-        llround(duration_s * s->base.request.stream->input_rate_hz) + IQF_MIN(start, 0);
+        llround(event[s->columns[DURATION]].real * s->base.request.stream->input_rate_hz);
     output_print(&s->base.file,
                  "{\"core:sample_start\": %" PRId64 ", \"core:sample_count\": %" PRId64,
-                 IQF_MAX(start, 0), IQF_MAX(count, 1));
+                 stored_index(s, event[s->columns[SAMPLE]].integer), IQF_MAX(count, 1));
 }
 
 /* An event that has no width of its own fills the channel in which it was found. */
@@ -133,7 +157,7 @@ static void write_annotation(annotations_state *s, const iqf_value *event)
     write_band(s, event);
     output_json_text(file, ", \"core:label\": ", label ? label : s->base.request.stage_id);
     for (int f = 0; f < stream->field_count; f++) {
-        if (is_core(s, f))
+        if (is_core(s, f) || (stream->fields[f].type == IQF_FIELD_TEXT && !event[f].text))
             continue;
         output_print(file, ", \"iqflow:%s\"", stream->fields[f].name);
         output_json_event_value(file, ": ", stream->fields[f].type, event[f]);

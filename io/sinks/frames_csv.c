@@ -34,7 +34,7 @@ static void write_stamp(output_file *file, const iqf_stream *stream, double samp
 {
     const bool known = stream->input_utc_ns != IQF_UTC_UNKNOWN;
     const int64_t utc_ns =
-        utc_after(known ? stream->input_utc_ns : 0, fmax(sample, 0), stream->input_rate_hz);
+        utc_after(known ? stream->input_utc_ns : 0, fmax(sample, 0) + (known ? 0 : stream->time_offset_s * stream->input_rate_hz), stream->input_rate_hz);
     const time_t seconds = utc_ns / NS_PER_S - (utc_ns % NS_PER_S < 0);
     struct tm t = {0};
     if (known)
@@ -70,7 +70,7 @@ static iqf_status csv_write(void *state, const iqf_block *block)
     output_file *file = &((file_sink *)state)->file;
     const iqf_stream *stream = block->stream;
     const float *levels = block->data;
-    for (int64_t row = 0; row < block->count; row++) {
+    for (int64_t row = 0; row < block->count && !block->is_silence; row++) {
         const double start =
             stream->start_sample + (double)(block->first + row) * stream->step_samples;
         const double left = block->end_sample - start;

@@ -1,6 +1,7 @@
 /* Frames as a NumPy array of shape (rows, bins) or (rows, channels, bins), with the axes in
  * NAME.npy.json. Both files are brought up to date after every block. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/utc.h"
@@ -12,7 +13,9 @@ typedef struct frames_state {
     file_sink base;
     char *axes_path;
     output_file axes;
-    char axes_trailer[128]; /* the part of the time axis that changes */
+    iqf_stream first;       /* as it was in the first segment */
+    int64_t break_count;
+    char axes_trailer[384]; /* the time axis, which changes */
 } frames_state;
 
 static iqf_status frames_plan(void *state, const sink_request *request, text_list *files)
@@ -35,13 +38,27 @@ static void write_axes(output_file *file, const iqf_stream *stream)
     output_json_number(file, ", \"start\": ", stream->first_bin_hz);
     output_json_number(file, ", \"step\": ", stream->bin_hz);
     output_print(file, ", \"count\": %" PRId64 "}", stream->bins);
+    output_text(file, ",\n  \"breaks\": [");
+}
 
-    const double rate_hz = stream->input_rate_hz;
-    output_text(file, ",\n  \"time\": {\"unit\": \"s\"");
-    output_json_utc(file,
-                    ", \"utc\": ", utc_after(stream->input_utc_ns, stream->start_sample, rate_hz));
-    output_json_number(file, ", \"start\": ", stream->start_sample / rate_hz);
-    output_json_number(file, ", \"step\": ", stream->step_samples / rate_hz);
+static double seconds_at(const iqf_stream *stream, double sample)
+{
+    return sample / stream->input_rate_hz + stream->time_offset_s;
+}
+
+static void describe_time(frames_state *s, int64_t rows, double end_s)
+{
+    const iqf_stream *first = &s->first;
+    const int64_t utc_ns = utc_after(first->input_utc_ns, first->start_sample, first->input_rate_hz);
+    const char *quote = utc_ns == IQF_UTC_UNKNOWN ? "" : "\"";
+    char utc[UTC_TEXT_SIZE], start[TEXT_NUMBER_SIZE], step[TEXT_NUMBER_SIZE], end[TEXT_NUMBER_SIZE];
+    text_format(s->axes_trailer, sizeof s->axes_trailer,
+                "],\n  \"time\": {\"unit\": \"s\", \"utc\": %s%s%s, \"start\": %s, \"step\": %s, "
+                "\"count\": %" PRId64 ", \"end\": %s}\n}\n",
+                quote, *quote ? utc_format(utc, utc_ns) : "null", quote,
+                text_from_double(start, seconds_at(first, first->start_sample)),
+                text_from_double(step, first->step_samples / first->input_rate_hz), rows,
+                text_from_double(end, end_s));
 }
 
 static iqf_status commit_rows(frames_state *s, int64_t rows, double end_sample)
@@ -49,13 +66,10 @@ static iqf_status commit_rows(frames_state *s, int64_t rows, double end_sample)
     const iqf_stream *stream = s->base.request.stream;
     const bool several = stream->channels > 1;
     const int64_t shape[] = {rows, several ? stream->channels : stream->bins, stream->bins};
-    char header[NPY_HEADER_SIZE], end_s[TEXT_NUMBER_SIZE];
+    char header[NPY_HEADER_SIZE];
     npy_make_header(header, false, shape, several ? 3 : 2);
     IQF_TRY(output_commit_header(&s->base.file, header, sizeof header));
-
-    text_format(s->axes_trailer, sizeof s->axes_trailer,
-                ", \"count\": %" PRId64 ", \"end\": %s}\n}\n", rows,
-                text_from_double(end_s, end_sample / stream->input_rate_hz));
+    describe_time(s, rows, seconds_at(stream, end_sample));
     return output_commit(&s->axes);
 }
 
@@ -65,6 +79,7 @@ static iqf_status frames_open(void *state)
     IQF_TRY(file_sink_open(state));
     IQF_TRY(output_open(&s->axes, s->axes_path));
     s->axes.trailer = s->axes_trailer;
+    s->first = *s->base.request.stream;
     write_axes(&s->axes, s->base.request.stream);
     return commit_rows(s, 0, s->base.request.stream->start_sample);
 }
@@ -75,6 +90,36 @@ static iqf_status frames_write(void *state, const iqf_block *block)
     const int64_t values = block->count * block->stream->channels * block->stream->bins;
     output_write(&s->base.file, block->data, (size_t)values * sizeof *block->data);
     return commit_rows(s, block->first + block->count, block->end_sample);
+}
+
+static void start_break(frames_state *s, const char *kind, double sample)
+{
+    const iqf_stream *stream = s->base.request.stream;
+    output_json_text(&s->axes, s->break_count++ ? ",\n    {\"kind\": " : "\n    {\"kind\": ", kind);
+    output_json_number(&s->axes, ", \"time_s\": ", seconds_at(stream, sample));
+    output_json_utc(&s->axes, ", \"utc\": ",
+                    utc_after(stream->input_utc_ns, sample, stream->input_rate_hz));
+}
+
+static iqf_status frames_segment(void *state, int64_t first)
+{
+    frames_state *s = state;
+    const iqf_stream *stream = s->base.request.stream;
+    start_break(s, "segment", stream->start_sample + (double)first * stream->step_samples);
+    output_print(&s->axes, ", \"row\": %" PRId64, first);
+    output_json_number(&s->axes, ", \"freq_hz\": ", stream->input_freq_hz);
+    output_text(&s->axes, "}");
+    return output_commit(&s->axes);
+}
+
+static iqf_status frames_flaw(void *state, const flaw *found)
+{
+    frames_state *s = state;
+    start_break(s, flaw_name(found->kind), (double)found->sample);
+    output_json_number(&s->axes, ", \"duration_s\": ",
+                       found->count ? (double)found->count / s->first.input_rate_hz : NAN);
+    output_text(&s->axes, "}");
+    return output_commit(&s->axes);
 }
 
 static iqf_status frames_finish(void *state)
@@ -100,6 +145,8 @@ const sink_type frames_npy_sink = {
     .plan = frames_plan,
     .open = frames_open,
     .write = frames_write,
+    .segment = frames_segment,
+    .flaw = frames_flaw,
     .finish = frames_finish,
     .release = frames_release,
 };

@@ -122,6 +122,15 @@ iqf_status sample_sink_write(void *state, const iqf_block *block)
     return IQF_OK;
 }
 
+iqf_status sample_sink_warn_of_segment(void *state, int64_t first)
+{
+    const sink_request *request = &((sample_sink *)state)->base.request;
+    if (request->stream->segment == 1)
+        iqf_log(IQF_LOG_WARNING, "a new segment starts at sample %" PRId64 " of '%s', which cannot "
+                                 "mark it; SigMF can", first, request->target);
+    return IQF_OK;
+}
+
 iqf_status sample_sink_finish(void *state)
 {
     sample_sink *s = state;

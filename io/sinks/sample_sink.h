@@ -20,6 +20,7 @@ extern const option_spec sample_sink_options[];
 /* The format is the option's, else that of the target's extension, else 32-bit floats. */
 iqf_status sample_sink_plan(void *state, const sink_request *request, text_list *files);
 iqf_status sample_sink_write(void *state, const iqf_block *block);
+iqf_status sample_sink_warn_of_segment(void *state, int64_t first);
 iqf_status sample_sink_finish(void *state);
 void sample_sink_release(void *state);
 

@@ -31,6 +31,7 @@ const sink_type samples_npy_sink = {
     .plan = sample_sink_plan,
     .open = npy_open,
     .write = npy_write,
+    .segment = sample_sink_warn_of_segment,
     .finish = sample_sink_finish,
     .release = sample_sink_release,
 };

@@ -10,6 +10,7 @@ const sink_type samples_raw_sink = {
     .plan = sample_sink_plan,
     .open = file_sink_open,
     .write = sample_sink_write,
+    .segment = sample_sink_warn_of_segment,
     .finish = sample_sink_finish,
     .release = sample_sink_release,
 };

@@ -52,6 +52,7 @@ const sink_type samples_wav_sink = {
     .plan = wav_plan,
     .open = wav_open,
     .write = wav_write,
+    .segment = sample_sink_warn_of_segment,
     .finish = sample_sink_finish,
     .release = sample_sink_release,
 };

@@ -1,11 +1,13 @@
 #include "io/sinks/sigmf_output.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "io/formats/sigmf_meta.h"
-
 #define KEY(name) ",\n    \"" name "\": "
+
+#define AFTER_CAPTURES "\n  ],\n  \"annotations\": ["
+#define AFTER_ANNOTATIONS "\n  ]\n}\n"
 
 /* Makes each namespace of the annotations' keys a key of `found`. */
 static bool find_namespaces(const json_t *annotations, json_t *found)
@@ -59,21 +61,46 @@ static iqf_status write_global(output_file *file, const sigmf_head *head)
         output_json_text(file, KEY("core:dataset"), head->dataset);
     if (head->metadata_only)
         output_text(file, KEY("core:metadata_only") "true");
+    if (head->full_scale > 0)
+        output_json_number(file, KEY(SIGMF_FULL_SCALE), head->full_scale);
     if (head->offset_hz)
         output_json_numbers(file, KEY(SIGMF_CHANNEL_OFFSETS), head->offset_hz, head->channels, 0);
     return declare_extensions(file, head->annotations);
 }
 
-iqf_status sigmf_output_begin(output_file *file, const sigmf_head *head)
+static void write_capture(output_file *file, const sigmf_capture *capture)
+{
+    output_print(file, "\n    {\"core:sample_start\": %" PRId64, capture->first_sample);
+    if (capture->global_index > capture->first_sample)
+        output_print(file, ", \"core:global_index\": %" PRId64, capture->global_index);
+    if (!isnan(capture->freq_hz))
+        output_json_number(file, ", \"core:frequency\": ", capture->freq_hz);
+    if (capture->utc_ns != IQF_UTC_UNKNOWN)
+        output_json_utc(file, ", \"core:datetime\": ", capture->utc_ns);
+    output_text(file, "}");
+}
+
+iqf_status sigmf_output_begin(output_file *file, const sigmf_head *head, const sigmf_capture *first)
 {
     IQF_TRY(write_global(file, head));
-    output_text(file, "\n  },\n  \"captures\": [\n    {\"core:sample_start\": 0");
-    if (!isnan(head->freq_hz))
-        output_json_number(file, ", \"core:frequency\": ", head->freq_hz);
-    if (head->utc_ns != IQF_UTC_UNKNOWN)
-        output_json_utc(file, ", \"core:datetime\": ", head->utc_ns);
-    output_text(file, "}\n  ],\n  \"annotations\": [");
-    file->trailer = "\n  ]\n}\n";
+    output_text(file, "\n  },\n  \"captures\": [");
+    write_capture(file, first);
+    file->trailer = AFTER_CAPTURES AFTER_ANNOTATIONS;
+    return output_commit(file);
+}
+
+void sigmf_output_capture(output_file *file, const sigmf_capture *capture)
+{
+    output_text(file, ",");
+    write_capture(file, capture);
+}
+
+/* The bytes in the file stay as they are, so a full disk cannot spoil this step. */
+iqf_status sigmf_output_start_annotations(output_file *file)
+{
+    IQF_TRY(output_commit(file));
+    output_text(file, AFTER_CAPTURES);
+    file->trailer = AFTER_ANNOTATIONS;
     return output_commit(file);
 }
 

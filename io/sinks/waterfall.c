@@ -1,4 +1,5 @@
 /* Frames as a PNG waterfall. Rows are reduced as they arrive, and drawn when the run ends. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@ typedef struct waterfall {
     file_sink base;
     int64_t width, height;
     char *default_title;
+    iqf_stream stream; /* as it was in the first segment: later ones are drawn straight after it */
     waterfall_figure figure;
 } waterfall;
 
@@ -75,13 +77,38 @@ static iqf_status waterfall_plan(void *state, const sink_request *request, text_
     return file_sink_plan(state, request, files);
 }
 
+static iqf_status waterfall_open(void *state)
+{
+    waterfall *self = state;
+    self->stream = *self->base.request.stream;
+    self->figure.stream = &self->stream;
+    return file_sink_open(state);
+}
+
+static iqf_status waterfall_segment(void *state, int64_t first)
+{
+    waterfall *self = state;
+    self->figure.later_segments++;
+    if (self->base.request.stream->input_freq_hz != self->stream.input_freq_hz)
+        self->stream.input_freq_hz = NAN; /* the axis then shows offsets, which hold for all */
+    if (self->stream.step_samples == 0 && first > 0) /* one row a segment */
+        self->stream.step_samples = self->figure.end_sample - self->stream.start_sample;
+    return IQF_OK;
+}
+
+static iqf_status waterfall_flaw(void *state, const flaw *found)
+{
+    ((waterfall *)state)->figure.flaws[found->kind]++;
+    return IQF_OK;
+}
+
 static iqf_status waterfall_write(void *state, const iqf_block *block)
 {
     waterfall_figure *figure = &((waterfall *)state)->figure;
     const int channels = figure->stream->channels;
     for (int64_t i = 0; i < block->count * channels; i++)
         raster_add_row(&figure->rasters[i % channels], block->data + i * figure->stream->bins);
-    figure->end_sample = block->end_sample;
+    figure->end_sample = block->end_sample - (block->stream->start_sample - figure->stream->start_sample);
     return IQF_OK;
 }
 
@@ -120,8 +147,10 @@ const sink_type waterfall_sink = {
     .options = options,
     .state_size = sizeof(waterfall),
     .plan = waterfall_plan,
-    .open = file_sink_open,
+    .open = waterfall_open,
     .write = waterfall_write,
+    .segment = waterfall_segment,
+    .flaw = waterfall_flaw,
     .finish = waterfall_finish,
     .release = waterfall_release,
 };

@@ -81,7 +81,7 @@ static plot_axis frequency_axis(cairo_t *cr, const iqf_stream *stream, int chann
 static plot_axis time_axis(const waterfall_figure *figure)
 {
     const iqf_stream *stream = figure->stream;
-    const double start_s = stream->start_sample / stream->input_rate_hz;
+    const double start_s = stream->start_sample / stream->input_rate_hz + stream->time_offset_s;
     const double span_s = figure->rasters[0].rows
                               ? rows_spanned(figure) * stream->step_samples / stream->input_rate_hz
                               : 1;
@@ -126,7 +126,7 @@ static void describe_frames(const waterfall_figure *figure, char *line, size_t s
     const iqf_stream *stream = figure->stream;
     const long long rows = figure->rasters[0].rows;
     if (stream->input_utc_ns != IQF_UTC_UNKNOWN)
-        add_start_time(line, size, stream->input_utc_ns);
+        add_start_time(line, size, utc_after(stream->input_utc_ns, -stream->time_offset_s, 1));
     const plot_unit hertz = unit_of_frequency(stream->bin_hz);
     add_phrase(line, size, "%lld bins of %.4g %s", (long long)stream->bins,
                stream->bin_hz / hertz.size, hertz.name);
@@ -138,6 +138,12 @@ static void describe_frames(const waterfall_figure *figure, char *line, size_t s
         add_phrase(line, size, "%lld rows of %.4g %s", rows, row_s / time.size, time.name);
     else if (rows == 1)
         add_phrase(line, size, "one spectrum of %.4g %s", row_s / time.size, time.name);
+    if (figure->later_segments)
+        add_phrase(line, size, "%lld segments, end to end", (long long)figure->later_segments + 1);
+    if (figure->flaws[FLAW_GAP])
+        add_phrase(line, size, "gaps: %lld", (long long)figure->flaws[FLAW_GAP]);
+    if (figure->flaws[FLAW_INVALID])
+        add_phrase(line, size, "invalid stretches: %lld", (long long)figure->flaws[FLAW_INVALID]);
 }
 
 static void draw_heading(cairo_t *cr, const waterfall_figure *figure)
@@ -145,7 +151,7 @@ static void draw_heading(cairo_t *cr, const waterfall_figure *figure)
     const double room = figure->width - AXIS_SIDE_ROOM - AXIS_OVERHANG;
     const label_style title = {.size = 18, .ink = INK_TEXT, .bold = true, .max_width = room};
     const label_style subtitle = {.size = 13, .ink = INK_MUTED, .max_width = room};
-    char line[4 * PHRASE_SIZE] = "";
+    char line[6 * PHRASE_SIZE] = "";
     describe_frames(figure, line, sizeof line);
     label_draw(cr, title, AXIS_SIDE_ROOM, 27, figure->title);
     label_draw(cr, subtitle, AXIS_SIDE_ROOM, 52, line);

@@ -2,6 +2,7 @@
 #ifndef IQF_WATERFALL_FIGURE_H
 #define IQF_WATERFALL_FIGURE_H
 
+#include "io/flaw.h"
 #include "io/plot/canvas.h"
 #include "io/plot/level_range.h"
 
@@ -14,6 +15,7 @@ typedef struct waterfall_figure {
     level_range levels; /* NaN where automatic */
     raster rasters[MAX_PANELS];
     double end_sample; /* of the last row */
+    int64_t later_segments, flaws[FLAW_INVALID + 1];
 } waterfall_figure;
 
 /* Where this channel's waterfall goes. It needs only the stream, the width and the height. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "io/sources/bare_samples.h"
+#include "io/formats/bare_samples.h"
 
 static iqf_status memory_open(void *state, const char *input, int threads, input_info *info)
 {

@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 #include "base/utc.h"
-#include "io/sources/bare_samples.h"
+#include "io/formats/bare_samples.h"
+#include "io/source.h"
 
 #define PATIENCE_S 0.1
 

@@ -7,7 +7,7 @@
 extern const iqf_kernels cpu_kernels;
 
 iqf_status cpu_measure(iqf_device *, iqf_ceilings *);
-iqf_status cpu_unpack(iqf_device *, const iqf_feed *, iqf_op **);
+iqf_status cpu_unpack(iqf_device *, const iqf_feed *, const iqf_unpack *, iqf_op **);
 iqf_status cpu_magnitude(iqf_device *, const iqf_feed *, iqf_op **);
 iqf_status cpu_fir(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **);
 iqf_status cpu_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **);

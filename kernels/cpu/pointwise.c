@@ -7,6 +7,11 @@
 
 enum { TILE = 4096 }; /* samples a task, so that its scratch stays in the first-level cache */
 
+typedef struct unpack_op {
+    cpu_op base;
+    iqf_unpack unpack;
+} unpack_op;
+
 static int64_t frames_per_tile(const cpu_op *op)
 {
     return iqf_ceil_div(TILE, op->feed.channels);
@@ -21,14 +26,16 @@ static void unpack_tile(const void *self, const iqf_work *work, int64_t tile, fl
     const char *in = (const char *)work->in +
                      (work->start + first) * channels * iqf_format_bytes(op->feed.format);
     float *out = (float *)work->out + first * width;
-    format_to_floats(op->feed.format, in, count * channels * width, channels == 1 ? out : scratch);
-    if (channels == 1)
+    const iqf_unpack *how = &((const unpack_op *)self)->unpack;
+    const bool as_it_lies = channels == 1 && how->gain == 1 && !how->swap_iq;
+    format_to_floats(op->feed.format, in, count * channels * width, as_it_lies ? out : scratch);
+    if (as_it_lies)
         return;
     for (int64_t c = 0; c < channels; c++)
         for (int64_t i = 0; i < count; i++)
             for (int64_t part = 0; part < width; part++)
                 out[(c * work->out_stride + i) * width + part] =
-                    scratch[(i * channels + c) * width + part];
+                    how->gain * scratch[(i * channels + c) * width + (part ^ how->swap_iq)];
 }
 
 static iqf_status unpack(iqf_op *self, const iqf_work *work, iqf_cost *cost)
@@ -39,11 +46,13 @@ static iqf_status unpack(iqf_op *self, const iqf_work *work, iqf_cost *cost)
     return IQF_OK;
 }
 
-iqf_status cpu_unpack(iqf_device *device, const iqf_feed *feed, iqf_op **created)
+iqf_status cpu_unpack(iqf_device *device, const iqf_feed *feed, const iqf_unpack *how, iqf_op **created)
 {
-    cpu_op *op = cpu_op_create(sizeof *op, device, feed, "unpack", unpack, created);
-    return op ? cpu_op_reserve(op, INT64_MAX, 2 * frames_per_tile(op) * feed->channels)
-              : IQF_FAILED;
+    unpack_op *op = cpu_op_create(sizeof *op, device, feed, "unpack", unpack, created);
+    if (!op)
+        return IQF_FAILED;
+    op->unpack = *how;
+    return cpu_op_reserve(&op->base, INT64_MAX, 2 * frames_per_tile(&op->base) * feed->channels);
 }
 
 SIMD_CLONES static void magnitude_tile(const void *self, const iqf_work *work, int64_t task,

@@ -1,9 +1,9 @@
 /* Averaged power spectra on FFTW. kernels/averaging.h says how the frames are shared out. */
 #include <fftw3.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/planner_lock.h"
 #include "base/simd.h"
 #include "kernels/averaging.h"
 #include "kernels/costs.h"
@@ -20,9 +20,6 @@ typedef struct spectrum_op {
     double *carry;   /* [channels][bins] */
     averaging plan;  /* of the call in progress */
 } spectrum_op;
-
-static pthread_mutex_t planner_lock =
-    PTHREAD_MUTEX_INITIALIZER; /* FFTW's planner is not reentrant */
 
 /* Floats between the transform's input and output, both of which FFTW wants aligned. */
 static int64_t buffer_floats(const spectrum_op *op)

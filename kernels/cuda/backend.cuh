@@ -146,7 +146,7 @@ __device__ Record *queue_push(iqf_queue *queue, int64_t room)
 }
 
 iqf_status cuda_measure(iqf_device *, iqf_ceilings *);
-iqf_status cuda_unpack(iqf_device *, const iqf_feed *, iqf_op **);
+iqf_status cuda_unpack(iqf_device *, const iqf_feed *, const iqf_unpack *, iqf_op **);
 iqf_status cuda_magnitude(iqf_device *, const iqf_feed *, iqf_op **);
 iqf_status cuda_fir(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **);
 iqf_status cuda_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **);

@@ -39,13 +39,17 @@ __device__ float read_value(iqf_format format, const void *values, int64_t i)
         return (read_word<uint16_t>(values, i, big) - 32767.5f) * 0x1p-15f;
     case IQF_I32:
         return float(int32_t(read_word<uint32_t>(values, i, big))) * 0x1p-31f;
+    case IQF_I24: {
+        const uint8_t *bytes = static_cast<const uint8_t *>(values) + 3 * i;
+        return float(int32_t(bytes[0] << 8 | bytes[1] << 16 | uint32_t(bytes[2]) << 24)) * 0x1p-31f;
+    }
     default: // twice the distance from the centre is a whole number
         return float(2 * int64_t(read_word<uint32_t>(values, i, big)) - 0xFFFFFFFF) * 0x1p-32f;
     }
 }
 
 // Threads follow the output: a real or imaginary part each, in channel blockIdx.y.
-__global__ void unpack(Input input, int values, float *out, int64_t out_stride)
+__global__ void unpack(Input input, iqf_unpack how, int values, float *out, int64_t out_stride)
 {
     const int shift = input.format.is_complex, channel = blockIdx.y, channels = gridDim.y;
 #pragma unroll
@@ -54,7 +58,7 @@ __global__ void unpack(Input input, int values, float *out, int64_t out_stride)
         const int64_t sample = int64_t(input.start + (i >> shift)) * channels + channel;
         if (i < values)
             out[(channel * out_stride << shift) + i] =
-                read_value(input.format, input.samples, (sample << shift) + (i & shift));
+                how.gain * read_value(input.format, input.samples, (sample << shift) + ((i & shift) ^ how.swap_iq));
     }
 }
 
@@ -74,45 +78,55 @@ __global__ void magnitude(Input input, int count, float *out, int64_t out_stride
                 input.format.is_complex ? sqrtf(power_of(x[step])) : fabsf(x[step].x);
 }
 
-class Pointwise : public CudaOp
-{
+class Unpack : public CudaOp {
   public:
     using CudaOp::CudaOp;
-    using Kernel = void (*)(Input, int, float *, int64_t);
-    using Cost = void (*)(iqf_cost *, const iqf_feed *, int64_t);
 
-    iqf_status set_up(const char *name, Kernel kernel_function, Cost cost_function, int item_values)
+    iqf_status set_up(const iqf_unpack &parameters)
     {
-        function = kernel_function;
-        cost_of = cost_function;
-        values_an_item = item_values;
-        return describe(name, function);
+        how = parameters;
+        return describe("unpack", unpack);
     }
 
   private:
     iqf_status run(const iqf_work &work) override
     {
-        cost_of(cost, &feed, work.items);
-        const int values = int(work.items) * values_an_item;
-        return launch(function, dim3(blocks_for(values, values_a_block), feed.channels),
-                      block_threads, Input(feed, work), values, static_cast<float *>(work.out),
-                      work.out_stride);
+        cost_of_unpack(cost, &feed, work.items);
+        const int values = int(work.items) * (feed.format.is_complex ? 2 : 1);
+        return launch(unpack, dim3(blocks_for(values, values_a_block), feed.channels), block_threads,
+                      Input(feed, work), how, values, static_cast<float *>(work.out), work.out_stride);
     }
 
-    Kernel function;
-    Cost cost_of;
-    int values_an_item;
+    iqf_unpack how;
+};
+
+class Magnitude : public CudaOp {
+  public:
+    using CudaOp::CudaOp;
+
+    iqf_status set_up()
+    {
+        return describe("magnitude", magnitude);
+    }
+
+  private:
+    iqf_status run(const iqf_work &work) override
+    {
+        cost_of_magnitude(cost, &feed, work.items);
+        return launch(magnitude, dim3(blocks_for(work.items, values_a_block), feed.channels),
+                      block_threads, Input(feed, work), int(work.items),
+                      static_cast<float *>(work.out), work.out_stride);
+    }
 };
 
 } // namespace
 
-iqf_status cuda_unpack(iqf_device *device, const iqf_feed *feed, iqf_op **op)
+iqf_status cuda_unpack(iqf_device *device, const iqf_feed *feed, const iqf_unpack *how, iqf_op **op)
 {
-    return create_op<Pointwise>(device, feed, op, "unpack", unpack, cost_of_unpack,
-                                feed->format.is_complex ? 2 : 1);
+    return create_op<Unpack>(device, feed, op, *how);
 }
 
 iqf_status cuda_magnitude(iqf_device *device, const iqf_feed *feed, iqf_op **op)
 {
-    return create_op<Pointwise>(device, feed, op, "magnitude", magnitude, cost_of_magnitude, 1);
+    return create_op<Magnitude>(device, feed, op);
 }

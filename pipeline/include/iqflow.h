@@ -33,6 +33,9 @@ void iqf_pipeline_destroy(iqf_pipeline *pipeline);
 /* A path, "-" or "scene:FILE". It replaces any earlier input. */
 iqf_status iqf_pipeline_set_input(iqf_pipeline *pipeline, const char *input);
 
+/* A further recording, which continues the input. */
+iqf_status iqf_pipeline_add_input(iqf_pipeline *pipeline, const char *path);
+
 /* Interleaved samples in host memory, which must last until the run ends. Set the options `format`
  * and `rate` of "input" to describe them. */
 iqf_status iqf_pipeline_set_input_memory(iqf_pipeline *pipeline, const void *samples, size_t bytes);

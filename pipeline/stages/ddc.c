@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "io/source.h"
+#include "io/input_info.h"
 #include "pipeline/stages/filter.h"
 
 enum { MAX_BANK_TAPS = 1 << 26 }; /* over all offsets */

@@ -7,13 +7,14 @@ static iqf_status plan_unpack(void *state, const iqf_stream *in, stage_plan *pla
 
 static iqf_status open_unpack(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op)
 {
-    return device->kernels->unpack(device, feed, op);
+    return device->kernels->unpack(device, feed, state, op);
 }
 
 const stage_type unpack_stage = {
     .name = "unpack",
     .summary = "Interleaved channels in any format to floats, channel by channel",
     .output = IQF_SAMPLES,
+    .state_size = sizeof(iqf_unpack), /* the engine fills it */
     .plan = plan_unpack,
     .open = open_unpack,
 };

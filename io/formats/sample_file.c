@@ -1,13 +1,14 @@
-#include "io/sources/sample_file.h"
+#include "io/formats/sample_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/sources/bare_samples.h"
+#include "io/formats/bare_samples.h"
 
 iqf_status sample_file_open(sample_file *file, const char *path, int threads, input_info *info)
 {
@@ -29,28 +30,46 @@ iqf_status sample_file_open(sample_file *file, const char *path, int threads, in
     return IQF_OK;
 }
 
-iqf_status sample_file_add_extent(sample_file *file, int64_t first_sample, int64_t first_byte)
+iqf_status sample_file_describe(input_info *info, iqf_format format, int64_t frame_bytes,
+                                const char *from)
 {
-    const size_t count = file->extent_count;
-    if ((count & (count - 1)) == 0) { /* full whenever the count is a power of two */
-        file_extent *larger = iqf_realloc(file->extents, 2 * count, sizeof *larger);
-        if (!larger)
-            return IQF_FAILED;
-        file->extents = larger;
-    }
-    file->extents[file->extent_count++] = (file_extent){first_sample, first_byte};
+    input_learn_format(info, format, from);
+    const int64_t sample_bytes = (int64_t)iqf_format_bytes(info->format);
+    if (frame_bytes % sample_bytes == 0)
+        input_learn_channels(info, (int)IQF_MIN(frame_bytes / sample_bytes, INT_MAX), from);
+    char name[FORMAT_NAME_SIZE];
+    if (!info->channels_from)
+        return IQF_REFUSE("its frames of %lld bytes are not 1 to %d channels of %s; give --channels",
+                          (long long)frame_bytes, MAX_CHANNELS, format_name(name, info->format));
     return IQF_OK;
 }
 
-iqf_status sample_file_measure(sample_file *file, int64_t end_byte, input_info *info)
+iqf_status sample_file_take(sample_file *file, int64_t at, int64_t size, const input_info *info)
 {
+    IQF_TRY(iqf_make_room(&file->extents, file->extent_count, sizeof *file->extents));
+    file->extents[file->extent_count++] = (file_extent){file->samples, at};
     file->frame_bytes = bare_samples_frame_bytes(info);
-    const file_extent *last = &file->extents[file->extent_count - 1];
-    const int64_t bytes = last->first_sample * file->frame_bytes + end_byte - last->first_byte;
-    IQF_TRY(bare_samples_check_length(file->path, bytes, file->frame_bytes));
-    info->samples = file->samples = bytes / file->frame_bytes;
-    info->samples_from = "file size";
+    file->samples += size / file->frame_bytes;
+    file->spare_bytes = size % file->frame_bytes;
     return IQF_OK;
+}
+
+iqf_status sample_file_take_stated(sample_file *file, int64_t at, double size, const input_info *info)
+{
+    const int64_t room = file->file_bytes - at;
+    const bool fits = size >= 0 && size <= (double)room;
+    if (!fits)
+        iqf_log(IQF_LOG_WARNING, "'%s' is cut short: it holds %lld of its %.15g bytes of samples",
+                file->path, (long long)room, size);
+    return sample_file_take(file, at, fits ? (int64_t)size : room, info);
+}
+
+iqf_status sample_file_finish(sample_file *file, input_info *info)
+{
+    info->samples = file->samples;
+    info->samples_from = "file size";
+    return bare_samples_check_length(file->path, file->samples * file->frame_bytes + file->spare_bytes,
+                                     file->frame_bytes);
 }
 
 iqf_status sample_file_seek(void *state, int64_t index)
@@ -73,6 +92,14 @@ static int read_fully(int fd, char *out, int64_t size, int64_t offset)
         done += IQF_MAX(got, 0);
     }
     return 0;
+}
+
+iqf_status sample_file_peek(const sample_file *file, int64_t at, void *to, size_t size)
+{
+    const int error = read_fully(file->fd, to, (int64_t)size, at);
+    if (error == ENODATA)
+        return IQF_REFUSE("it ends within its header, after %lld bytes", (long long)file->file_bytes);
+    return error ? IQF_FAIL("cannot read '%s': %s", file->path, strerror(error)) : IQF_OK;
 }
 
 static iqf_status read_bytes(const sample_file *file, char *out, int64_t size, int64_t offset)

@@ -1,4 +1,4 @@
-#include "io/formats/typed_text.h"
+#include "base/typed_text.h"
 
 #include <iconv.h>
 #include <string.h>

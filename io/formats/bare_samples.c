@@ -1,7 +1,8 @@
-#include "io/sources/bare_samples.h"
+#include "io/formats/bare_samples.h"
 
 #include <inttypes.h>
 
+#include "io/formats/file_name.h"
 #include "io/formats/file_type.h"
 
 /* One thread copies about 5 GB/s out of the page cache, a tenth of what a GPU can take in. A slice
@@ -10,21 +11,17 @@ enum { MIN_SLICE_BYTES = 1 << 20 };
 
 iqf_status bare_samples_describe(const char *name, input_info *info)
 {
-    if (!info->format_from) {
-        if (!file_type_raw(name, &info->format))
-            return IQF_REFUSE("the sample format of '%s' is unknown%s; give --format, such as cu8 "
-                              "(rtl_sdr), cs8 (HackRF), cs16 or cf32 (GNU Radio, gqrx)",
-                              name,
-                              text_ends_with(name, ".sigmf-data")
-                                  ? ", since its .sigmf-meta file is missing"
-                                  : "");
-        info->format_from = "file extension";
-    }
-    if (!info->channels_from) {
-        info->channels = 1;
-        info->channels_from = "default";
-    }
-    return IQF_OK;
+    iqf_format format;
+    if (file_type_raw(name, &format))
+        input_learn_format(info, format, "file extension");
+    file_name_learn(name, true, info);
+    input_learn_channels(info, 1, "default");
+    if (info->format_from)
+        return IQF_OK;
+    return IQF_REFUSE("the sample format of '%s' is unknown%s; give --format, such as cu8 "
+                      "(rtl_sdr), cs8 (HackRF), cs16 or cf32 (GNU Radio, gqrx)",
+                      name,
+                      text_ends_with(name, ".sigmf-data") ? ", since its .sigmf-meta file is missing" : "");
 }
 
 int64_t bare_samples_frame_bytes(const input_info *info)

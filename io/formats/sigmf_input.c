@@ -1,0 +1,174 @@
+#include "io/formats/sigmf_input.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/utc.h"
+#include "io/formats/bare_samples.h"
+
+/* Recorders stamp each capture from the computer's clock, which jitters by about this much, and
+ * drifts from the radio's by up to this share. */
+#define CLOCK_SLACK_S 0.01
+#define CLOCK_DRIFT 1e-4
+
+static const char from_meta[] = "SigMF metadata";
+
+static iqf_status describe_samples(const sigmf_meta *meta, input_info *info)
+{
+    if (!info->format_from) {
+        IQF_TRY(sigmf_meta_format(meta, &info->format));
+        IQF_TRY(sigmf_meta_full_scale(meta, &info->full_scale));
+        info->format_from = from_meta;
+    }
+    if (!info->channels_from) {
+        IQF_TRY(sigmf_meta_channels(meta, MAX_CHANNELS, &info->channels));
+        info->channels_from = from_meta;
+    }
+    double rate_hz = NAN;
+    if (!info->rate_from)
+        IQF_TRY(sigmf_meta_rate(meta, &rate_hz));
+    input_learn_rate(info, rate_hz, from_meta);
+    return IQF_OK;
+}
+
+/* What the captures so far have established, as they recorded it. */
+typedef struct history {
+    double freq_hz;
+    int64_t index;  /* in the radio's stream, of the latest capture */
+    int64_t utc_ns; /* the latest stamp, and the samples from it to the latest capture */
+    double stamp_age;
+} history;
+
+static input_break break_before(const sigmf_capture *c, history *h, double rate_hz)
+{
+    const int64_t stored = c->first_sample - c[-1].first_sample;
+    const int64_t advance = c->global_index >= 0 ? c->global_index - h->index : stored;
+    input_break b = {.at = c->first_sample,
+                     .lost = advance > stored ? advance - stored : 0,
+                     .is_adrift = advance < stored,
+                     .is_retuned = !isnan(c->freq_hz) && c->freq_hz != h->freq_hz,
+                     .freq_hz = c->freq_hz,
+                     .utc_ns = c->utc_ns};
+    h->index = c->global_index >= 0 ? c->global_index : h->index + IQF_MIN(stored, INT64_MAX - h->index);
+    h->stamp_age += (double)stored + (double)b.lost;
+    if (c->utc_ns != IQF_UTC_UNKNOWN && h->utc_ns != IQF_UTC_UNKNOWN) {
+        const double clock_s = 1e-9 * ((double)c->utc_ns - (double)h->utc_ns);
+        const double counted_s = h->stamp_age / rate_hz;
+        b.is_adrift |= fabs(clock_s - counted_s) > CLOCK_SLACK_S + CLOCK_DRIFT * counted_s;
+    }
+    if (c->utc_ns != IQF_UTC_UNKNOWN) {
+        h->utc_ns = c->utc_ns;
+        h->stamp_age = 0;
+    }
+    h->freq_hz = b.is_retuned ? c->freq_hz : h->freq_hz;
+    return b;
+}
+
+/* --freq and --utc correct the first capture, and every later one by as much. */
+static iqf_status describe_captures(const sigmf_meta *meta, input_info *info)
+{
+    const sigmf_capture *first = meta->captures;
+    const int64_t start_ns = first->first_sample == 0
+                                 ? first->utc_ns
+                                 : utc_after(first->utc_ns, -(double)first->first_sample, info->rate_hz);
+    input_learn_freq(info, first->freq_hz, from_meta);
+    input_learn_utc(info, start_ns, from_meta);
+    const double shift_hz = isnan(first->freq_hz) ? 0 : info->freq_hz - first->freq_hz;
+
+    history h = {first->freq_hz, first->global_index, first->utc_ns};
+    for (const sigmf_capture *c = first + 1; c < first + meta->capture_count; c++) {
+        input_break b = break_before(c, &h, info->rate_hz);
+        b.freq_hz += shift_hz;
+        if (start_ns != IQF_UTC_UNKNOWN && b.utc_ns != IQF_UTC_UNKNOWN)
+            b.utc_ns = utc_shifted(b.utc_ns, start_ns, info->utc_ns);
+        if (b.lost > 0 || b.is_adrift || b.is_retuned)
+            IQF_TRY(input_add_break(info, b));
+    }
+    return IQF_OK;
+}
+
+/* Annotations give radio frequencies, so they move with a centre that the user has corrected. */
+static iqf_status pass_annotations(const sigmf_meta *meta, input_info *info)
+{
+    static const char *const edges[] = {"core:freq_lower_edge", "core:freq_upper_edge"};
+    info->annotations = json_incref(meta->annotations);
+    const double recorded_hz = meta->captures[0].freq_hz;
+    const double shift_hz = info->freq_hz - (isnan(recorded_hz) ? 0 : recorded_hz);
+    if (!info->freq_from || shift_hz == 0)
+        return IQF_OK;
+    size_t i;
+    json_t *annotation;
+    json_array_foreach (info->annotations, i, annotation) {
+        for (size_t e = 0; e < IQF_COUNT(edges); e++) {
+            json_t *edge = json_object_get(annotation, edges[e]);
+            if (json_is_number(edge) &&
+                json_object_set_new(annotation, edges[e],
+                                    json_real(json_number_value(edge) + shift_hz)) != 0)
+                return IQF_FAIL("out of memory for the annotations");
+        }
+    }
+    return IQF_OK;
+}
+
+static void warn_of_extensions(const char *name, const sigmf_meta *meta)
+{
+    const json_t *extensions = json_object_get(meta->global, "core:extensions");
+    size_t i;
+    const json_t *extension;
+    json_array_foreach (extensions, i, extension) {
+        const char *called = json_string_value(json_object_get(extension, "name"));
+        if (called && json_is_false(json_object_get(extension, "optional")))
+            iqf_log(IQF_LOG_WARNING, "'%s' requires the extension '%.80s', which iqflow ignores",
+                    name, called);
+    }
+}
+
+/* iqflow's own recordings keep the centre of each channel. */
+static iqf_status pass_channel_offsets(const sigmf_meta *meta, input_info *info)
+{
+    const json_t *offsets = json_object_get(meta->global, SIGMF_CHANNEL_OFFSETS);
+    if (json_array_size(offsets) != (size_t)info->channels)
+        return IQF_OK;
+    info->offset_hz = iqf_calloc(info->channels, sizeof *info->offset_hz);
+    if (!info->offset_hz)
+        return IQF_FAILED;
+    for (int c = 0; c < info->channels; c++) {
+        const double offset_hz = json_number_value(json_array_get(offsets, c));
+        info->offset_hz[c] = fmax(fmin(offset_hz, MAX_FREQ_HZ), -MAX_FREQ_HZ);
+    }
+    return IQF_OK;
+}
+
+iqf_status sigmf_input_describe(const char *name, const char *text, size_t size, sigmf_meta *meta,
+                                input_info *info)
+{
+    IQF_TRY(iqf_within(sigmf_meta_parse(text, size, meta), "'%s'", name));
+    IQF_TRY(iqf_within(describe_samples(meta, info), "'%s'", name));
+    IQF_TRY(describe_captures(meta, info));
+    warn_of_extensions(name, meta);
+    IQF_TRY(pass_channel_offsets(meta, info));
+    return pass_annotations(meta, info);
+}
+
+/* Each capture's header pushes its own samples, and all later ones, further into the file. */
+iqf_status sigmf_input_locate(const sigmf_meta *meta, sample_file *file, int64_t start, int64_t size,
+                              input_info *info)
+{
+    const int64_t frame_bytes = bare_samples_frame_bytes(info);
+    const int64_t end = start + IQF_MAX(size - meta->trailing_bytes, 0);
+    for (const sigmf_capture *c = meta->captures; c < meta->captures + meta->capture_count; c++) {
+        const int64_t samples = c->first_sample - file->samples;
+        if (samples > (end - start) / frame_bytes) {
+            iqf_log(IQF_LOG_WARNING, "'%s' ends before the capture at sample %" PRId64, file->path,
+                    c->first_sample);
+            break;
+        }
+        if (c->header_bytes == 0)
+            continue;
+        IQF_TRY(sample_file_take(file, start, samples * frame_bytes, info));
+        start += samples * frame_bytes;
+        start += IQF_MIN(c->header_bytes, end - start);
+    }
+    IQF_TRY(sample_file_take(file, start, end - start, info));
+    return sample_file_finish(file, info);
+}

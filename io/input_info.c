@@ -1,0 +1,84 @@
+#include "io/input_info.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+input_info input_info_unknown(void)
+{
+    return (input_info){.samples = -1,
+                        .rate_hz = NAN,
+                        .freq_hz = NAN,
+                        .utc_ns = IQF_UTC_UNKNOWN,
+                        .gps_week_s = NAN};
+}
+
+void input_info_release(input_info *info)
+{
+    free(info->offset_hz);
+    free(info->breaks);
+    json_decref(info->annotations);
+    text_list_free(&info->files);
+    *info = input_info_unknown();
+}
+
+void input_learn_format(input_info *info, iqf_format format, const char *from)
+{
+    if (info->format_from)
+        return;
+    info->format = format;
+    info->format_from = from;
+}
+
+void input_learn_channels(input_info *info, int channels, const char *from)
+{
+    if (info->channels_from || channels < 1 || channels > MAX_CHANNELS)
+        return;
+    info->channels = channels;
+    info->channels_from = from;
+}
+
+void input_learn_rate(input_info *info, double rate_hz, const char *from)
+{
+    if (info->rate_from || !(rate_hz >= MIN_RATE_HZ && rate_hz <= MAX_RATE_HZ))
+        return;
+    info->rate_hz = rate_hz;
+    info->rate_from = from;
+}
+
+void input_learn_freq(input_info *info, double freq_hz, const char *from)
+{
+    if (info->freq_from || !(fabs(freq_hz) <= MAX_FREQ_HZ))
+        return;
+    info->freq_hz = freq_hz;
+    info->freq_from = from;
+}
+
+void input_learn_utc(input_info *info, int64_t utc_ns, const char *from)
+{
+    if (info->utc_from || utc_ns == IQF_UTC_UNKNOWN)
+        return;
+    info->utc_ns = utc_ns;
+    info->utc_from = from;
+}
+
+iqf_status input_add_break(input_info *info, input_break added)
+{
+    IQF_TRY(iqf_make_room(&info->breaks, info->break_count, sizeof added));
+    info->breaks[info->break_count++] = added;
+    return IQF_OK;
+}
+
+double input_gain(const input_info *info)
+{
+    const iqf_scalar scalar = info->format.scalar;
+    const double own = iqf_scalar_is_float(scalar) ? 1 : exp2(8.0 * (double)iqf_scalar_bytes(scalar) - 1);
+    return info->full_scale > 0 ? own / info->full_scale : 1;
+}
+
+int64_t input_lost_samples(const input_info *info)
+{
+    int64_t lost = 0;
+    for (size_t i = 0; i < info->break_count; i++)
+        lost = IQF_MIN(lost + IQF_MIN(info->breaks[i].lost, MAX_SAMPLE_INDEX), MAX_SAMPLE_INDEX);
+    return lost;
+}

@@ -1,0 +1,72 @@
+/* What is known of an input, and how each thing came to be known. */
+#ifndef IQF_INPUT_INFO_H
+#define IQF_INPUT_INFO_H
+
+#include <jansson.h>
+
+#include "base/format.h"
+#include "base/text.h"
+
+enum { MAX_CHANNELS = 4096 };
+
+#define MIN_RATE_HZ 1e-6
+#define MAX_RATE_HZ 1e12
+#define MAX_FREQ_HZ 1e15
+#define MAX_SAMPLE_INDEX (INT64_C(1) << 52) /* indices must stay exact in a double */
+
+/* A place where the samples do not simply go on. */
+typedef struct input_break {
+    int64_t at;      /* stored samples before it */
+    int64_t lost;    /* samples that are known to be missing there */
+    bool is_adrift;  /* an unknown number is missing too */
+    bool is_retuned; /* to freq_hz */
+    double freq_hz;
+    int64_t utc_ns; /* of the sample after it, or IQF_UTC_UNKNOWN */
+} input_break;
+
+/* Beside each value stands where it came from, as constant text for `iqflow info` ("--rate",
+ * "SigMF metadata", "file name"); NULL means it is unknown. */
+typedef struct input_info {
+    iqf_format format;
+    const char *format_from;
+    int channels; /* interleaved sample by sample */
+    const char *channels_from;
+    int64_t samples; /* stored, in each channel; -1 when unknown */
+    const char *samples_from;
+    double rate_hz; /* NaN when unknown */
+    const char *rate_from;
+    double freq_hz; /* NaN when unknown */
+    const char *freq_from;
+    int64_t utc_ns; /* of sample 0 */
+    const char *utc_from;
+
+    double full_scale;     /* the code that stands for 1; 0 where it is the format's own */
+    double gps_week_s;     /* sample 0's second of the GPS week; NaN when unknown */
+    const char *recording; /* which of an archive's recordings was asked for; or NULL */
+
+    double *offset_hz;   /* of each channel from the centre; or NULL for none */
+    input_break *breaks; /* in order */
+    size_t break_count;
+    json_t *annotations; /* SigMF annotations on the stored samples, in order; or NULL */
+    text_list files;     /* every file that the source reads, which no output may replace */
+} input_info;
+
+input_info input_info_unknown(void);
+void input_info_release(input_info *info);
+
+/* Each takes a value unless one is known already or this one is out of range. */
+void input_learn_format(input_info *info, iqf_format format, const char *from);
+void input_learn_channels(input_info *info, int channels, const char *from);
+void input_learn_rate(input_info *info, double rate_hz, const char *from);
+void input_learn_freq(input_info *info, double freq_hz, const char *from);
+void input_learn_utc(input_info *info, int64_t utc_ns, const char *from);
+
+iqf_status input_add_break(input_info *info, input_break added);
+
+/* What takes the format's own scale to that of `full_scale`. */
+double input_gain(const input_info *info);
+
+/* Known to be missing, over the whole input. */
+int64_t input_lost_samples(const input_info *info);
+
+#endif

@@ -1,0 +1,127 @@
+#include "pipeline/screen.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/simd.h"
+#include "io/formats/bare_samples.h"
+
+enum { CHUNK = 4096 }; /* samples */
+
+/* A value is suspect unless it lies strictly between these, on the format's own scale. */
+typedef struct limits {
+    float low, high;
+} limits;
+
+static limits limits_of(const input_info *info)
+{
+    const iqf_scalar scalar = info->format.scalar;
+    if (iqf_scalar_is_float(scalar))
+        return (limits){-LARGEST_VALID, LARGEST_VALID};
+    const double step = exp2(1 - 8.0 * (double)iqf_scalar_bytes(scalar)), top = 1 / input_gain(info);
+    const bool is_unsigned = scalar == IQF_U8 || scalar == IQF_U16 || scalar == IQF_U32;
+    return (limits){(float)(-top + (is_unsigned ? step / 2 : 0)),
+                    (float)(top - (is_unsigned ? step / 2 : step))};
+}
+
+#define RETURN_IF_WITHIN(type, low, high)                                                          \
+    do {                                                                                           \
+        type least = 0, most = 0;                                                                  \
+        memcpy(&least, values, sizeof least);                                                      \
+        for (int i = 0; i < count; i++) {                                                          \
+            type v;                                                                                \
+            memcpy(&v, values + i * sizeof v, sizeof v);                                           \
+            least = IQF_MIN(least, v);                                                             \
+            most = IQF_MAX(most, v);                                                               \
+        }                                                                                          \
+        return least > (low) && most < (high);                                                     \
+    } while (0)
+
+/* Nearly every chunk is clean, and for the formats of radios this tells so at the cache's speed. */
+SIMD_CLONES static bool is_surely_clean(iqf_format format, limits l, const char *values, int count)
+{
+    if (format.big_endian)
+        return false;
+    if (format.scalar == IQF_I16)
+        RETURN_IF_WITHIN(int16_t, l.low * 0x1p15f, l.high * 0x1p15f);
+    if (format.scalar == IQF_I8)
+        RETURN_IF_WITHIN(int8_t, l.low * 0x1p7f, l.high * 0x1p7f);
+    if (format.scalar == IQF_U8)
+        RETURN_IF_WITHIN(uint8_t, l.low * 0x1p7f + 127.5f, l.high * 0x1p7f + 127.5f);
+    if (format.scalar != IQF_F32)
+        return false;
+    int suspects = 0;
+    for (int i = 0; i < count; i++) {
+        float v;
+        memcpy(&v, values + i * sizeof v, sizeof v);
+        suspects |= !(fabsf(v) < l.high);
+    }
+    return !suspects;
+}
+
+/* Sets is_suspect[i] for each sample, unless it returns 0 for a chunk that has none. */
+SIMD_CLONES static int find_suspects(iqf_format format, limits l, const char *samples, int count,
+                                     bool *restrict is_suspect)
+{
+    const int width = format.is_complex ? 2 : 1;
+    if (is_surely_clean(format, l, samples, count * width))
+        return 0;
+    float x[2 * CHUNK];
+    format_to_floats(format, samples, (size_t)count * width, x);
+    int suspects = 0;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        const float a = x[i * width], b = x[i * width + width - 1];
+        is_suspect[i] = !((a > l.low) & (a < l.high) & (b > l.low) & (b < l.high));
+        suspects += is_suspect[i];
+    }
+    return suspects;
+}
+
+static void note_invalid(findings *found, int64_t sample)
+{
+    flaw *last = found->flaw_count ? &found->flaws[found->flaw_count - 1] : NULL;
+    if (last && (sample <= last->sample + last->count || found->flaw_count == MAX_BLOCK_FLAWS))
+        last->count = sample + 1 - last->sample;
+    else
+        found->flaws[found->flaw_count++] = (flaw){FLAW_INVALID, sample, 1};
+}
+
+static void zero_invalid(const input_info *info, char *samples, int64_t first, int64_t count,
+                         findings *found)
+{
+    const int64_t bytes = (int64_t)iqf_format_bytes(info->format);
+    bool is_suspect[CHUNK];
+    for (int64_t done = 0; done < count; done += CHUNK) {
+        const int length = (int)IQF_MIN(CHUNK, count - done);
+        if (!find_suspects(info->format, limits_of(info), samples + done * bytes, length, is_suspect))
+            continue;
+        for (int i = 0; i < length; i++) {
+            if (is_suspect[i]) {
+                memset(samples + (done + i) * bytes, 0, bytes);
+                note_invalid(found, first + (done + i) / info->channels);
+            }
+        }
+    }
+}
+
+void screen_block(const input_info *info, int threads, void *samples, int64_t first, int64_t count,
+                  findings *found)
+{
+    const limits l = limits_of(info);
+    const int64_t bytes = (int64_t)iqf_format_bytes(info->format), total = count * info->channels;
+    const int slices = bare_samples_slices(total * bytes, threads);
+    int64_t suspects = 0;
+    /* Shared out as the reading was, so that each thread finds its part in its own cache. */
+#pragma omp parallel for schedule(static) num_threads(slices) if (slices > 1) reduction(+ : suspects)
+    for (int64_t done = 0; done < total; done += CHUNK) {
+        bool is_suspect[CHUNK];
+        suspects += find_suspects(info->format, l, (char *)samples + done * bytes,
+                                  (int)IQF_MIN(CHUNK, total - done), is_suspect);
+    }
+    const bool is_float = iqf_scalar_is_float(info->format.scalar);
+    found->clipped = is_float ? 0 : suspects;
+    found->invalid = is_float ? suspects : 0;
+    found->flaw_count = 0;
+    if (found->invalid > 0)
+        zero_invalid(info, samples, first, total, found);
+}

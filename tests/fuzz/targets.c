@@ -1,0 +1,201 @@
+/* A libFuzzer target for each parser, chosen by the variable IQFLOW_FUZZ_TARGET. Files are written
+ * to the current folder. No target opens an output, a socket or a file outside that folder. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/utc.h"
+#include "io/formats/file_name.h"
+#include "io/formats/vector_text.h"
+#include "models/model.h"
+#include "pipeline/job.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+enum { PIECES = 12, PIECE_SAMPLES_MOST = 64 };
+
+static void write_file(const char *name, const void *data, size_t size)
+{
+    FILE *file = fopen(name, "wb");
+    if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
+        abort();
+}
+
+static void read_some(input *in)
+{
+    void *samples =
+        malloc(PIECE_SAMPLES_MOST * iqf_format_bytes(in->info.format) * in->info.channels);
+    piece p = {0};
+    findings found;
+    for (int i = 0; samples && i < PIECES && !p.ends_input; i++) {
+        if (timeline_next(&in->timeline, samples, PIECE_SAMPLES_MOST, &p) != IQF_OK)
+            break;
+        if (p.kind == PIECE_SAMPLES)
+            screen_block(&in->info, 1, samples, p.first, p.count, &found);
+    }
+    free(samples);
+}
+
+/* As a run would: opens the input, describes it, and reads its start. */
+static void read_input(const char *name, const char *key, const char *value)
+{
+    static recipe r;
+    input in = {0};
+    iqf_stream stream;
+    if (recipe_set_input(&r, name) == IQF_OK && recipe_set(&r, "input", key, value) == IQF_OK &&
+        input_open(&in, &r, 1) == IQF_OK) {
+        json_decref(input_describe(&in));
+        if (input_select(&in, &stream) == IQF_OK)
+            read_some(&in);
+    }
+    input_close(&in);
+    recipe_free(&r);
+    memset(&r, 0, sizeof r);
+}
+
+static void fuzz_file(const char *name, const char *data, size_t size)
+{
+    write_file(name, data, size);
+    read_input(name, size % 4 == 1 ? "rate" : "skip",
+               size % 4 == 1   ? "1k"
+               : size % 4 == 2 ? "5ms"
+                               : "0");
+}
+
+static void fuzz_wav(char *data, size_t size)
+{
+    fuzz_file("20260301T120000Z_77500_iq.wav", data, size);
+}
+
+static void fuzz_blue(char *data, size_t size)
+{
+    fuzz_file("in.tmp", data, size);
+}
+
+static void fuzz_npy(char *data, size_t size)
+{
+    write_file("in.npy", data, size);
+    read_input("in.npy", "rate", "1k");
+    vector values;
+    if (vector_file_read("in.npy", 4096, &values) == IQF_OK)
+        free(values.values);
+}
+
+static void fuzz_sdriq(char *data, size_t size)
+{
+    if (size >= 32 && size % 8 != 7) { /* the fuzzer would never find the CRC */
+        const uint32_t crc = (uint32_t)crc32(0, (const Bytef *)data, 28);
+        memcpy(data + 28, &crc, sizeof crc);
+    }
+    fuzz_file("in.sdriq", data, size);
+}
+
+static void fuzz_sigmf(char *data, size_t size)
+{
+    static const char samples[999];
+    write_file("in.sigmf-data", samples, sizeof samples);
+    fuzz_file("in.sigmf-meta", data, size);
+}
+
+static void fuzz_archive(char *data, size_t size)
+{
+    fuzz_file(size % 3 ? "in.sigmf" : "in_1ksps.cs16.gz", data, size);
+}
+
+static void fuzz_name(char *text, size_t size)
+{
+    input_info info = input_info_unknown();
+    file_name_learn(text, true, &info);
+    int64_t utc_ns, again_ns;
+    char formatted[UTC_TEXT_SIZE];
+    if (utc_parse(text, &utc_ns) && utc_parse(utc_format(formatted, utc_ns), &again_ns) &&
+        again_ns != utc_ns)
+        abort();
+    format_parse(text, &info.format);
+}
+
+static void fuzz_vector(char *text, size_t size)
+{
+    vector values = {0};
+    vector_text_parse(text, size, 4096, &values);
+    free(values.values);
+}
+
+static void fuzz_model(char *data, size_t size)
+{
+    model loaded = {0};
+    model_parse(&loaded, data, size);
+    model_free(&loaded);
+}
+
+static bool names_a_path(const char *text, size_t size)
+{
+    return memchr(text, '/', size) || memchr(text, '\\', size) || memchr(text, 0, size);
+}
+
+static void fuzz_scene(char *text, size_t size)
+{
+    if (names_a_path(text, size))
+        return;
+    write_file("chips.txt", "1 -1 1j", 7);
+    write_file("scene.yaml", text, size);
+    read_input("scene:scene.yaml", "skip", "0");
+}
+
+static void plan(recipe *r, iqf_status described)
+{
+    static const double centred[1];
+    const iqf_stream stream = {IQF_SAMPLES, 1, true, 1e6, centred, 1e6, .step_samples = 1};
+    const input in = {.info = {.format = {IQF_I16, true}}};
+    graph g = {0};
+    run_options options;
+    if (described == IQF_OK &&
+        options_parse(run_option_table, &r->run_options, &options) == IQF_OK &&
+        graph_plan(&g, r, &in, &stream) == IQF_OK)
+        graph_size(&g, 4096, RING_SLOTS);
+    graph_free(&g);
+    recipe_free(r);
+    memset(r, 0, sizeof *r);
+}
+
+static void fuzz_chain(char *text, size_t size)
+{
+    static recipe r;
+    if (!names_a_path(text, size))
+        plan(&r, recipe_add_chain(&r, text));
+}
+
+static void fuzz_config(char *text, size_t size)
+{
+    static recipe r;
+    if (names_a_path(text, size))
+        return;
+    write_file("run.yaml", text, size);
+    plan(&r, recipe_add_config(&r, "run.yaml"));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct {
+        const char *name;
+        void (*fuzz)(char *, size_t);
+    } targets[] = {
+        {"wav", fuzz_wav},     {"blue", fuzz_blue},   {"npy", fuzz_npy},
+        {"sdriq", fuzz_sdriq}, {"sigmf", fuzz_sigmf}, {"archive", fuzz_archive},
+        {"name", fuzz_name},   {"model", fuzz_model}, {"vector", fuzz_vector},
+        {"scene", fuzz_scene}, {"chain", fuzz_chain}, {"config", fuzz_config},
+    };
+    const char *name = getenv("IQFLOW_FUZZ_TARGET");
+    for (size_t i = 0; name && i < IQF_COUNT(targets); i++) {
+        if (strcmp(name, targets[i].name) != 0)
+            continue;
+        char *copy = calloc(size + 1, 1);
+        if (!copy)
+            abort();
+        targets[i].fuzz(memcpy(copy, data, size), size);
+        free(copy);
+        return 0;
+    }
+    abort();
+}
