@@ -34,9 +34,11 @@ static bool take_zone(const char *text, int *east_s)
     if (*text == '\0' || text_equal(text, "Z"))
         return true;
     const char sign = *text++;
-    int hours, minutes;
-    if ((sign != '+' && sign != '-') || !take(&text, 2, 0, 23, ":", &hours) ||
-        !take(&text, 2, 0, 59, NULL, &minutes))
+    int hours, minutes = 0;
+    if ((sign != '+' && sign != '-') || !take(&text, 2, 0, 23, NULL, &hours))
+        return false;
+    text += *text == ':' && text[1];
+    if (*text && !take(&text, 2, 0, 59, NULL, &minutes))
         return false;
     *east_s = (sign == '+' ? 60 : -60) * (hours * 60 + minutes);
     return *text == '\0';
@@ -45,8 +47,12 @@ static bool take_zone(const char *text, int *east_s)
 /* timegm and mktime turn 30 February into a day of March, so the result is checked. */
 static bool to_seconds(const civil_time *t, bool is_local, bool is_summer, int64_t *seconds)
 {
-    struct tm fields = {.tm_year = t->year - 1900, .tm_mon = t->month - 1, .tm_mday = t->day,
-                        .tm_hour = t->hour, .tm_min = t->minute, .tm_isdst = is_summer};
+    struct tm fields = {.tm_year = t->year - 1900,
+                        .tm_mon = t->month - 1,
+                        .tm_mday = t->day,
+                        .tm_hour = t->hour,
+                        .tm_min = t->minute,
+                        .tm_isdst = is_summer};
     *seconds = (is_local ? mktime(&fields) : timegm(&fields)) + t->second;
     return fields.tm_mon == t->month - 1 && fields.tm_mday == t->day && fields.tm_hour == t->hour &&
            fields.tm_min == t->minute && (fields.tm_isdst > 0) == is_summer;

@@ -15,6 +15,9 @@ static iqf_status refuse_syntax(const yaml_parser_t *parser, const char *path)
     if (parser->error == YAML_READER_ERROR)
         return IQF_REFUSE("%s: not UTF-8 text: %s at byte %zu", path, parser->problem,
                           parser->problem_offset);
+    if (parser->buffer.pointer && *parser->buffer.pointer == '\t')
+        return IQF_REFUSE("%s:%zu: a tab; YAML is indented with spaces", path,
+                          parser->problem_mark.line + 1);
     return IQF_REFUSE("%s:%zu: not valid YAML: %s %s", path, parser->problem_mark.line + 1,
                       parser->problem, parser->context ? parser->context : "");
 }
@@ -66,7 +69,8 @@ static iqf_status with_parser(const char *text, size_t size, yaml_file *file,
     return status;
 }
 
-/* A first line of plain words is a title. It becomes a comment, so that the lines keep their numbers. */
+/* A first line of plain words is a title. It becomes a comment, so that the lines keep their
+ * numbers. */
 static void pass_over_title(char *text, const char *path)
 {
     char *line = text + strspn(text, " \t\n");
@@ -184,8 +188,10 @@ static iqf_status copy_value(yaml_file *file, const char *key, const yaml_node_t
     const char *text = yaml_file_text(node);
     char *value = NULL;
     if (key[0] >= '0' && key[0] <= '9' && text && !*text)
-        return IQF_REFUSE("'%.80s' stands alone; within { }, a comma ends a value, so use a decimal "
-                          "point, and [ ] for a list", key);
+        return IQF_REFUSE(
+            "'%.80s' stands alone; within { }, a comma ends a value, so use a decimal "
+            "point, and [ ] for a list",
+            key);
     if (node->type == YAML_SEQUENCE_NODE)
         IQF_TRY(join_list(file, node, key, &value));
     else if (!text)

@@ -31,7 +31,7 @@ static iqf_status take_option(const char **text, char *word, part *stage)
     char *value = strchr(word, '=');
     if (!value || value == word)
         return IQF_REFUSE("expected key=value with no blanks, or '|' before the next stage, but "
-                          "found '%.80s'",
+                          "found '%.80s'; a value with blanks goes in quotes",
                           word);
     *value++ = '\0';
     if (settings_get(&stage->options, word))

@@ -71,6 +71,7 @@ def test_variants_of_a_config(run_config, tmp_path, variant):
         ),
         ("2.5k", "2.5m", "run.yaml:3: rate is '2.5m'"),
         ("12.5ms", "1M", "run.yaml:4: skip is '1M'"),
+        ("  rate", "\trate", "run.yaml:3: a tab"),
         ("size: 16", "sise: 16", "run.yaml:10: unknown option 'sise'"),
         ("stages:", "run: {memory: 1,5G}\nstages:", "run.yaml:5: '5G' stands alone"),
     ],
@@ -127,3 +128,9 @@ def test_a_program_in_a_comma_locale_gets_the_same_files(program, tmp_path):
         assert point in result.stderr.splitlines()[-1].split(" x real")[0].split()[-1]
         results.append({p.name: p.read_bytes() for p in (tmp_path / f"out-{name}").iterdir()})
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("time", ["12:00:00Z", "13:30:00+01:30", "13:30:00+0130", "07:00:00,0-05"])
+def test_time_zones(info, tmp_path, time):
+    found = info(write_sigmf(tmp_path), f"--utc=2026-03-01 {time}")
+    assert found["utc"] == "2026-03-01T12:00:00.000000Z"

@@ -79,7 +79,7 @@ SEEDS = {
     ],
     "config": lambda folder: [
         (ROOT / "configs/demo.yaml").read_text().replace("/", ""),
-        "Title\ninput: {path: [a, b], rate: 2M}\nrun: &a {block: 1k}\nstages:\n- type: ddc\n  id: x",
+        "Title\ninput: {path: [a, b], rate: 2M}\nrun: &a {block: 1k}\nstages:\n- type: ddc",
     ],
 }
 
