@@ -1,5 +1,6 @@
 #include "base/utc.h"
 
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 #include <time.h>
@@ -118,9 +119,28 @@ int64_t utc_shifted(int64_t utc_ns, int64_t from_ns, int64_t to_ns)
     return fabsl(moved) < 9.2e18L ? (int64_t)moved : IQF_UTC_UNKNOWN;
 }
 
+int64_t utc_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
 double steady_seconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+struct timespec steady_timespec(double seconds)
+{
+    return (struct timespec){(time_t)seconds, (long)(1e9 * (seconds - floor(seconds)))};
+}
+
+void steady_sleep(double seconds)
+{
+    const struct timespec due = steady_timespec(steady_seconds() + fmax(seconds, 0));
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
+        continue;
 }

@@ -2,6 +2,8 @@
 #ifndef IQF_UTC_H
 #define IQF_UTC_H
 
+#include <time.h>
+
 #include "base/status.h"
 
 /* Reads RFC 3339, such as 2026-03-01T12:00:00.25Z. A space may stand for the T, and a time
@@ -29,7 +31,11 @@ int64_t utc_after(int64_t utc_ns, double samples, double rate_hz);
 /* `utc_ns` moved by as much as takes `from_ns` to `to_ns`, all of them known. */
 int64_t utc_shifted(int64_t utc_ns, int64_t from_ns, int64_t to_ns);
 
-/* Seconds on a clock that never steps. */
+int64_t utc_now(void);
+
+/* Seconds on CLOCK_MONOTONIC, which never steps. */
 double steady_seconds(void);
+struct timespec steady_timespec(double seconds);
+void steady_sleep(double seconds);
 
 #endif

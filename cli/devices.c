@@ -5,11 +5,13 @@
 #include "cli/commands.h"
 
 static const syntax devices_syntax = {
-    "Usage: iqflow devices [FLAG]...\n\n"
+    "Usage: iqflow devices [FLAG]...\n"
+    "       iqflow devices --radios [driver=NAME]\n\n"
     "Lists the GPUs and the CPU with their ceilings, which are measured once and then cached.",
     (const flag[]){
+        {"radios", 0, NULL, "list SoapySDR radios instead"},
         {"measure", 0, NULL, "measure again, and update the cache"},
-        {"json", 0, NULL, "print a list of telemetry device records"},
+        {"json", 0, NULL, "print JSON"},
         {0},
     },
 };
@@ -44,11 +46,25 @@ static void print_devices(const json_t *devices)
     }
 }
 
+static void print_radios(const json_t *radios)
+{
+    if (json_array_size(radios) == 0)
+        fputs("No radio was found. Each kind needs its driver, such as soapysdr-module-rtlsdr.\n", stderr);
+    for (size_t i = 0; i < json_array_size(radios); i++) {
+        const json_t *radio = json_array_get(radios, i);
+        printf("%-48s %s\n", member_text(radio, "input"), member_text(radio, "label"));
+    }
+}
+
 static int show_devices(const arguments *a)
 {
-    if (a->word_count > 0)
-        return console_refuse("devices takes only flags, but was given '%s'", a->words[0]);
+    const bool radios = arguments_value(a, "radios");
+    if (a->word_count > radios)
+        return console_refuse("devices does not take '%s'", a->words[radios]);
     char *text;
+    if (radios)
+        return console_show(iqf_describe_radios(a->word_count ? a->words[0] : NULL, &text), &text,
+                            arguments_value(a, "json") ? console_print_json : print_radios);
     return console_show(iqf_describe_devices(arguments_value(a, "measure"), &text), &text,
                         arguments_value(a, "json") ? console_print_json : print_devices);
 }

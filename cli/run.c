@@ -10,8 +10,8 @@
 static const syntax run_syntax = {
     "Usage: iqflow run INPUT... ['STAGE KEY=VALUE | STAGE ...'] [-o OUTPUT]... [FLAG]...\n"
     "       iqflow run [INPUT] -c PIPELINE.yaml [--set ID.KEY=VALUE]... [FLAG]...\n\n"
-    "INPUT is a recording, - for standard input, or scene:FILE. Several recordings are\n"
-    "joined into one. With no stages the input is converted.\n"
+    "INPUT is a recording, - for standard input, scene:FILE, soapy:ARGS, zmq:ENDPOINT or\n"
+    "rtltcp:HOST:PORT. Several recordings are joined. With no stages the input is converted.\n"
     "Numbers take k, M and G; durations take us, ms, s, m and h.",
     (const flag[]){
         {"output", 'o', "FILE", "write the last stage's results, in the format of the extension"},

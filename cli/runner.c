@@ -28,13 +28,16 @@ static void show_progress(void *user, const char *json)
     json_t *run = json_loads(json, 0, NULL);
     const double samples = member_number(run, "samples");
     const double share = (samples + member_number(run, "lost_samples")) / member_number(run, "expected_samples");
-    char line[128], done[16] = "";
+    char line[160], done[16] = "", gaps[48] = "";
+    if (member_number(run, "gaps") > 0)
+        snprintf(gaps, sizeof gaps, "  gaps %.0f (%s)", member_number(run, "gaps"),
+                 quantity_of(member_number(run, "lost_samples"), "S").text);
     if (!isnan(share))
         snprintf(done, sizeof done, "%3.0f %%  ", floor(100 * share));
-    snprintf(line, sizeof line, "%s%s  %s  %.1f x real time  limited by %s", done,
+    snprintf(line, sizeof line, "%s%s  %s  %.1f x real time  limited by %s%s", done,
              quantity_of(samples, "S").text,
              quantity_of(member_number(run, "samples_per_s"), "S/s").text,
-             member_number(run, "realtime_factor"), member_text(run, "bottleneck"));
+             member_number(run, "realtime_factor"), member_text(run, "bottleneck"), gaps);
     console_progress(run ? line : "");
     json_decref(run);
 }
@@ -72,7 +75,8 @@ static int print_summary(iqf_pipeline *pipeline)
     if (!report)
         return code;
     const json_t *run = json_object_get(report, "run");
-    print_table(json_object_get(report, "stages"));
+    if (json_array_size(json_object_get(report, "stages")) > 0)
+        print_table(json_object_get(report, "stages"));
     fprintf(stderr, "%.0f samples in %s: %s, %.1f x real time, limited by %s\n",
             member_number(run, "samples"), quantity_of(member_number(run, "elapsed_s"), "s").text,
             quantity_of(member_number(run, "samples_per_s"), "S/s").text,

@@ -44,6 +44,10 @@ typedef struct input_info {
     double gps_week_s;     /* sample 0's second of the GPS week; NaN when unknown */
     const char *recording; /* which of an archive's recordings was asked for; or NULL */
 
+    bool is_live;         /* it cannot wait, so falling behind costs samples */
+    bool may_learn_freq;  /* a break may bring a centre although there is none yet */
+    double sweep_step_hz; /* from one centre of a sweep to the next; or 0 */
+
     double *offset_hz;   /* of each channel from the centre; or NULL for none */
     input_break *breaks; /* in order */
     size_t break_count;

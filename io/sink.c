@@ -2,18 +2,27 @@
 
 #include <string.h>
 
+#include "io/zmq_link.h"
+
 extern const sink_type samples_npy_sink, samples_sigmf_sink, samples_wav_sink, samples_raw_sink,
     frames_npy_sink, waterfall_sink, frames_csv_sink, events_jsonl_sink, events_csv_sink,
-    events_sigmf_sink;
+    events_sigmf_sink, samples_zmq_sink, frames_zmq_sink, events_zmq_sink;
 
 static const sink_type *const sinks[] = {
     &samples_npy_sink, &samples_sigmf_sink, &samples_wav_sink, &samples_raw_sink,
     &frames_npy_sink,  &waterfall_sink,     &frames_csv_sink,  &events_jsonl_sink,
-    &events_csv_sink,  &events_sigmf_sink,
+    &events_csv_sink,  &events_sigmf_sink, &samples_zmq_sink, &frames_zmq_sink, &events_zmq_sink,
 };
+
+bool sink_is_address(const char *target)
+{
+    return text_starts_with(target, ZMQ_PREFIX);
+}
 
 static bool matches(const char *target, const char *ending)
 {
+    if (sink_is_address(target))
+        return sink_is_address(ending);
     return ending[0] == '.' ? text_ends_with(target, ending) : strcmp(target, ending) == 0;
 }
 

@@ -2,6 +2,8 @@
 #ifndef IQF_SINK_H
 #define IQF_SINK_H
 
+#include <stdatomic.h>
+
 #include "base/options.h"
 #include "io/flaw.h"
 #include "io/input_info.h"
@@ -14,11 +16,12 @@ typedef struct sink_request {
     const input_info *input;
     const char *input_name; /* INPUT as it was typed */
     bool is_input;          /* the samples are the input's own, so its annotations apply */
+    const atomic_bool *stop; /* set once the user wants the run to end, so that no sink waits on */
 } sink_request;
 
 typedef struct sink_type {
     iqf_kind kind;
-    const char *const *endings; /* of the targets it writes, ending with NULL; "-" is stdout */
+    const char *const *endings; /* of the targets it writes, ending with NULL; or "-", or a prefix */
     bool needs_file;            /* it goes back to update what it wrote, which a pipe cannot do */
     const option_spec *options; /* over the state; or NULL */
     size_t state_size;          /* the engine allocates the state, zeroed, and parses the options */
@@ -47,6 +50,15 @@ typedef struct sink_type {
     /* Frees whatever the state holds, at any point of its life. May be NULL. */
     void (*release)(void *state);
 } sink_type;
+
+/* From the input's start to this sample of the stream's current segment. */
+static inline double stream_seconds(const iqf_stream *stream, double sample)
+{
+    return sample / stream->input_rate_hz + stream->time_offset_s;
+}
+
+/* Whether the target is a socket, and not a path. */
+bool sink_is_address(const char *target);
 
 /* The sink for this kind of data and this target's ending. A refusal lists the endings that suit.
  */

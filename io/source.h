@@ -4,6 +4,13 @@
 
 #include "io/input_info.h"
 
+/* How far the engine is behind a source that has a buffer of its own. */
+typedef struct backlog {
+    double fill;      /* from 0 to 1 */
+    double arrival_s; /* of the last sample that was read, on the steady clock */
+    double waited_s;  /* in reads, since this was last asked */
+} backlog;
+
 typedef struct source_type {
     const char *name;
     size_t state_size; /* the state arrives zeroed */
@@ -31,6 +38,14 @@ typedef struct source_type {
     /* For a source whose length is unknown but can be found by reading it all; or NULL. Nothing can
      * be read afterwards. */
     iqf_status (*count)(void *state, int64_t *samples);
+
+    /* The next three are for a source whose breaks are not known in advance; otherwise NULL. */
+
+    /* Gives the break that lies before the next sample, if any. A read never goes past one. */
+    bool (*next_break)(void *state, input_break *next);
+    /* Asks it to end after what it has buffered. */
+    void (*stop)(void *state);
+    backlog (*backlog)(void *state);
 } source_type;
 
 /* The first kind that claims INPUT. The file source comes last and claims everything. */

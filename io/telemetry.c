@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <zmq.h>
 
 #include "base/json_values.h"
@@ -15,32 +14,20 @@ enum { LINGER_MS = 100, QUEUED_RECORDS = 2000 };
 
 iqf_status telemetry_open(telemetry *t, const char *endpoint)
 {
-    const int linger_ms = LINGER_MS, queued = QUEUED_RECORDS;
-    t->context = zmq_ctx_new();
-    t->socket = t->context ? zmq_socket(t->context, ZMQ_PUB) : NULL;
-    if (!t->socket || zmq_setsockopt(t->socket, ZMQ_LINGER, &linger_ms, sizeof linger_ms) != 0 ||
-        zmq_setsockopt(t->socket, ZMQ_SNDHWM, &queued, sizeof queued) != 0)
-        return IQF_FAIL("cannot make the telemetry socket: %s", zmq_strerror(zmq_errno()));
-    if (zmq_bind(t->socket, endpoint) != 0)
-        return IQF_REFUSE("cannot publish telemetry at '%s': %s; give a free endpoint such as "
-                          "tcp://127.0.0.1:5556 or ipc://PATH",
-                          endpoint, zmq_strerror(zmq_errno()));
+    IQF_TRY(zmq_link_create(&t->link, ZMQ_PUB, LINGER_MS));
+    zmq_link_set(&t->link, ZMQ_SNDHWM, QUEUED_RECORDS);
     t->bound_at_s = steady_seconds();
-    return IQF_OK;
+    return iqf_within(zmq_link_attach(&t->link, endpoint, true), "telemetry");
 }
 
 void telemetry_close(telemetry *t)
 {
-    if (t->socket)
-        zmq_close(t->socket);
-    while (t->context && zmq_ctx_term(t->context) != 0 && zmq_errno() == EINTR)
-        continue;
-    *t = (telemetry){0};
+    zmq_link_close(&t->link);
 }
 
 static void send_frame(telemetry *t, const char *text, int flags)
 {
-    while (zmq_send(t->socket, text, strlen(text), flags | ZMQ_DONTWAIT) < 0 &&
+    while (zmq_send(t->link.socket, text, strlen(text), flags | ZMQ_DONTWAIT) < 0 &&
            zmq_errno() == EINTR)
         continue;
 }
@@ -66,7 +53,5 @@ void telemetry_publish(telemetry *t, const json_t *report)
 
 void telemetry_await_subscribers(const telemetry *t)
 {
-    const double left_s = t->bound_at_s + JOINING_TIME_S - steady_seconds();
-    if (left_s > 0)
-        usleep((useconds_t)(1e6 * left_s));
+    steady_sleep(t->bound_at_s + JOINING_TIME_S - steady_seconds());
 }

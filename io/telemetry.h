@@ -5,11 +5,11 @@
 
 #include <jansson.h>
 
-#include "base/status.h"
+#include "io/zmq_link.h"
 
 /* All zero is a closed socket. */
 typedef struct telemetry {
-    void *context, *socket;
+    zmq_link link;
     double bound_at_s;
 } telemetry;
 

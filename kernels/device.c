@@ -17,7 +17,7 @@ typedef struct allocation {
     struct allocation *next;
     char *memory; /* the guards included */
     size_t bytes; /* without them */
-    bool staging;
+    bool staging, is_pageable;
 } allocation;
 
 /* The module stays loaded: the CUDA runtime inside it cannot be unloaded safely. */
@@ -114,7 +114,10 @@ void device_close(iqf_device *device)
     while (device->allocations) {
         allocation *entry = device->allocations;
         device->allocations = entry->next;
-        device->kernels->release(device, entry->memory, entry->staging);
+        if (entry->is_pageable)
+            free(entry->memory);
+        else
+            device->kernels->release(device, entry->memory, entry->staging);
         free(entry);
     }
     device->kernels->close(device);
@@ -157,9 +160,26 @@ iqf_status iqf_device_allocate(iqf_device *device, size_t bytes, void *pointer_t
     return IQF_OK;
 }
 
-iqf_status device_allocate_staging(iqf_device *device, size_t bytes, void *pointer_to_set)
+iqf_status device_allocate_pinned(iqf_device *device, size_t bytes, void *pointer_to_set)
 {
     return allocate(device, bytes, true, pointer_to_set);
+}
+
+/* WSL2 pins only a few hundred megabytes, however much memory there is. */
+iqf_status device_allocate_staging(iqf_device *device, size_t bytes, void *pointer_to_set)
+{
+    if (device_allocate_pinned(device, bytes, pointer_to_set) == IQF_OK)
+        return IQF_OK;
+    if (!device->has_pageable)
+        iqf_log(IQF_LOG_WARNING, "memory could not be pinned, so transfers will be slower: %s", iqf_last_error());
+    device->has_pageable = true;
+    allocation *entry = iqf_calloc(1, sizeof *entry);
+    if (!entry)
+        return IQF_FAILED;
+    *entry = (allocation){device->allocations, iqf_calloc(bytes, 1), bytes, true, true};
+    device->allocations = entry;
+    memcpy(pointer_to_set, &entry->memory, sizeof entry->memory);
+    return entry->memory ? IQF_OK : IQF_FAILED;
 }
 
 iqf_status device_copy_now(iqf_device *device, iqf_lane lane, void *to, const void *from,

@@ -18,7 +18,10 @@ void device_close(iqf_device *device);
 /* How many GPUs there are. A failure says why there is none. */
 iqf_status device_count_gpus(int *count);
 
-/* Host memory for transfers, which also lasts until the device is closed. */
+/* Host memory that kernels can read where it lies. It also lasts until the device is closed. */
+iqf_status device_allocate_pinned(iqf_device *device, size_t bytes, void *pointer_to_set);
+
+/* The same for transfers. If it cannot be pinned it is ordinary memory, with a warning. */
 iqf_status device_allocate_staging(iqf_device *device, size_t bytes, void *pointer_to_set);
 
 /* Copies `bytes` on `lane` and waits for them. */

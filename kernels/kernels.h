@@ -43,6 +43,7 @@ typedef struct iqf_device_info {
     int processors; /* multiprocessors, or threads in use */
     size_t memory_bytes, free_bytes;
     bool is_host; /* its memory is the host's, so nothing is uploaded or downloaded */
+    bool is_integrated; /* a GPU that shares the host's DRAM */
     bool has_tensor_fp16, has_tensor_tf32;
 } iqf_device_info;
 
@@ -59,7 +60,7 @@ typedef struct iqf_kernels {
     iqf_status (*attach)(iqf_device *device);
     iqf_status (*measure)(iqf_device *device, iqf_ceilings *ceilings);
 
-    /* Device memory, or with `staging` host memory that transfers can overlap with. */
+    /* Device memory, or with `staging` pinned host memory, which kernels can read too. */
     iqf_status (*allocate)(iqf_device *device, size_t bytes, bool staging, void **memory);
     void (*release)(iqf_device *device, void *memory, bool staging);
     iqf_status (*copy)(iqf_device *device, iqf_lane lane, const iqf_copy *copy);
@@ -98,7 +99,7 @@ struct iqf_device {
     /* Kept by device.c. */
     struct allocation *allocations;
     size_t used_bytes, limit_bytes;
-    bool guarded;
+    bool guarded, has_pageable;
 };
 
 /* Device memory that lasts until the device is closed, counted against its limit. */

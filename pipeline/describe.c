@@ -1,5 +1,6 @@
 /* What the library offers, as JSON: its stages, its options and this machine's devices. */
 #include "base/json_values.h"
+#include "io/live/soapy_radio.h"
 #include "kernels/device.h"
 #include "pipeline/ceilings.h"
 #include "pipeline/report.h"
@@ -87,4 +88,11 @@ iqf_status iqf_describe_devices(bool measure_again, char **json)
         return json_into_text(list, json);
     json_decref(list);
     return status;
+}
+
+iqf_status iqf_describe_radios(const char *arguments, char **json)
+{
+    json_t *list;
+    IQF_TRY(soapy_list_radios(arguments ? arguments : "", &list));
+    return json_into_text(list, json);
 }

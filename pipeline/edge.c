@@ -1,5 +1,9 @@
 #include "pipeline/edge.h"
 
+#include <string.h>
+
+#include "kernels/device.h"
+
 enum { ALIGNMENT_BYTES = 256 };
 
 /* Blocks of samples that start on a whole cache line are read in the fewest transactions. */
@@ -21,11 +25,14 @@ size_t edge_bytes(const edge *e)
     return capacity_of(e) * e->channels * e->element_bytes;
 }
 
-iqf_status edge_allocate(edge *e, iqf_device *device)
+iqf_status edge_allocate(edge *e, iqf_device *device, bool try_mapping)
 {
     e->capacity = capacity_of(e);
     e->end = aligned(e, e->history);
-    return iqf_device_allocate(device, edge_bytes(e), &e->memory);
+    e->is_mapped = try_mapping && device_allocate_pinned(device, edge_bytes(e), &e->memory) == IQF_OK;
+    if (try_mapping && !e->is_mapped)
+        iqf_log(IQF_LOG_WARNING, "the input could not be mapped, so it is uploaded: %s", iqf_last_error());
+    return e->is_mapped ? IQF_OK : iqf_device_allocate(device, edge_bytes(e), &e->memory);
 }
 
 span edge_next(const edge *e)
@@ -52,5 +59,8 @@ iqf_status edge_move_history(const edge *e, const span *s, iqf_device *device)
                            .rows = e->channels,
                            .to_pitch = pitch,
                            .from_pitch = pitch};
-    return device->kernels->copy(device, IQF_LANE_COMPUTE, &copy);
+    if (!e->is_mapped)
+        return device->kernels->copy(device, IQF_LANE_COMPUTE, &copy);
+    memcpy(copy.to, copy.from, copy.width); /* only the input is mapped, and the host wrote that */
+    return IQF_OK;
 }

@@ -23,6 +23,7 @@ typedef struct edge {
 
     char *memory; /* [channels][capacity] */
     int64_t capacity;
+    bool is_mapped; /* the memory is the host's, and a GPU reads it there */
 
     /* These belong to the thread that appends. */
     int64_t end;
@@ -39,7 +40,7 @@ typedef struct span {
 
 /* These two need the first group of members. */
 size_t edge_bytes(const edge *e);
-iqf_status edge_allocate(edge *e, iqf_device *device);
+iqf_status edge_allocate(edge *e, iqf_device *device, bool try_mapping);
 
 /* The place for the next block, with a count of 0; and its acceptance once the count is set. */
 span edge_next(const edge *e);

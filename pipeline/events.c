@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/utc.h"
+#include "io/sink.h"
 
 enum { SAMPLE, TIME, UTC, DURATION, STAGE, CHANNEL, OFFSET, FREQ, SEGMENT, FLAW };
 
@@ -28,7 +29,7 @@ static bool applies(int field, const iqf_stream *stream, const input *in)
     case CHANNEL:
         return stream->channels > 1;
     case FREQ:
-        return !isnan(stream->input_freq_hz);
+        return !isnan(stream->input_freq_hz) || in->info.may_learn_freq;
     case SEGMENT:
         return in->may_have_segments;
     case FLAW:
@@ -96,7 +97,7 @@ void events_decode(const event_table *table, const node *n, const event_origin *
     const double offset_hz = out->offset_hz[event->channel];
     const iqf_value common[COMMON_EVENT_FIELDS] = {
         [SAMPLE].integer = (int64_t)sample,
-        [TIME].real = sample / out->input_rate_hz + out->time_offset_s,
+        [TIME].real = stream_seconds(out, sample),
         [UTC].integer = utc_after(out->input_utc_ns, sample, out->input_rate_hz),
         [DURATION].real = (double)n->plan.events.span / in->rate_hz,
         [STAGE].text = n->id,

@@ -60,10 +60,10 @@ iqf_status graph_plan(graph *g, const recipe *r, const input *in, const iqf_stre
     *root = (node){.id = "input", .plan.out = *stream, .format = in->info.format};
 
     /* A gap needs exact zeros, which unsigned formats lack. */
-    const iqf_unpack how = {(float)input_gain(&in->info), in->swap_iq};
+    const iqf_unpack how = {(float)input_gain(&in->info), in->options.swap_iq};
     const bool direct = iqf_format_is_direct(root->format) && stream->channels == 1 &&
                         how.gain == 1 && !how.swap_iq && !in->may_have_gaps;
-    if (!direct || input_is_written(r)) {
+    if ((!direct && r->stage_count > 0) || input_is_written(r)) {
         IQF_TRY(add_node(g, &(part){.id = "unpack", .type = &unpack_stage}, root));
         *(iqf_unpack *)g->nodes[1].state = how;
     }
@@ -142,14 +142,14 @@ size_t graph_size(graph *g, int64_t block, int in_flight)
 static iqf_status open_node(node *n, iqf_device *device)
 {
     const iqf_feed feed = {n->parent->format, n->parent->plan.out.channels, n->max_items};
-    IQF_TRY(edge_allocate(&n->edge, device));
+    IQF_TRY(edge_allocate(&n->edge, device, false));
     return n->type->open(n->state, device, &feed, &n->op);
 }
 
-iqf_status graph_open(graph *g, iqf_device *device)
+iqf_status graph_open(graph *g, iqf_device *device, bool map_input)
 {
     g->device = device;
-    IQF_TRY(iqf_within(edge_allocate(&g->nodes[0].edge, device), "input"));
+    IQF_TRY(iqf_within(edge_allocate(&g->nodes[0].edge, device, map_input), "input"));
     for (int i = 1; i < g->count; i++)
         IQF_TRY(iqf_within(open_node(&g->nodes[i], device), "stage %s", g->nodes[i].id));
     return IQF_OK;

@@ -47,6 +47,6 @@ int64_t graph_reach(const graph *g);
 size_t graph_size(graph *g, int64_t block, int in_flight);
 
 /* Allocates the edges and makes the operations. */
-iqf_status graph_open(graph *g, iqf_device *device);
+iqf_status graph_open(graph *g, iqf_device *device, bool map_input);
 
 #endif

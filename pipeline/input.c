@@ -7,35 +7,7 @@
 #include "base/utc.h"
 #include "io/sources/memory.h"
 #include "io/sources/playlist.h"
-
-typedef struct input_options {
-    const char *format, *utc, *recording;
-    double rate_hz, freq_hz, skip_s, duration_s, full_scale;
-    int64_t channels;
-    bool swap_iq;
-} input_options;
-
-const option_spec input_option_table[] = {
-    {"format", OPTION_TEXT, offsetof(input_options, format),
-     "the sample format, such as cu8, cs8, cs16, cf32, rs8 or ci16_be"},
-    {"rate", OPTION_NUMBER, offsetof(input_options, rate_hz), "samples a second", .unit = "Hz",
-     .min = MIN_RATE_HZ, .max = MAX_RATE_HZ},
-    {"freq", OPTION_NUMBER, offsetof(input_options, freq_hz), "the centre frequency", .unit = "Hz",
-     .min = -1e12, .max = 1e12},
-    {"utc", OPTION_TEXT, offsetof(input_options, utc),
-     "the time of the first sample, such as 2026-03-01T12:00:00Z"},
-    {"channels", OPTION_INTEGER, offsetof(input_options, channels),
-     "channels, interleaved sample by sample", .min = 1, .max = MAX_CHANNELS},
-    {"full-scale", OPTION_NUMBER, offsetof(input_options, full_scale),
-     "the stored value that stands for 1, such as 2048 for 12 bits held in 16", .min = 1e-6, .max = 1e12},
-    {"swap-iq", OPTION_SWITCH, offsetof(input_options, swap_iq), "exchange I and Q, which mirrors the spectrum"},
-    {"recording", OPTION_TEXT, offsetof(input_options, recording), "which recording of a SigMF archive to read"},
-    {"skip", OPTION_SECONDS, offsetof(input_options, skip_s), "start this far into the input",
-     .fallback = "0", .min = 0, .max = 1e9},
-    {"duration", OPTION_SECONDS, offsetof(input_options, duration_s),
-     "stop after this much of the input", .min = 1e-12, .max = 1e9},
-    {0},
-};
+#include "pipeline/replay.h"
 
 static iqf_status take_options(input *in, const input_options *given)
 {
@@ -57,9 +29,6 @@ static iqf_status take_options(input *in, const input_options *given)
     input_learn_freq(info, given->freq_hz, "--freq");
     input_learn_utc(info, utc_ns, "--utc");
     info->recording = given->recording;
-    in->skip_s = given->skip_s;
-    in->duration_s = given->duration_s;
-    in->swap_iq = given->swap_iq;
     return IQF_OK;
 }
 
@@ -67,6 +36,18 @@ static iqf_status open_source(input *in, const recipe *r)
 {
     const memory_reader memory = {r->memory, r->memory_bytes};
     const playlist files = {&r->inputs};
+    const input_options *o = &in->options;
+    const receiver_type *receiver = r->inputs.count == 1 ? receiver_find(in->name) : NULL;
+    if (!receiver || !receiver->tune)
+        IQF_TRY(input_options_check_no_radio(&r->input_options, in->name));
+    if (receiver && o->loop)
+        return IQF_REFUSE("loop needs a recording, but '%s' is live", in->name);
+    const replay player = {r, in->threads, o->realtime, o->loop};
+    const live_reader live = {receiver ? receiver : &replay_receiver, receiver ? NULL : &player, &o->live};
+    in->is_replay = !receiver && (o->realtime || o->loop);
+    in->may_have_gaps = in->may_have_segments = receiver || in->is_replay;
+    if (receiver || in->is_replay)
+        return source_open(&in->source, &live_source, &live, in->name, in->threads, &in->info);
     if (r->memory)
         return source_open(&in->source, &memory_source, &memory, in->name, in->threads, &in->info);
     if (r->inputs.count > 1)
@@ -74,21 +55,25 @@ static iqf_status open_source(input *in, const recipe *r)
     return source_open(&in->source, source_find(in->name), NULL, in->name, in->threads, &in->info);
 }
 
-iqf_status input_open(input *in, const recipe *r, int threads)
+static iqf_status open_input(input *in, const recipe *r, int threads, bool is_played)
 {
     if (r->inputs.count == 0)
         return IQF_REFUSE("there is no input; name a recording, or - for standard input");
-    input_options given;
-    IQF_TRY(iqf_within(options_parse(input_option_table, &r->input_options, &given), "input"));
-    IQF_TRY(iqf_within(take_options(in, &given), "input"));
+    input_options *given = &in->options;
+    IQF_TRY(iqf_within(options_parse(input_option_table, &r->input_options, given), "input"));
+    IQF_TRY(iqf_within(take_options(in, given), "input"));
+    if (is_played) {
+        given->realtime = given->loop = false;
+        given->duration_s = NAN;
+    }
     in->name = r->inputs.items[0];
     in->threads = threads;
     IQF_TRY(open_source(in, r));
 
     input_info *info = &in->info;
-    if (!isnan(given.full_scale))
-        info->full_scale = given.full_scale;
-    if (in->swap_iq && !info->format.is_complex)
+    if (!isnan(given->full_scale))
+        info->full_scale = given->full_scale;
+    if (given->swap_iq && !info->format.is_complex)
         return IQF_REFUSE("swap-iq needs I and Q, but '%s' is real", in->name);
     IQF_TRY(iqf_within(timeline_settle(info), "'%s'", in->name));
     for (const input_break *b = info->breaks; b && b < info->breaks + info->break_count; b++) {
@@ -98,9 +83,20 @@ iqf_status input_open(input *in, const recipe *r, int threads)
     return IQF_OK;
 }
 
+iqf_status input_open(input *in, const recipe *r, int threads)
+{
+    return open_input(in, r, threads, false);
+}
+
+iqf_status input_open_recording(input *in, const recipe *r, int threads)
+{
+    return open_input(in, r, threads, true);
+}
+
 void input_close(input *in)
 {
     source_close(&in->source);
+    options_release(input_option_table, &in->options);
     input_info_release(&in->info);
     *in = (input){0};
 }
@@ -117,21 +113,22 @@ iqf_status input_select(input *in, iqf_stream *stream)
     if (!info->rate_from)
         return IQF_REFUSE("the sample rate of '%s' is unknown; give --rate, such as --rate 2.4M",
                           in->name);
-    if (info->utc_from && text_ends_with(info->utc_from, UTC_FROM_LOCAL))
+    if (!in->is_replay && info->utc_from && text_ends_with(info->utc_from, UTC_FROM_LOCAL))
         iqf_log(IQF_LOG_NOTE, "'%s' has a local time, taken in this computer's zone; if it was "
                               "recorded in another, give --utc or set TZ", in->name);
-    const int64_t first = samples_in(in->skip_s, info->rate_hz);
+    const int64_t first = samples_in(in->options.skip_s, info->rate_hz);
     const int64_t whole = info->samples < 0 ? INT64_MAX : info->samples + input_lost_samples(info);
-    const int64_t stop = isnan(in->duration_s)
+    const int64_t stop = isnan(in->options.duration_s)
                              ? whole
-                             : IQF_MIN(whole, first + samples_in(in->duration_s, info->rate_hz));
+                             : IQF_MIN(whole, first + samples_in(in->options.duration_s, info->rate_hz));
     if (first >= whole)
-        return IQF_REFUSE("skip is %.10g s, but '%s' is only %.10g s long", in->skip_s, in->name,
+        return IQF_REFUSE("skip is %.10g s, but '%s' is only %.10g s long", in->options.skip_s, in->name,
                           (double)whole / info->rate_hz);
     if (stop == first)
-        return IQF_REFUSE("duration is %.10g s, which is less than one sample", in->duration_s);
+        return IQF_REFUSE("duration is %.10g s, which is less than one sample", in->options.duration_s);
     in->length = stop == INT64_MAX ? stop : stop - first;
     in->timeline = (timeline){in->name, &in->source, info, first, stop};
+    in->timeline.position = in->is_replay ? first : 0; /* a replay does its own skipping */
     timeline_start(&in->timeline);
     *stream = (iqf_stream){.kind = IQF_SAMPLES,
                            .channels = info->channels,

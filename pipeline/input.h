@@ -2,10 +2,9 @@
 #ifndef IQF_INPUT_H
 #define IQF_INPUT_H
 
+#include "pipeline/input_options.h"
 #include "pipeline/recipe.h"
 #include "pipeline/timeline.h"
-
-extern const option_spec input_option_table[];
 
 /* All zero is a closed input. It must not move while it is open. */
 typedef struct input {
@@ -13,17 +12,19 @@ typedef struct input {
     source source;
     input_info info;
     int threads;
-    double skip_s, duration_s;
-    bool swap_iq;
+    input_options options;
 
     timeline timeline;
     int64_t length; /* of the run, gaps included; INT64_MAX when only the source's end will tell */
-    bool may_have_gaps, may_have_segments;
+    bool is_replay, may_have_gaps, may_have_segments;
 } input;
 
 /* Opens the source, which fills `info`. Call input_close whether or not this succeeds. */
 iqf_status input_open(input *in, const recipe *r, int threads);
 void input_close(input *in);
+
+/* The same, but without realtime, loop and duration: what a replay plays. */
+iqf_status input_open_recording(input *in, const recipe *r, int threads);
 
 /* Applies skip and duration, which needs the rate, and describes the samples of a segment. */
 iqf_status input_select(input *in, iqf_stream *stream);

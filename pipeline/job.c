@@ -8,34 +8,10 @@
 #include "pipeline/destinations.h"
 
 enum {
-    MAX_BLOCK = 1 << 28,
     CPU_BLOCK = 1 << 18, /* for two threads: its edges then stay in the last-level cache */
     GPU_BLOCK = 1 << 22, /* launches then cost a few per cent of the upload's time */
     MAX_AUTO_EDGE_BYTES = 1 << 30,
     MAX_READING_THREADS = 12,
-};
-
-const option_spec run_option_table[] = {
-    {"device", OPTION_TEXT, offsetof(run_options, device), "auto, cpu, cuda or cuda:N",
-     .fallback = "auto"},
-    {"threads", OPTION_INTEGER, offsetof(run_options, threads),
-     "CPU threads; by default one for each core", .min = 1, .max = 1024},
-    {"block", OPTION_INTEGER, offsetof(run_options, block),
-     "input samples in each block; by default chosen for the device and its memory", .min = 1,
-     .max = MAX_BLOCK},
-    {"memory", OPTION_NUMBER, offsetof(run_options, memory_bytes),
-     "the most device memory to take; by default whatever is free", .unit = "bytes", .min = 1e3,
-     .max = 1e15},
-    {"telemetry", OPTION_TEXT, offsetof(run_options, telemetry),
-     "a ZeroMQ endpoint to publish on, such as tcp://127.0.0.1:5556"},
-    {"report", OPTION_TEXT, offsetof(run_options, report),
-     "a JSON file for the final telemetry records"},
-    {"out-dir", OPTION_TEXT, offsetof(run_options, out_dir),
-     "the folder for outputs with relative paths; it is created if need be"},
-    {"overwrite", OPTION_SWITCH, offsetof(run_options, overwrite), "replace existing outputs"},
-    {"guard", OPTION_SWITCH, offsetof(run_options, guard),
-     "for testing kernels: fill new buffers with NaN, and check guard bytes round them"},
-    {0},
 };
 
 static iqf_status list_files_read(const job *j, const recipe *r, text_list *files)
@@ -54,10 +30,10 @@ static iqf_status list_files_read(const job *j, const recipe *r, text_list *file
     return IQF_OK;
 }
 
-static iqf_status plan_outputs(job *j, const recipe *r)
+static iqf_status plan_outputs(job *j, const recipe *r, const atomic_bool *stop)
 {
     const run_options *options = &j->options;
-    IQF_TRY(outputs_plan(&j->outputs, r, &j->graph, &j->input, options->out_dir, options->report));
+    IQF_TRY(outputs_plan(&j->outputs, r, &j->graph, &j->input, options, stop));
     text_list read = {0};
     iqf_status status = list_files_read(j, r, &read);
     if (status == IQF_OK)
@@ -120,18 +96,18 @@ static int reading_threads(const job *j)
     return IQF_MIN(threads * 3 / 4, MAX_READING_THREADS);
 }
 
-iqf_status job_prepare(job *j, const recipe *r, bool resident)
+iqf_status job_prepare(job *j, const recipe *r, bool resident, const atomic_bool *stop)
 {
     iqf_stream stream;
     IQF_TRY(iqf_within(options_parse(run_option_table, &r->run_options, &j->options), "run"));
     IQF_TRY(input_open(&j->input, r, reading_threads(j)));
     IQF_TRY(input_select(&j->input, &stream));
-    if (r->stage_count == 0 && (resident || r->output_count == 0))
+    if (r->stage_count == 0 && (resident || (r->output_count == 0 && !j->options.record)))
         return IQF_REFUSE("there is nothing to do; give a chain of stages, or -o FILE to convert");
     IQF_TRY(graph_plan(&j->graph, r, &j->input, &stream));
     j->input.timeline.reach = graph_reach(&j->graph);
     if (!resident)
-        IQF_TRY(plan_outputs(j, r));
+        IQF_TRY(plan_outputs(j, r, stop));
     if (j->options.telemetry)
         IQF_TRY(telemetry_open(&j->telemetry, j->options.telemetry));
 
@@ -139,7 +115,9 @@ iqf_status job_prepare(job *j, const recipe *r, bool resident)
     if (j->options.telemetry || j->options.report)
         IQF_TRY(job_find_ceilings(j));
     IQF_TRY(size_graph(j, resident));
-    IQF_TRY(graph_open(&j->graph, j->device));
+    const iqf_device_info *info = &j->device->info;
+    const bool maps = j->options.mapped == MAPPED_AUTO ? info->is_integrated : j->options.mapped == MAPPED_ON;
+    IQF_TRY(graph_open(&j->graph, j->device, maps && !info->is_host));
     IQF_TRY(outputs_allocate(&j->outputs, j->device, &j->input));
     return meters_create(&j->meters, &j->graph);
 }

@@ -6,15 +6,6 @@
 #include "pipeline/meters.h"
 #include "pipeline/outputs.h"
 
-typedef struct run_options {
-    const char *device, *telemetry, *report, *out_dir;
-    int64_t threads, block;
-    double memory_bytes;
-    bool overwrite, guard;
-} run_options;
-
-extern const option_spec run_option_table[];
-
 /* All zero is a job that was never prepared. */
 typedef struct job {
     run_options options;
@@ -30,7 +21,7 @@ typedef struct job {
 
 /* The recipe must outlive the job. A `resident` job holds the whole input as one block and has no
  * outputs. Call job_free whether or not this succeeds. */
-iqf_status job_prepare(job *j, const recipe *r, bool resident);
+iqf_status job_prepare(job *j, const recipe *r, bool resident, const atomic_bool *stop);
 void job_free(job *j);
 
 iqf_status job_find_ceilings(job *j);

@@ -1,6 +1,11 @@
 #include "pipeline/meters.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+#include "base/utc.h"
+
+#define MEMORY_S 30.0
 
 iqf_status meters_create(meters *m, const graph *g)
 {
@@ -26,6 +31,7 @@ iqf_status meters_add_pass(meters *m, const graph *g, const pass *p)
         double seconds;
         IQF_TRY(g->device->kernels->mark_interval(p->steps[i - 1].mark, s->mark, &seconds));
         histogram_add(&meter->time, seconds);
+        meter->busy_s += seconds;
         meter->cost.flops += s->cost.flops;
         meter->cost.bytes += s->cost.bytes;
         meter->cost.launches += s->cost.launches;
@@ -33,11 +39,15 @@ iqf_status meters_add_pass(meters *m, const graph *g, const pass *p)
     return IQF_OK;
 }
 
-void meters_add_block(meters *m, const block_record *block)
+void meters_add_block(meters *m, const graph *g, const block_record *block)
 {
+    const double now_s = steady_seconds(), kept = exp((m->faded_at_s - now_s) / MEMORY_S);
+    m->faded_at_s = now_s;
+    for (int i = 1; i < g->count; i++)
+        m->stages[i].busy_s *= kept;
     m->samples += block->samples;
     for (int c = 0; c < CHORE_COUNT; c++)
-        m->busy_s[c] += block->busy_s[c];
+        m->busy_s[c] = kept * m->busy_s[c] + block->busy_s[c];
     m->upload_bytes += block->upload_bytes;
     m->download_bytes += block->download_bytes;
     histogram_add(&m->latency, block->latency_s);

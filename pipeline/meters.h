@@ -10,6 +10,7 @@ typedef struct stage_meter {
     int64_t samples; /* that it was given, over all channels */
     iqf_cost cost;
     histogram time;
+    double busy_s;
 } stage_meter;
 
 /* The work round the stages. Any of it can be what holds a run back. */
@@ -31,7 +32,8 @@ typedef struct meters {
     flaw_log flaws;
     double elapsed_s;
     bool finished;
-    double busy_s[CHORE_COUNT];
+    double busy_s[CHORE_COUNT]; /* this and each stage's fade, so that they tell of the present */
+    double faded_at_s;
     int64_t upload_bytes, download_bytes;
     double queue_fill; /* smoothed over the last few blocks */
     histogram latency;
@@ -42,6 +44,6 @@ void meters_free(meters *m);
 
 /* Adds a pass that the device has finished. */
 iqf_status meters_add_pass(meters *m, const graph *g, const pass *p);
-void meters_add_block(meters *m, const block_record *block);
+void meters_add_block(meters *m, const graph *g, const block_record *block);
 
 #endif

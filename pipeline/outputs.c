@@ -25,10 +25,26 @@ static output *add_output(const planner *p, node *n)
     return out;
 }
 
+static char *place(const outputs *o, const char *target)
+{
+    return o->folder && !sink_is_address(target) ? path_under(o->folder, target) : text_new("%s", target);
+}
+
+static iqf_status plan_recording(outputs *o, const input *in, const run_options *options)
+{
+    if (!options->record)
+        return isnan(options->rotate_s) ? IQF_OK : IQF_REFUSE("rotate needs --record FILE");
+    char *path = place(o, options->record);
+    const iqf_status status =
+        path ? recorder_plan(&o->recorder, path, options->rotate_s, &in->info, &o->files) : IQF_FAILED;
+    free(path);
+    return status;
+}
+
 static iqf_status plan_sink(const planner *p, output *out, const node *n, const iqf_stream *stream,
                             const char *target, const settings *options)
 {
-    out->path = p->outputs->folder ? path_under(p->outputs->folder, target) : text_new("%s", target);
+    out->path = place(p->outputs, target);
     if (!out->path)
         return IQF_FAILED;
     IQF_TRY(sink_find(stream->kind, out->path, &out->sink));
@@ -43,7 +59,7 @@ static iqf_status plan_sink(const planner *p, output *out, const node *n, const 
                        out->path));
     const bool is_input = n->type == &unpack_stage;
     const sink_request request = {out->path,       stream,         is_input ? "input" : n->id,
-                                  &p->input->info, p->input->name, is_input};
+                                  &p->input->info, p->input->name, is_input, p->outputs->stop};
     return out->sink->plan(out->state, &request, &p->outputs->files);
 }
 
@@ -98,11 +114,12 @@ static iqf_status check_standard_output(const outputs *o, bool has_report)
     return IQF_OK;
 }
 
-iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const char *folder,
-                        const char *report)
+iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const run_options *options, const atomic_bool *stop)
 {
+    const char *report = options->report;
     const planner p = {o, g, in};
-    o->folder = folder;
+    o->folder = options->out_dir;
+    o->stop = stop;
     o->items = iqf_calloc(r->output_count + 2 * r->stage_count, sizeof *o->items);
     o->outlets = iqf_calloc(g->count, sizeof *o->outlets);
     if (!o->items || !o->outlets)
@@ -116,6 +133,7 @@ iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, 
         if (n->plan.saved.path)
             IQF_TRY(plan_saved(&p, n));
     }
+    IQF_TRY(plan_recording(o, in, options));
     const bool prints_report = report && strcmp(report, "-") == 0;
     if (report && !prints_report)
         IQF_TRY(text_list_add(&o->files, report));
@@ -143,6 +161,7 @@ void outputs_free(outputs *o)
     }
     for (int i = 0; i < o->outlet_count; i++)
         outlet_free(&o->outlets[i]);
+    recorder_free(&o->recorder);
     free(o->items);
     free(o->outlets);
     text_list_free(&o->files);
@@ -228,6 +247,7 @@ iqf_status outputs_finish(outputs *o, iqf_status status)
 {
     failure first = {0};
     failure_note(&first, status);
+    failure_note(&first, recorder_finish(&o->recorder));
     for (output *out = o->items; out < o->items + o->count; out++) {
         if (out->is_open)
             failure_note(&first, out->sink->finish(out->state));

@@ -2,9 +2,11 @@
 #ifndef IQF_OUTPUTS_H
 #define IQF_OUTPUTS_H
 
+#include "io/recorder.h"
 #include "io/sink.h"
 #include "pipeline/input.h"
 #include "pipeline/outlet.h"
+#include "pipeline/run_options.h"
 
 typedef struct output {
     const outlet *outlet; /* NULL for saved values */
@@ -27,16 +29,16 @@ typedef struct outputs {
     outlet *outlets; /* one a node; in use where it has a `node` */
     int outlet_count;
     const char *folder;
+    const atomic_bool *stop;
+    recorder recorder;
     bool is_open;
     int64_t segment;
     text_list files; /* all that opening will create */
 } outputs;
 
-/* Chooses and checks the sinks, and marks the nodes that they read. It touches no file. Relative
- * paths are taken from `folder`, unless that is NULL. `report`, or NULL, is only listed. Call
+/* Chooses and checks the sinks, and marks the nodes that they read. It touches no file. Call
  * outputs_free whatever this returns. */
-iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const char *folder,
-                        const char *report);
+iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const run_options *options, const atomic_bool *stop);
 iqf_status outputs_allocate(outputs *o, iqf_device *device, const input *in);
 void outputs_free(outputs *o);
 

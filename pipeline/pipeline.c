@@ -118,7 +118,7 @@ iqf_status iqf_pipeline_set(iqf_pipeline *p, const char *id, const char *key, co
 static iqf_status prepare(iqf_pipeline *p, bool resident)
 {
     IQF_TRY(check_describing(p, true));
-    const iqf_status status = job_prepare(&p->job, &p->recipe, resident);
+    const iqf_status status = job_prepare(&p->job, &p->recipe, resident, &p->stop);
     if (status == IQF_OK)
         p->phase = PREPARED;
     else

@@ -71,8 +71,8 @@ static const char *find_bottleneck(const graph *g, const meters *m)
     int slowest = 1;
     double longest_s = 0;
     for (int i = 1; i < g->count; i++) {
-        longest_s += m->stages[i].time.total_s;
-        if (m->stages[i].time.total_s > m->stages[slowest].time.total_s)
+        longest_s += m->stages[i].busy_s;
+        if (m->stages[i].busy_s > m->stages[slowest].busy_s)
             slowest = i;
     }
     const char *name = longest_s > 0 ? g->nodes[slowest].id : chores[READING];

@@ -18,7 +18,7 @@ typedef struct audience {
 static void take_records(void *user)
 {
     audience *a = user;
-    a->report = a->job->telemetry.socket ? report_all(a->job) : NULL;
+    a->report = a->job->telemetry.link.socket ? report_all(a->job) : NULL;
     a->run = a->progress ? report_run(a->job) : NULL;
 }
 
@@ -84,7 +84,7 @@ iqf_status run_streaming(job *j, const atomic_bool *stop, iqf_progress progress,
     flaw_log_summarise(&j->meters.flaws, j->meters.samples * j->input.info.channels);
 
     j->meters.finished = true;
-    if (j->telemetry.socket)
+    if (j->telemetry.link.socket)
         telemetry_await_subscribers(&j->telemetry);
     take_records(&a);
     give_records(&a);

@@ -8,7 +8,7 @@
 #include "base/utc.h"
 #include "pipeline/slot.h"
 
-enum { WATCH_INTERVAL_NS = 200 * 1000 * 1000, SECOND_NS = 1000 * 1000 * 1000 };
+#define WATCH_INTERVAL_S 0.2
 
 typedef enum role { READER, ENQUEUER, WRITER, ROLE_COUNT } role;
 
@@ -97,8 +97,9 @@ static iqf_status write_block(scheduler *s, slot *next)
 
     pthread_mutex_lock(&s->lock);
     const int64_t waiting = s->workers[READER].done - s->workers[WRITER].done - 1;
-    next->record.queue_fill = (double)waiting / (RING_SLOTS - 1);
-    meters_add_block(&j->meters, &next->record);
+    if (!j->input.info.is_live)
+        next->record.queue_fill = (double)waiting / (RING_SLOTS - 1);
+    meters_add_block(&j->meters, &j->graph, &next->record);
     const iqf_status status = meters_add_pass(&j->meters, &j->graph, &next->pass);
     pthread_mutex_unlock(&s->lock);
     return status;
@@ -150,18 +151,10 @@ static void *work(void *argument)
     return NULL;
 }
 
-static struct timespec next_watch(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    const long ns = now.tv_nsec + WATCH_INTERVAL_NS;
-    return (struct timespec){now.tv_sec + ns / SECOND_NS, ns % SECOND_NS};
-}
-
 static void watch(scheduler *s, const watcher *w)
 {
     pthread_mutex_lock(&s->lock);
-    for (struct timespec due = next_watch(); s->running > 0;) {
+    for (struct timespec due = steady_timespec(steady_seconds() + WATCH_INTERVAL_S); s->running > 0;) {
         if (pthread_cond_clockwait(&s->ended, &s->lock, CLOCK_MONOTONIC, &due) == 0)
             continue;
         if (*s->stop_asked) /* for a reader that is waiting on a silent input */
@@ -170,7 +163,7 @@ static void watch(scheduler *s, const watcher *w)
         w->take(w->user);
         pthread_mutex_unlock(&s->lock);
         w->use(w->user);
-        due = next_watch();
+        due = steady_timespec(steady_seconds() + WATCH_INTERVAL_S);
         pthread_mutex_lock(&s->lock);
     }
     pthread_mutex_unlock(&s->lock);

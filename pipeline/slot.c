@@ -7,7 +7,7 @@ iqf_status slot_create(slot *s, job *j, int index)
 {
     const edge *e = &j->graph.nodes[0].edge;
     s->index = index;
-    if (!j->device->info.is_host)
+    if (!j->device->info.is_host && !e->is_mapped)
         IQF_TRY(device_allocate_staging(j->device, e->max_count * e->element_bytes, &s->staging));
     for (int i = 0; i < TRANSFER_MARKS; i++)
         IQF_TRY(j->device->kernels->mark_create(j->device, &s->marks[i]));
@@ -22,12 +22,17 @@ void slot_destroy(slot *s, const job *j)
     pass_destroy(&s->pass, &j->graph);
 }
 
+static char *host_samples(const slot *s, const job *j)
+{
+    return s->staging ? s->staging : edge_at(&j->graph.nodes[0].edge, s->pass.steps[0].span.position);
+}
+
 static iqf_status await_piece(piece *p, input *in, void *to, int64_t max, const atomic_bool *stop)
 {
     timeline *t = &in->timeline;
     do {
         if (*stop)
-            t->stop = IQF_MIN(t->stop, t->position);
+            timeline_stop(t);
         const iqf_status status = timeline_next(t, to, max, p);
         p->ends_input |= status != IQF_OK;
         IQF_TRY(status);
@@ -41,7 +46,7 @@ iqf_status slot_read(slot *s, job *j, const atomic_bool *stop)
     const piece *p = &s->piece;
     step *root = &s->pass.steps[0];
     root->span = edge_next(e);
-    char *to = s->staging ? s->staging : edge_at(e, root->span.position);
+    char *to = host_samples(s, j);
     const double start_s = steady_seconds();
     j->device->kernels->range_begin("read");
     const iqf_status status = await_piece(&s->piece, &j->input, to, e->max_count, stop);
@@ -56,6 +61,13 @@ iqf_status slot_read(slot *s, job *j, const atomic_bool *stop)
     edge_append(e, &root->span, s->pass.last);
     s->read_at_s = steady_seconds();
     s->record = (block_record){samples, .busy_s[READING] = s->read_at_s - start_s};
+    const source *from = &j->input.source;
+    if (from->type->backlog) { /* waiting for a radio is not work */
+        const backlog behind = from->type->backlog(from->state);
+        s->record.busy_s[READING] -= behind.waited_s;
+        s->record.queue_fill = behind.fill;
+        s->read_at_s = samples > 0 && j->input.info.is_live ? behind.arrival_s : s->read_at_s;
+    }
     return status;
 }
 
@@ -100,6 +112,10 @@ static iqf_status write_results(slot *s, job *j)
 {
     if (s->piece.count > 0)
         IQF_TRY(outputs_enter_segment(&j->outputs, &s->piece.segment));
+    const segment *in = &s->piece.segment;
+    IQF_TRY(recorder_write(&j->outputs.recorder,
+                           (stretch_record){host_samples(s, j), s->record.samples, s->piece.first, in->number,
+                                            in->is_adrift && s->piece.first == in->first, in->freq_hz, in->utc_ns}));
     for (const flaw *f; (f = flaw_log_take(&j->meters.flaws, j->input.info.rate_hz));)
         IQF_TRY(outputs_note_flaw(&j->outputs, f));
     const delivery d = delivery_of(s, j);

@@ -9,6 +9,14 @@ void timeline_start(timeline *t)
     t->segment = (segment){0, t->first, t->info->freq_hz, t->info->utc_ns};
 }
 
+void timeline_stop(timeline *t)
+{
+    if (t->source->type->stop)
+        t->source->type->stop(t->source->state);
+    if (!t->info->is_live)
+        t->stop = IQF_MIN(t->stop, t->position);
+}
+
 bool timeline_is_border(const input_break *b)
 {
     return b->is_adrift || b->is_retuned || b->lost > MAX_FILLED_GAP;
@@ -17,6 +25,7 @@ bool timeline_is_border(const input_break *b)
 static void start_segment(timeline *t, const input_break *b, bool had_samples)
 {
     segment *s = &t->segment;
+    s->is_adrift = b->is_adrift || (s->is_adrift && !had_samples);
     s->number += had_samples;
     s->first = IQF_MAX(t->position, t->first);
     s->freq_hz = b->is_retuned ? b->freq_hz : s->freq_hz;
@@ -29,7 +38,7 @@ static void start_segment(timeline *t, const input_break *b, bool had_samples)
 static void take_break(timeline *t, const input_break *b, piece *p)
 {
     if (!timeline_is_border(b)) {
-        t->gap_left = b->lost;
+        t->gap_left = IQF_MIN(b->lost, MAX_SAMPLE_INDEX - t->position);
         t->zeros_left = t->reach;
         return;
     }
@@ -38,7 +47,7 @@ static void take_break(timeline *t, const input_break *b, piece *p)
     t->position += IQF_MIN(b->lost, MAX_SAMPLE_INDEX - t->position);
     p->kind = had_samples ? PIECE_BORDER : PIECE_SAMPLES;
     p->gap = (flaw){FLAW_GAP, from, IQF_MAX(IQF_MIN(t->position, t->stop) - from, 0)};
-    p->has_gap = p->gap.count > 0 || (b->is_adrift && had_samples);
+    p->has_gap = p->gap.count > 0 || (b->is_adrift && t->position >= t->first);
     start_segment(t, b, had_samples);
 }
 
@@ -77,7 +86,7 @@ static iqf_status take_samples(timeline *t, void *samples, int64_t max, int64_t 
     p->count = skipping ? 0 : count;
     t->stored += count;
     t->position += count;
-    if (status == IQF_OK && p->ends_input && t->first > 0 && t->position <= t->first)
+    if (status == IQF_OK && p->ends_input && skipping && t->position <= t->first)
         return IQF_REFUSE("'%s' ends after %.10g s, before the part that was asked for", t->name,
                           (double)t->position / t->info->rate_hz);
     return status;
@@ -87,6 +96,7 @@ iqf_status timeline_next(timeline *t, void *samples, int64_t max, piece *p)
 {
     const input_info *info = t->info;
     const input_break *next = t->next_break < info->break_count ? &info->breaks[t->next_break] : NULL;
+    input_break sudden;
     *p = (piece){PIECE_SAMPLES, IQF_MAX(t->position, t->first), .segment = t->segment};
     if (t->position >= t->stop) {
         p->ends_input = true;
@@ -95,6 +105,8 @@ iqf_status timeline_next(timeline *t, void *samples, int64_t max, piece *p)
     } else if (next && next->at <= t->stored) {
         take_break(t, next, p);
         t->next_break++;
+    } else if (t->source->type->next_break && t->source->type->next_break(t->source->state, &sudden)) {
+        take_break(t, &sudden, p);
     } else {
         IQF_TRY(take_samples(t, samples, max, next ? next->at - t->stored : INT64_MAX, p));
     }

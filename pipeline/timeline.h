@@ -17,6 +17,7 @@ typedef struct segment {
     double freq_hz;
     int64_t utc_ns;       /* that index 0 would have by this segment's clock */
     double time_offset_s; /* by which that is later than the input's start */
+    bool is_adrift;       /* an unknown number of samples was lost ahead of it */
 } segment;
 
 typedef enum piece_kind {
@@ -55,6 +56,9 @@ void timeline_start(timeline *t);
 /* Gives the next piece, of at most `max` samples or zeros. Like a source's read, it may give no
  * samples. After a failure the piece still counts those that were read before it. */
 iqf_status timeline_next(timeline *t, void *samples, int64_t max, piece *p);
+
+/* Ends the input here, or after what a live source has already received. */
+void timeline_stop(timeline *t);
 
 /* Whether this break starts a segment. */
 bool timeline_is_border(const input_break *b);

@@ -8,6 +8,14 @@ foreach(function calloc reallocarray posix_memalign asprintf pthread_create devi
   target_link_options(iqflow_batch PRIVATE LINKER:--wrap=${function})
 endforeach()
 
+# The real SoapySDR loads this driver. It stands for foreign code, so it has no sanitizers.
+enable_language(CXX)
+add_library(iqflow_test_radio MODULE soapy/test_radio.cpp)
+target_link_libraries(iqflow_test_radio PRIVATE SoapySDR)
+target_compile_features(iqflow_test_radio PRIVATE cxx_std_17)
+target_compile_options(iqflow_test_radio PRIVATE -Wall -Wextra)
+set_target_properties(iqflow_test_radio PROPERTIES LINK_OPTIONS "")
+
 # It needs Clang, and IQFLOW_SANITIZE=fuzzer-no-link.
 add_executable(iqflow_fuzz EXCLUDE_FROM_ALL fuzz/targets.c)
 target_link_libraries(iqflow_fuzz PRIVATE iqflow_core)

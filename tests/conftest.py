@@ -24,6 +24,7 @@ def private_cache(tmp_path_factory):
         patch.setenv(
             "LSAN_OPTIONS", f"suppressions={ROOT / 'tests/leaks.supp'}:print_suppressions=0"
         )
+        patch.setenv("SOAPY_SDR_PLUGIN_PATH", str(BUILD / "libiqflow_test_radio.so"))
         patch.setenv("OMP_WAIT_POLICY", "passive")  # tests share the cores
         yield
 
@@ -47,6 +48,22 @@ def iqflow(program):
         return result
 
     return run
+
+
+@pytest.fixture
+def start(program):
+    """Starts the program, and kills it if the test leaves it running."""
+    started = []
+
+    def run(*arguments):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        started.append(subprocess.Popen([program, *map(str, arguments)], bufsize=0, **pipes))
+        return started[-1]
+
+    yield run
+    for process in started:
+        process.kill()
+        process.wait()
 
 
 @pytest.fixture(scope="session")

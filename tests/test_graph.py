@@ -17,6 +17,7 @@ def test_random_graph_at_random_block_sizes(batch, any_device, tmp_path, seed, h
     graph = RandomGraph(seed, tmp_path, has_breaks)
     for block in np.exp(graph.rng.uniform(2, 9, 2)).astype(int):
         flags = ["--device", any_device, "--block", block, "--out-dir", tmp_path]
+        flags += ["--mapped", graph.rng.choice(["on", "off"])]
         batch("run", "-c", graph.write(), *flags, "--guard", "--overwrite", "--quiet")
         graph.check()
 

@@ -2,11 +2,11 @@
 
 import os
 import signal
-import subprocess
 import time
 
 import numpy as np
 import pytest
+from processes import wait_for_size
 from recordings import RAMP, RAMP_SAMPLES, core, write_sigmf
 from samples import numpy_dtype, scaled
 
@@ -15,13 +15,6 @@ SCALARS = ["i8", "u8"] + [
     for scalar in ("f32", "f64", "i16", "u16", "i32", "u32")
     for order in ("le", "be")
 ]
-
-
-def wait_for_size(path, size):
-    deadline = time.monotonic() + 20
-    while not path.exists() or path.stat().st_size < size:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.mark.parametrize("kind", "rc")
@@ -214,20 +207,9 @@ def test_samples_beyond_32_bits(read, tmp_path):
 
 
 @pytest.fixture
-def start_on_pipe(program, tmp_path):
-    """Starts a conversion of cs16 from a pipe to out.cf32."""
-    started = []
-
-    def start(source):
-        command = [program, "run", source, "--format=cs16", "--rate=1k", "--device=cpu"]
-        pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
-        started.append(subprocess.Popen([*command, "-o", tmp_path / "out.cf32"], **pipes))
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        process.wait()
+def start_on_pipe(start, tmp_path):
+    flags = ["--format=cs16", "--rate=1k", "--device=cpu", "-o", tmp_path / "out.cf32"]
+    return lambda source: start("run", source, *flags)
 
 
 def test_samples_split_between_reads(start_on_pipe, tmp_path):

@@ -45,7 +45,7 @@ static input_break break_before(const sigmf_capture *c, history *h, double rate_
     const int64_t advance = c->global_index >= 0 ? c->global_index - h->index : stored;
     input_break b = {.at = c->first_sample,
                      .lost = advance > stored ? advance - stored : 0,
-                     .is_adrift = advance < stored,
+                     .is_adrift = advance < stored || c->is_adrift,
                      .is_retuned = !isnan(c->freq_hz) && c->freq_hz != h->freq_hz,
                      .freq_hz = c->freq_hz,
                      .utc_ns = c->utc_ns};

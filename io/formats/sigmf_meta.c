@@ -85,7 +85,7 @@ static int64_t index_origin(int64_t first_index, int64_t offset)
 static iqf_status parse_capture(const json_t *object, size_t index, sigmf_capture *captures)
 {
     sigmf_capture *capture = &captures[index];
-    *capture = (sigmf_capture){.global_index = -1, .utc_ns = get_datetime(object, index == 0)};
+    *capture = (sigmf_capture){.global_index = -1, .utc_ns = get_datetime(object, index == 0), .is_adrift = json_is_true(member(object, SIGMF_ADRIFT))};
     IQF_TRY(object ? get_start(object, &capture->first_sample) : IQF_OK);
     if (index > 0 && capture->first_sample < captures[index - 1].first_sample)
         return IQF_REFUSE("it starts at sample %" PRId64 ", before the capture ahead of it",

@@ -15,12 +15,16 @@
 /* Our key for the code that stands for 1, where a radio does not use its format's whole range. */
 #define SIGMF_FULL_SCALE "iqflow:full_scale"
 
+/* Our key for a capture that follows a gap of unknown length. */
+#define SIGMF_ADRIFT "iqflow:after_gap"
+
 typedef struct sigmf_capture {
     int64_t first_sample; /* counted from the start of the dataset */
     int64_t global_index; /* in the radio's stream; -1 when a later capture lacks it */
     int64_t header_bytes;
     double freq_hz; /* NaN when absent */
     int64_t utc_ns; /* or IQF_UTC_UNKNOWN */
+    bool is_adrift;
 } sigmf_capture;
 
 typedef struct sigmf_meta {

@@ -81,7 +81,7 @@ static void write_captures(output_file *file, const input_info *input, sigmf_cap
         const input_break *b = &input->breaks[i];
         lost += b->lost;
         capture = (sigmf_capture){b->at, b->at + lost, 0,
-                                  b->is_retuned ? b->freq_hz : capture.freq_hz, b->utc_ns};
+                                  b->is_retuned ? b->freq_hz : capture.freq_hz, b->utc_ns, b->is_adrift};
         sigmf_output_capture(file, &capture);
     }
 }

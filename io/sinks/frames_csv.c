@@ -11,6 +11,12 @@
 
 enum { NS_PER_S = 1000000000 };
 
+typedef struct csv_state {
+    file_sink base;
+    char stamp[64];
+    double freq_hz; /* of the row before */
+} csv_state;
+
 static iqf_status csv_open(void *state)
 {
     const sink_request *request = &((file_sink *)state)->request;
@@ -30,7 +36,7 @@ static iqf_status csv_open(void *state)
 }
 
 /* Local time, as rtl_power has it. An input without a clock starts at midnight in every zone. */
-static void write_stamp(output_file *file, const iqf_stream *stream, double sample)
+static void make_stamp(csv_state *s, const iqf_stream *stream, double sample)
 {
     const bool known = stream->input_utc_ns != IQF_UTC_UNKNOWN;
     const int64_t utc_ns =
@@ -41,15 +47,33 @@ static void write_stamp(output_file *file, const iqf_stream *stream, double samp
         localtime_r(&seconds, &t);
     else
         gmtime_r(&seconds, &t);
-    output_print(file, "%04d-%02d-%02d, %02d:%02d:%02d", t.tm_year + 1900, t.tm_mon + 1, t.tm_mday,
+    text_format(s->stamp, sizeof s->stamp, "%04d-%02d-%02d, %02d:%02d:%02d", t.tm_year + 1900, t.tm_mon + 1, t.tm_mday,
                  t.tm_hour, t.tm_min, t.tm_sec);
 }
 
-static void write_band(output_file *file, const iqf_stream *stream, int channel)
+/* The bins of a row that are written. */
+typedef struct bin_range {
+    int64_t first, count;
+} bin_range;
+
+/* Each hop of a sweep keeps the middle of its band, so that the hops meet without overlapping. */
+static bin_range bins_kept(const sink_request *request)
+{
+    const iqf_stream *stream = request->stream;
+    const double half_hz = request->input->sweep_step_hz / 2;
+    if (half_hz == 0)
+        return (bin_range){0, stream->bins};
+    const double first = fmax(ceil((-half_hz - stream->first_bin_hz) / stream->bin_hz - 1e-9), 0);
+    const double end = fmin(ceil((half_hz - stream->first_bin_hz) / stream->bin_hz - 1e-9), (double)stream->bins);
+    return (bin_range){(int64_t)first, (int64_t)(end - first)};
+}
+
+static void write_band(output_file *file, const iqf_stream *stream, int channel, bin_range bins)
 {
     const double centre_hz = isnan(stream->input_freq_hz) ? 0 : stream->input_freq_hz;
-    const double low_hz = centre_hz + stream->offset_hz[channel] + stream->first_bin_hz;
-    const double high_hz = low_hz + (double)stream->bins * stream->bin_hz;
+    const double low_hz = centre_hz + stream->offset_hz[channel] + stream->first_bin_hz +
+                          (double)bins.first * stream->bin_hz;
+    const double high_hz = low_hz + (double)bins.count * stream->bin_hz;
     const int decimals = stream->bin_hz < 1 ? 8 : 2; /* two would misplace such narrow bins */
     output_print(file, ", %lld, %lld, %.*f", llround(low_hz), llround(high_hz), decimals,
                  stream->bin_hz);
@@ -67,7 +91,9 @@ static void write_levels(output_file *file, const float *levels, int64_t bins)
 
 static iqf_status csv_write(void *state, const iqf_block *block)
 {
-    output_file *file = &((file_sink *)state)->file;
+    csv_state *s = state;
+    output_file *file = &s->base.file;
+    const bin_range bins = bins_kept(&s->base.request);
     const iqf_stream *stream = block->stream;
     const float *levels = block->data;
     for (int64_t row = 0; row < block->count && !block->is_silence; row++) {
@@ -75,11 +101,16 @@ static iqf_status csv_write(void *state, const iqf_block *block)
             stream->start_sample + (double)(block->first + row) * stream->step_samples;
         const double left = block->end_sample - start;
         const double span = stream->step_samples > 0 ? fmin(stream->step_samples, left) : left;
+        /* The rows of one sweep share the time of its first. */
+        const bool is_sweeping = s->base.request.input->sweep_step_hz > 0;
+        if (!is_sweeping || !s->stamp[0] || stream->input_freq_hz <= s->freq_hz)
+            make_stamp(s, stream, start);
+        s->freq_hz = stream->input_freq_hz;
         for (int c = 0; c < stream->channels; c++, levels += stream->bins) {
-            write_stamp(file, stream, start);
-            write_band(file, stream, c);
+            output_text(file, s->stamp);
+            write_band(file, stream, c, bins);
             output_print(file, ", %lld", llround(span * stream->rate_hz / stream->input_rate_hz));
-            write_levels(file, levels, stream->bins);
+            write_levels(file, levels + bins.first, bins.count);
         }
     }
     return output_commit(file);
@@ -88,7 +119,7 @@ static iqf_status csv_write(void *state, const iqf_block *block)
 const sink_type frames_csv_sink = {
     .kind = IQF_FRAMES,
     .endings = (const char *const[]){".csv", NULL},
-    .state_size = sizeof(file_sink),
+    .state_size = sizeof(csv_state),
     .plan = file_sink_plan,
     .open = csv_open,
     .write = csv_write,

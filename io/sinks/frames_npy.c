@@ -41,11 +41,6 @@ static void write_axes(output_file *file, const iqf_stream *stream)
     output_text(file, ",\n  \"breaks\": [");
 }
 
-static double seconds_at(const iqf_stream *stream, double sample)
-{
-    return sample / stream->input_rate_hz + stream->time_offset_s;
-}
-
 static void describe_time(frames_state *s, int64_t rows, double end_s)
 {
     const iqf_stream *first = &s->first;
@@ -56,7 +51,7 @@ static void describe_time(frames_state *s, int64_t rows, double end_s)
                 "],\n  \"time\": {\"unit\": \"s\", \"utc\": %s%s%s, \"start\": %s, \"step\": %s, "
                 "\"count\": %" PRId64 ", \"end\": %s}\n}\n",
                 quote, *quote ? utc_format(utc, utc_ns) : "null", quote,
-                text_from_double(start, seconds_at(first, first->start_sample)),
+                text_from_double(start, stream_seconds(first, first->start_sample)),
                 text_from_double(step, first->step_samples / first->input_rate_hz), rows,
                 text_from_double(end, end_s));
 }
@@ -69,7 +64,7 @@ static iqf_status commit_rows(frames_state *s, int64_t rows, double end_sample)
     char header[NPY_HEADER_SIZE];
     npy_make_header(header, false, shape, several ? 3 : 2);
     IQF_TRY(output_commit_header(&s->base.file, header, sizeof header));
-    describe_time(s, rows, seconds_at(stream, end_sample));
+    describe_time(s, rows, stream_seconds(stream, end_sample));
     return output_commit(&s->axes);
 }
 
@@ -96,7 +91,7 @@ static void start_break(frames_state *s, const char *kind, double sample)
 {
     const iqf_stream *stream = s->base.request.stream;
     output_json_text(&s->axes, s->break_count++ ? ",\n    {\"kind\": " : "\n    {\"kind\": ", kind);
-    output_json_number(&s->axes, ", \"time_s\": ", seconds_at(stream, sample));
+    output_json_number(&s->axes, ", \"time_s\": ", stream_seconds(stream, sample));
     output_json_utc(&s->axes, ", \"utc\": ",
                     utc_after(stream->input_utc_ns, sample, stream->input_rate_hz));
 }

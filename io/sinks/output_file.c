@@ -19,6 +19,7 @@ iqf_status output_open(output_file *file, const char *path)
     if (file->fd < 0)
         return IQF_FAIL("cannot create '%s': %s", path, strerror(errno));
     file->path = path;
+    file->written = file->committed = 0;
     struct stat about;
     file->is_regular = !file->is_stdout && fstat(file->fd, &about) == 0 && S_ISREG(about.st_mode);
     return IQF_OK;
@@ -107,8 +108,21 @@ static iqf_status outcome(const output_file *file)
     return IQF_FAIL("cannot write '%s': %s", file->path, cause);
 }
 
+/* The new records overwrite the old trailer. If they and the new one go in a single write, there is no
+ * moment at which a killed program would leave the file without one. */
+static void write_with_trailer(output_file *file)
+{
+    const size_t size = file->buffered + strlen(file->trailer);
+    if (file->error || !file->is_regular || size > sizeof file->buffer)
+        return;
+    memcpy(file->buffer + file->buffered, file->trailer, size - file->buffered);
+    file->error = write_fully(file->fd, file->buffer, size, file->written);
+}
+
 iqf_status output_commit(output_file *file)
 {
+    if (file->trailer)
+        write_with_trailer(file);
     drain(file);
     if (!file->error && file->trailer)
         file->error = end_at(file, file->written);

@@ -6,7 +6,7 @@ static iqf_status update_header(sample_sink *s)
 {
     const int channels = s->base.request.stream->channels;
     char header[NPY_HEADER_SIZE];
-    npy_make_header(header, s->format.is_complex, (const int64_t[]){s->samples, channels},
+    npy_make_header(header, s->encoder.format.is_complex, (const int64_t[]){s->samples, channels},
                     channels > 1 ? 2 : 1);
     return output_commit_header(&s->base.file, header, sizeof header);
 }

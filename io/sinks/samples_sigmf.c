@@ -65,7 +65,7 @@ static iqf_status sigmf_open(void *state)
 {
     sigmf_state *s = state;
     const iqf_stream *stream = s->data.base.request.stream;
-    sigmf_head head = {s->data.format, stream->channels, stream->rate_hz,
+    sigmf_head head = {s->data.encoder.format, stream->channels, stream->rate_hz,
                        .annotations = s->annotations};
     /* SigMF has one centre for all channels. Offsets that it cannot absorb go into our extension. */
     const double shared_hz = isnan(stream->input_freq_hz) ? 0 : stream->offset_hz[0];

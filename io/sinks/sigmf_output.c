@@ -77,6 +77,8 @@ static void write_capture(output_file *file, const sigmf_capture *capture)
         output_json_number(file, ", \"core:frequency\": ", capture->freq_hz);
     if (capture->utc_ns != IQF_UTC_UNKNOWN)
         output_json_utc(file, ", \"core:datetime\": ", capture->utc_ns);
+    if (capture->is_adrift)
+        output_text(file, ", \"" SIGMF_ADRIFT "\": true");
     output_text(file, "}");
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/utc.h"
+#include "io/live/receiver.h"
 
 /* File names give whole seconds, and a recorder takes a moment to start its next file. */
 #define CLOCK_SLACK_S 2.0
@@ -16,7 +17,7 @@ static iqf_status open_member(playlist *p, size_t index, input_info *info)
     const char *name = p->names->items[index];
     const source_type *type = source_find(name);
     *info = p->given;
-    if (!type->seek)
+    if (!type->seek || receiver_find(name))
         return IQF_REFUSE("'%s' is not a recording, so it cannot be joined to others", name);
     return source_open(&p->current, type, NULL, name, p->threads, info);
 }

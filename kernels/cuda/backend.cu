@@ -44,6 +44,7 @@ iqf_status open_gpu(iqf_device *device)
         return IQF_REFUSE("%s has compute capability %d.%d; iqflow needs 7.5 or newer", info.name,
                           properties.major, properties.minor);
     info.processors = properties.multiProcessorCount;
+    info.is_integrated = properties.integrated;
     info.has_tensor_fp16 = iqf_gpu_has_tensor_cores(info.name, info.capability);
     info.has_tensor_tf32 = info.capability >= 80;
 
@@ -71,8 +72,8 @@ void close_gpu(iqf_device *device)
 
 iqf_status allocate(iqf_device *device, size_t bytes, bool staging, void **memory)
 {
-    const cudaError_t error = staging ? cudaMallocHost(memory, bytes) : cudaMalloc(memory, bytes);
-    return iqf_within(checked(error, staging ? "cudaMallocHost" : "cudaMalloc"),
+    const cudaError_t error = staging ? cudaHostAlloc(memory, bytes, cudaHostAllocMapped) : cudaMalloc(memory, bytes);
+    return iqf_within(checked(error, staging ? "cudaHostAlloc" : "cudaMalloc"),
                       "could not allocate %zu bytes", bytes);
 }
 

@@ -30,7 +30,7 @@ typedef struct iqf_pipeline iqf_pipeline;
 iqf_pipeline *iqf_pipeline_create(void);
 void iqf_pipeline_destroy(iqf_pipeline *pipeline);
 
-/* A path, "-" or "scene:FILE". It replaces any earlier input. */
+/* A path, "-", "scene:FILE", "soapy:ARGS", "zmq:ENDPOINT" or "rtltcp:HOST:PORT". It replaces any earlier input. */
 iqf_status iqf_pipeline_set_input(iqf_pipeline *pipeline, const char *input);
 
 /* A further recording, which continues the input. */
@@ -51,7 +51,7 @@ iqf_status iqf_pipeline_add_chain(iqf_pipeline *pipeline, const char *chain);
 /* Adds everything that a YAML file describes. */
 iqf_status iqf_pipeline_add_config(iqf_pipeline *pipeline, const char *path);
 
-/* Writes what `from` gives to a file, in the format of its extension, or to "-". With a NULL `id`
+/* Writes what `from` gives to a file, in the format of its extension, or to "-" or "zmq:ENDPOINT". With a NULL `id`
  * the output is named output, then output2. */
 iqf_status iqf_pipeline_add_output(iqf_pipeline *pipeline, const char *id, const char *from,
                                    const char *target);
@@ -103,6 +103,10 @@ iqf_status iqf_describe_options(const char *id, char **json);
 
 /* A list of the GPUs and the CPU with their ceilings, measured anew or taken from the cache. */
 iqf_status iqf_describe_devices(bool measure_again, char **json);
+
+/* A list of the SoapySDR radios that match `arguments`, such as "driver=rtlsdr". With NULL every
+ * installed driver looks for its own, which for some means asking the network. */
+iqf_status iqf_describe_radios(const char *arguments, char **json);
 
 /* A list of the benchmark's workloads: the one called `name`, or all for NULL. */
 iqf_status iqf_describe_workloads(const char *name, char **json);

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+import gr_messages
 import numpy as np
 import pytest
 import recordings as r
@@ -62,6 +63,7 @@ SEEDS = {
         "g001_433.92M_250k_1_2MHz_2Msps.cu8",
         "2026-03-01T12:00:60.123456789123+01:30",
         "ci16_be",
+        "88,5M:108MHz",
     ],
     "model": lambda folder: [
         write_model(folder / "m.safetensors", np.random.default_rng(1)).read_bytes()
@@ -72,6 +74,7 @@ SEEDS = {
         "im; re\r\n1,5; 2\r\n3; 4",
         "1 2".encode("utf-16"),
     ],
+    "tags": lambda folder: [gr_messages.header(5, gr_messages.TAGS) + bytes(DATA)],
     "scene": lambda folder: [SCENE + signal for signal in SIGNALS],
     "chain": lambda folder: [
         "ddc offset='-1,5k; 2kHz' decim=4 | fir cutoff=50k transition=20k atten=40 | magnitude",

@@ -7,6 +7,7 @@
 
 #include "base/utc.h"
 #include "io/formats/file_name.h"
+#include "io/formats/gr_tags.h"
 #include "io/formats/vector_text.h"
 #include "models/model.h"
 #include "pipeline/job.h"
@@ -113,6 +114,8 @@ static void fuzz_name(char *text, size_t size)
         again_ns != utc_ns)
         abort();
     format_parse(text, &info.format);
+    double low_hz, high_hz;
+    sweep_parse(text, &low_hz, &high_hz);
 }
 
 static void fuzz_vector(char *text, size_t size)
@@ -127,6 +130,13 @@ static void fuzz_model(char *data, size_t size)
     model loaded = {0};
     model_parse(&loaded, data, size);
     model_free(&loaded);
+}
+
+static void fuzz_tags(char *data, size_t size)
+{
+    gr_header header;
+    if (gr_parse_header(data, size, &header) == IQF_OK && header.size > size)
+        abort();
 }
 
 static bool names_a_path(const char *text, size_t size)
@@ -184,7 +194,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         {"wav", fuzz_wav},     {"blue", fuzz_blue},   {"npy", fuzz_npy},
         {"sdriq", fuzz_sdriq}, {"sigmf", fuzz_sigmf}, {"archive", fuzz_archive},
         {"name", fuzz_name},   {"model", fuzz_model}, {"vector", fuzz_vector},
-        {"scene", fuzz_scene}, {"chain", fuzz_chain}, {"config", fuzz_config},
+        {"scene", fuzz_scene}, {"chain", fuzz_chain}, {"config", fuzz_config}, {"tags", fuzz_tags},
     };
     const char *name = getenv("IQFLOW_FUZZ_TARGET");
     for (size_t i = 0; name && i < IQF_COUNT(targets); i++) {

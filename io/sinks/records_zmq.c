@@ -1,0 +1,129 @@
+/* Rows and events over ZeroMQ: a topic, a JSON object and, for a row, its levels as floats. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json_values.h"
+#include "base/utc.h"
+#include "io/sinks/event_value.h"
+#include "io/sinks/zmq_sink.h"
+
+/* Takes the record. `levels` may be NULL. */
+static iqf_status send_record(zmq_sink *s, const char *topic, json_t *record, const zmq_frame *levels,
+                              int64_t count)
+{
+    char *text;
+    IQF_TRY(json_into_text(record, &text));
+    const zmq_frame frames[] = {{text, strlen(text)}, levels ? *levels : (zmq_frame){0}};
+    const iqf_status status = zmq_sink_send(s, topic, frames, levels ? 2 : 1, count);
+    free(text);
+    return status;
+}
+
+static json_t *json_time(const iqf_stream *stream, double sample)
+{
+    const int64_t utc_ns = utc_after(stream->input_utc_ns, sample, stream->input_rate_hz);
+    char text[UTC_TEXT_SIZE];
+    return utc_ns == IQF_UTC_UNKNOWN ? json_null() : json_string(utc_format(text, utc_ns));
+}
+
+static iqf_status send_flaw(void *state, const flaw *found)
+{
+    const iqf_stream *stream = ((zmq_sink *)state)->request.stream;
+    /* clang-format off */
+    return send_record(state, "flaw", json_pack("{s:s, s:I, s:o, s:f, s:o}",
+        "kind", flaw_name(found->kind),
+        "sample", (json_int_t)found->sample,
+        "samples", found->count ? json_integer(found->count) : json_null(),
+        "time_s", stream_seconds(stream, (double)found->sample),
+        "utc", json_time(stream, (double)found->sample)), NULL, 0);
+    /* clang-format on */
+}
+
+static json_t *describe_row(const iqf_stream *stream, int64_t row)
+{
+    const double sample = stream->start_sample + (double)row * stream->step_samples;
+    json_t *offsets = json_array();
+    for (int c = 0; c < stream->channels; c++)
+        json_list_add(&offsets, json_real(stream->offset_hz[c]));
+    /* clang-format off */
+    return json_pack("{s:I, s:I, s:f, s:o, s:s, s:o, s:o, s:I, s:f, s:f}",
+        "row", (json_int_t)row,
+        "segment", (json_int_t)stream->segment,
+        "time_s", stream_seconds(stream, sample),
+        "utc", json_time(stream, sample),
+        "unit", stream->unit,
+        "freq_hz", json_number_or_null(stream->input_freq_hz),
+        "channel_offset_hz", offsets,
+        "bins", (json_int_t)stream->bins,
+        "first_bin_hz", stream->first_bin_hz,
+        "bin_hz", stream->bin_hz);
+    /* clang-format on */
+}
+
+static iqf_status send_rows(void *state, const iqf_block *block)
+{
+    const int64_t values = block->stream->channels * block->stream->bins;
+    for (int64_t i = 0; i < block->count && !block->is_silence; i++) {
+        const zmq_frame levels = {block->data + i * values, values * sizeof(float)};
+        IQF_TRY(send_record(state, "row", describe_row(block->stream, block->first + i), &levels, 1));
+    }
+    return IQF_OK;
+}
+
+static json_t *json_event_value(iqf_field_type type, iqf_value value)
+{
+    char buffer[EVENT_VALUE_SIZE];
+    const char *text = event_value_text(buffer, type, value), *end;
+    if (!text || type == IQF_FIELD_TEXT || type == IQF_FIELD_UTC)
+        return json_text_or_null(text);
+    return type == IQF_FIELD_INTEGER ? json_integer(value.integer) : json_real(text_to_double(text, &end));
+}
+
+static json_t *describe_event(const iqf_stream *stream, const iqf_value *values)
+{
+    json_t *event = json_object();
+    for (int f = 0; f < stream->field_count; f++) {
+        const iqf_field *field = &stream->fields[f];
+        if (json_object_set_new(event, field->name, json_event_value(field->type, values[f])) != 0) {
+            json_decref(event);
+            return NULL;
+        }
+    }
+    return event;
+}
+
+static iqf_status send_events(void *state, const iqf_block *block)
+{
+    for (int64_t i = 0; i < block->count; i++) {
+        const iqf_value *values = block->values + i * block->stream->field_count;
+        IQF_TRY(send_record(state, "event", describe_event(block->stream, values), NULL, 1));
+    }
+    return IQF_OK;
+}
+
+static const char *const endings[] = {ZMQ_PREFIX, NULL};
+
+const sink_type frames_zmq_sink = {
+    .kind = IQF_FRAMES,
+    .endings = endings,
+    .state_size = sizeof(zmq_sink),
+    .plan = zmq_sink_plan,
+    .open = zmq_sink_open,
+    .write = send_rows,
+    .flaw = send_flaw,
+    .finish = zmq_sink_finish,
+    .release = zmq_sink_release,
+};
+
+const sink_type events_zmq_sink = {
+    .kind = IQF_EVENTS,
+    .endings = endings,
+    .state_size = sizeof(zmq_sink),
+    .plan = zmq_sink_plan,
+    .open = zmq_sink_open,
+    .write = send_events,
+    .flaw = send_flaw,
+    .finish = zmq_sink_finish,
+    .release = zmq_sink_release,
+};

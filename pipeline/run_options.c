@@ -1,0 +1,27 @@
+#include "pipeline/run_options.h"
+
+const option_spec run_option_table[] = {
+    {"device", OPTION_TEXT, offsetof(run_options, device), "auto, cpu, cuda or cuda:N",
+     .fallback = "auto"},
+    {"threads", OPTION_INTEGER, offsetof(run_options, threads),
+     "CPU threads; by default one for each core", .min = 1, .max = 1024},
+    {"block", OPTION_INTEGER, offsetof(run_options, block),
+     "input samples in each block; by default chosen for the device and its memory", .min = 1,
+     .max = MAX_BLOCK},
+    {"memory", OPTION_NUMBER, offsetof(run_options, memory_bytes),
+     "the most device memory to take; by default whatever is free", .unit = "bytes", .min = 1e3,
+     .max = 1e15},
+    {"telemetry", OPTION_TEXT, offsetof(run_options, telemetry),
+     "a ZeroMQ endpoint to publish on, such as tcp://127.0.0.1:5556"},
+    {"report", OPTION_TEXT, offsetof(run_options, report),
+     "a JSON file for the final telemetry records"},
+    {"record", OPTION_TEXT, offsetof(run_options, record), "a SigMF recording of the input, in its own format"},
+    {"rotate", OPTION_SECONDS, offsetof(run_options, rotate_s), "start a new recording this often, each named by its time", .min = 1, .max = 1e8},
+    {"out-dir", OPTION_TEXT, offsetof(run_options, out_dir),
+     "the folder for outputs with relative paths; it is created if need be"},
+    {"overwrite", OPTION_SWITCH, offsetof(run_options, overwrite), "replace existing outputs"},
+    {"mapped", OPTION_CHOICE, offsetof(run_options, mapped), "on lets a GPU read the input in host memory; auto does on an integrated one", .fallback = "auto", .choices = (const char *const[]){"auto", "on", "off", NULL}},
+    {"guard", OPTION_SWITCH, offsetof(run_options, guard),
+     "for testing kernels: fill new buffers with NaN, and check guard bytes round them"},
+    {0},
+};

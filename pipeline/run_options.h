@@ -1,0 +1,20 @@
+/* What the user can say about a run as a whole. */
+#ifndef IQF_RUN_OPTIONS_H
+#define IQF_RUN_OPTIONS_H
+
+#include "base/options.h"
+
+enum { MAX_BLOCK = 1 << 28 };
+enum { MAPPED_AUTO, MAPPED_ON, MAPPED_OFF };
+
+typedef struct run_options {
+    const char *device, *telemetry, *report, *out_dir, *record;
+    int64_t threads, block;
+    double memory_bytes, rotate_s;
+    int mapped;
+    bool overwrite, guard;
+} run_options;
+
+extern const option_spec run_option_table[];
+
+#endif
