@@ -94,7 +94,7 @@ void format_to_floats(iqf_format format, const void *in, size_t count, float *ou
     }
     enum { CHUNK = 512 };
     const size_t width = scalars[format.scalar].bytes;
-    unsigned char swapped[CHUNK * sizeof(double)];
+    unsigned char swapped[CHUNK * sizeof(double)] = {0};
     for (size_t done = 0; done < count; done += CHUNK) {
         const size_t n = IQF_MIN(CHUNK, count - done);
         const unsigned char *bytes = (const unsigned char *)in + done * width;

@@ -21,7 +21,8 @@ static void free_setting(setting *s)
 
 iqf_status settings_put(settings *set, const char *key, const char *value, const char *origin)
 {
-    setting next = {text_new("%s", key), text_new("%s", value), origin ? text_new("%s", origin) : NULL};
+    setting next = {text_new("%s", key), text_new("%s", value),
+                    origin ? text_new("%s", origin) : NULL};
     const size_t i = settings_index(set, key);
     if (!next.key || !next.value || (origin && !next.origin) ||
         (i == set->count && iqf_make_room(&set->items, i, sizeof next) != IQF_OK)) {
@@ -83,7 +84,8 @@ static iqf_status refuse_value(const option_spec *spec, const char *text)
 {
     if (text_has_doubtful_comma(text))
         return IQF_REFUSE("%s is '%.80s', whose comma could mark thousands or decimals; leave it "
-                          "out, or use a point", spec->name, text);
+                          "out, or use a point",
+                          spec->name, text);
     char range[IQF_MESSAGE_SIZE / 2];
     option_describe_range(spec, range, sizeof range);
     return IQF_REFUSE("%s is '%.80s', but must be %s", spec->name, text, range);
@@ -109,7 +111,8 @@ static bool may_be_one_number(const char *text, const number_list *list)
 
 static iqf_status parse_list(const option_spec *spec, const char *text, number_list *list)
 {
-    const char *separator = strchr(text, ';') ? ";" : ","; /* the first leaves commas for decimals */
+    const char *separator =
+        strchr(text, ';') ? ";" : ","; /* the first leaves commas for decimals */
     size_t count = 1;
     for (const char *c = text; *c; c++)
         count += *c == *separator;
@@ -122,7 +125,8 @@ static iqf_status parse_list(const option_spec *spec, const char *text, number_l
         status = parse_number(spec, strsep(&rest, separator), &list->values[list->count++]);
     free(copy);
     if (status == IQF_OK && may_be_one_number(text, list))
-        iqf_log(IQF_LOG_WARNING, "%s is '%s', which is read as two values; for one, use a point", spec->name, text);
+        iqf_log(IQF_LOG_WARNING, "%s is '%s', which is read as two values; for one, use a point",
+                spec->name, text);
     return status;
 }
 

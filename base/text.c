@@ -119,7 +119,8 @@ static bool to_scaled(const char *typed, const suffix *suffixes, double *value)
     end += strspn(end, " ");
     for (const suffix *s = suffixes; s->text; s++) {
         /* M is mega, and m a minute or milli. No other letter needs its case. */
-        if (!text_equal(end, s->text) || ((*s->text == 'M' || strcmp(s->text, "m") == 0) && *end != *s->text))
+        if (!text_equal(end, s->text) ||
+            ((*s->text == 'M' || strcmp(s->text, "m") == 0) && *end != *s->text))
             continue;
         /* 1.001k is 1001, although the product of the two doubles falls just short of it. */
         const double scaled = number * s->times / s->over, whole = round(scaled);
@@ -131,8 +132,9 @@ static bool to_scaled(const char *typed, const suffix *suffixes, double *value)
 
 bool text_to_number(const char *text, double *value)
 {
-    static const suffix multipliers[] = {{"", 1, 1}, {"k", 1e3, 1}, {"Hz", 1, 1}, {"kHz", 1e3, 1}, {"MHz", 1e6, 1}, {"GHz", 1e9, 1},
-                                         {"M", 1e6, 1}, {"G", 1e9, 1}, {0}};
+    static const suffix multipliers[] = {{"", 1, 1},      {"k", 1e3, 1},   {"Hz", 1, 1},
+                                         {"kHz", 1e3, 1}, {"MHz", 1e6, 1}, {"GHz", 1e9, 1},
+                                         {"M", 1e6, 1},   {"G", 1e9, 1},   {0}};
     return to_scaled(text, multipliers, value);
 }
 

@@ -35,8 +35,8 @@ iqf_status yaml_file_check_keys(yaml_file *file, const yaml_node_t *mapping,
                                 const char *const *keys, const char *what);
 
 /* Copies a mapping into `set`, except the keys in `skip` (NULL-terminated, or NULL). A list of
- * scalars becomes a list with semicolons, and a key that appears twice is refused. Where `table` (or NULL)
- * marks a key as OPTION_FILE, its value is taken as relative to the YAML file. */
+ * scalars becomes a list with semicolons, and a key that appears twice is refused. Where `table`
+ * (or NULL) marks a key as OPTION_FILE, its value is taken as relative to the YAML file. */
 iqf_status yaml_file_settings(yaml_file *file, const yaml_node_t *mapping, const char *const *skip,
                               const option_spec *table, settings *set);
 

@@ -42,7 +42,7 @@ static void print_help(const arguments *a, const syntax *s)
     for (const flag *f = a->known; f < a->known + a->known_count; f++) {
         char form[64];
         snprintf(form, sizeof form, "--%s %s", f->name, f->value ? f->value : "");
-        printf("  %c%c%c %-19s%s\n", f->letter ? '-' : ' ', f->letter ? f->letter : ' ',
+        printf("  %c%c%c %-20s %s\n", f->letter ? '-' : ' ', f->letter ? f->letter : ' ',
                f->letter ? ',' : ' ', form, f->help);
     }
 }

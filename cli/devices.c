@@ -49,7 +49,8 @@ static void print_devices(const json_t *devices)
 static void print_radios(const json_t *radios)
 {
     if (json_array_size(radios) == 0)
-        fputs("No radio was found. Each kind needs its driver, such as soapysdr-module-rtlsdr.\n", stderr);
+        fputs("No radio was found. Each kind needs its driver, such as soapysdr-module-rtlsdr.\n",
+              stderr);
     for (size_t i = 0; i < json_array_size(radios); i++) {
         const json_t *radio = json_array_get(radios, i);
         printf("%-48s %s\n", member_text(radio, "input"), member_text(radio, "label"));

@@ -41,7 +41,8 @@ static bool is_recording(const char *word)
     return (stat(word, &about) == 0 && !S_ISDIR(about.st_mode)) || stat(meta, &about) == 0;
 }
 
-/* A chain starts with a plain word. A file may too, so one that exists wins over a misspelt stage. */
+/* A chain starts with a plain word. A file may too, so one that exists wins over a misspelt stage.
+ */
 static bool is_chain(const char *word)
 {
     char name[64] = "", *json;
@@ -61,8 +62,10 @@ static int add_words(const arguments *a, iqf_pipeline *pipeline)
         else if (i == a->word_count - 1)
             status = iqf_pipeline_add_chain(pipeline, a->words[i]);
         else
-            return console_refuse("'%s' is followed by '%s'; put the whole chain in quotes after the "
-                                  "inputs, as in 'spectrum size=4096'", a->words[i], a->words[i + 1]);
+            return console_refuse(
+                "'%s' is followed by '%s'; put the whole chain in quotes after the "
+                "inputs, as in 'spectrum size=4096'",
+                a->words[i], a->words[i + 1]);
     }
     return console_status(status);
 }

@@ -27,7 +27,8 @@ static void show_progress(void *user, const char *json)
 {
     json_t *run = json_loads(json, 0, NULL);
     const double samples = member_number(run, "samples");
-    const double share = (samples + member_number(run, "lost_samples")) / member_number(run, "expected_samples");
+    const double share =
+        (samples + member_number(run, "lost_samples")) / member_number(run, "expected_samples");
     char line[160], done[16] = "", gaps[48] = "";
     if (member_number(run, "gaps") > 0)
         snprintf(gaps, sizeof gaps, "  gaps %.0f (%s)", member_number(run, "gaps"),

@@ -68,10 +68,27 @@ iqf_status input_add_break(input_info *info, input_break added)
     return IQF_OK;
 }
 
+iqf_status input_shift_annotations(const input_info *info, double shift_hz)
+{
+    static const char *const edges[] = {"core:freq_lower_edge", "core:freq_upper_edge"};
+    for (size_t i = 0; fabs(shift_hz) > 0 && i < json_array_size(info->annotations); i++) {
+        json_t *annotation = json_array_get(info->annotations, i);
+        for (size_t e = 0; e < IQF_COUNT(edges); e++) {
+            const json_t *edge = json_object_get(annotation, edges[e]);
+            if (json_is_number(edge) &&
+                json_object_set_new(annotation, edges[e],
+                                    json_real(json_number_value(edge) + shift_hz)) != 0)
+                return IQF_FAIL("out of memory for the annotations");
+        }
+    }
+    return IQF_OK;
+}
+
 double input_gain(const input_info *info)
 {
     const iqf_scalar scalar = info->format.scalar;
-    const double own = iqf_scalar_is_float(scalar) ? 1 : exp2(8.0 * (double)iqf_scalar_bytes(scalar) - 1);
+    const double own =
+        iqf_scalar_is_float(scalar) ? 1 : exp2(8.0 * (double)iqf_scalar_bytes(scalar) - 1);
     return info->full_scale > 0 ? own / info->full_scale : 1;
 }
 

@@ -14,6 +14,9 @@ enum { MAX_CHANNELS = 4096 };
 #define MAX_FREQ_HZ 1e15
 #define MAX_SAMPLE_INDEX (INT64_C(1) << 52) /* indices must stay exact in a double */
 
+/* Recorders take their times from the computer's clock, which jitters by about this much. */
+#define CLOCK_SLACK_S 0.01
+
 /* A place where the samples do not simply go on. */
 typedef struct input_break {
     int64_t at;      /* stored samples before it */
@@ -44,9 +47,14 @@ typedef struct input_info {
     double gps_week_s;     /* sample 0's second of the GPS week; NaN when unknown */
     const char *recording; /* which of an archive's recordings was asked for; or NULL */
 
+    /* For joining it to the file before. */
+    int64_t stream_index; /* of sample 0, in the radio's stream; 0 when unknown */
+    bool starts_adrift, has_exact_time;
+
     bool is_live;         /* it cannot wait, so falling behind costs samples */
     bool may_learn_freq;  /* a break may bring a centre although there is none yet */
     double sweep_step_hz; /* from one centre of a sweep to the next; or 0 */
+    int64_t sweep_hops;
 
     double *offset_hz;   /* of each channel from the centre; or NULL for none */
     input_break *breaks; /* in order */
@@ -66,6 +74,9 @@ void input_learn_freq(input_info *info, double freq_hz, const char *from);
 void input_learn_utc(input_info *info, int64_t utc_ns, const char *from);
 
 iqf_status input_add_break(input_info *info, input_break added);
+
+/* Annotations give radio frequencies, so they move with a centre that the user has corrected. */
+iqf_status input_shift_annotations(const input_info *info, double shift_hz);
 
 /* What takes the format's own scale to that of `full_scale`. */
 double input_gain(const input_info *info);

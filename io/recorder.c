@@ -37,7 +37,8 @@ iqf_status recorder_plan(recorder *r, const char *path, double period_s, const i
     if (!r->stem)
         return IQF_FAILED;
     r->stem[strlen(r->stem) - strlen(SIGMF_META)] = '\0';
-    IQF_TRY(make_names(r, r->period_ns ? "_TIME" : "")); /* the latter only has its folder checked */
+    IQF_TRY(
+        make_names(r, r->period_ns ? "_TIME" : "")); /* the latter only has its folder checked */
     IQF_TRY(text_list_add(files, r->meta_path));
     IQF_TRY(text_list_add(files, r->data_path));
     forget_names(r);
@@ -59,13 +60,13 @@ static iqf_status name_by_time(recorder *r, int64_t utc_ns)
     }
 }
 
-static iqf_status start_recording(recorder *r, const sigmf_capture *first, int64_t index)
+static iqf_status start_recording(recorder *r, const sigmf_capture *first)
 {
     const input_info *in = r->input;
     const sigmf_head head = {in->format, in->channels, in->rate_hz, in->full_scale, in->offset_hz};
-    IQF_TRY(r->period_ns ? name_by_time(r, first->utc_ns == IQF_UTC_UNKNOWN ? in->utc_ns : first->utc_ns)
-                         : make_names(r, ""));
-    r->first_index = index;
+    IQF_TRY(r->period_ns
+                ? name_by_time(r, first->utc_ns == IQF_UTC_UNKNOWN ? in->utc_ns : first->utc_ns)
+                : make_names(r, ""));
     r->stored = 0;
     IQF_TRY(output_open(&r->data, r->data_path));
     IQF_TRY(output_open(&r->meta, r->meta_path));
@@ -83,20 +84,22 @@ iqf_status recorder_finish(recorder *r)
     return failure_raise(&first);
 }
 
-/* Opens a recording, or adds a capture if these samples do not follow on. A capture is written before
- * its samples, so whenever the program dies, every sample on disk is described rightly. */
+/* Opens a recording, or adds a capture if these samples do not follow on. A capture is written
+ * before its samples, so whenever the program dies, every sample on disk is described rightly. */
 static iqf_status describe(recorder *r, const stretch_record *next, int64_t utc_ns)
 {
-    if (!r->data.path)
-        return start_recording(r, &(sigmf_capture){.freq_hz = next->freq_hz, .utc_ns = utc_ns}, next->index);
-    if (next->index == r->next_index && next->segment == r->segment)
+    if (r->data.path && next->index == r->next_index && next->segment == r->segment)
         return IQF_OK;
-    sigmf_output_capture(&r->meta, &(sigmf_capture){r->stored, next->index - r->first_index, 0,
-                                                    next->freq_hz, utc_ns, next->is_adrift});
+    const sigmf_capture capture = {
+        r->data.path ? r->stored : 0, next->index, 0, next->freq_hz, utc_ns, next->is_adrift};
+    if (!r->data.path)
+        return start_recording(r, &capture);
+    sigmf_output_capture(&r->meta, &capture);
     return output_commit(&r->meta);
 }
 
-/* Ends the recording if a new period has begun, and gives how many of the samples are in this one. */
+/* Ends the recording if a new period has begun, and gives how many of the samples are in this one.
+ */
 static iqf_status enter_period(recorder *r, int64_t utc_ns, int64_t *count)
 {
     if (!r->period_ns || utc_ns == IQF_UTC_UNKNOWN)
@@ -121,6 +124,7 @@ iqf_status recorder_write(recorder *r, stretch_record next)
         IQF_TRY(output_commit(&r->data));
         next.samples += count * frame_bytes;
         next.count -= count;
+        next.is_adrift = false;
         r->next_index = next.index += count;
         r->segment = next.segment;
         r->stored += count;

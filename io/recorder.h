@@ -24,8 +24,8 @@ typedef struct recorder {
 
     char *meta_path, *data_path; /* NULL between recordings */
     output_file meta, data;
-    int64_t period;  /* which one the open recording lies in */
-    int64_t first_index, next_index, segment, stored;
+    int64_t period; /* which one the open recording lies in */
+    int64_t next_index, segment, stored;
 } recorder;
 
 /* `period_s` is NaN for one recording. It touches nothing, and adds what it will create to `files`.

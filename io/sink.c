@@ -11,7 +11,8 @@ extern const sink_type samples_npy_sink, samples_sigmf_sink, samples_wav_sink, s
 static const sink_type *const sinks[] = {
     &samples_npy_sink, &samples_sigmf_sink, &samples_wav_sink, &samples_raw_sink,
     &frames_npy_sink,  &waterfall_sink,     &frames_csv_sink,  &events_jsonl_sink,
-    &events_csv_sink,  &events_sigmf_sink, &samples_zmq_sink, &frames_zmq_sink, &events_zmq_sink,
+    &events_csv_sink,  &events_sigmf_sink,  &samples_zmq_sink, &frames_zmq_sink,
+    &events_zmq_sink,
 };
 
 bool sink_is_address(const char *target)

@@ -14,15 +14,16 @@ typedef struct sink_request {
     const iqf_stream *stream;
     const char *stage_id; /* the stage whose results these are */
     const input_info *input;
-    const char *input_name; /* INPUT as it was typed */
-    bool is_input;          /* the samples are the input's own, so its annotations apply */
+    const char *input_name;  /* INPUT as it was typed */
+    bool is_input;           /* the samples are the input's own, so its annotations apply */
     const atomic_bool *stop; /* set once the user wants the run to end, so that no sink waits on */
 } sink_request;
 
 typedef struct sink_type {
     iqf_kind kind;
-    const char *const *endings; /* of the targets it writes, ending with NULL; or "-", or a prefix */
-    bool needs_file;            /* it goes back to update what it wrote, which a pipe cannot do */
+    const char *const
+        *endings;    /* of the targets it writes, ending with NULL; or "-", or a prefix */
+    bool needs_file; /* it goes back to update what it wrote, which a pipe cannot do */
     const option_spec *options; /* over the state; or NULL */
     size_t state_size;          /* the engine allocates the state, zeroed, and parses the options */
 

@@ -47,9 +47,10 @@ iqf_status zmq_link_attach(zmq_link *link, const char *endpoint, bool bind)
 {
     if ((bind ? zmq_bind : zmq_connect)(link->socket, endpoint) == 0)
         return IQF_OK;
-    return IQF_REFUSE("cannot %s '%s': %s; give %s endpoint such as tcp://127.0.0.1:5556 or ipc://PATH",
-                      bind ? "bind to" : "connect to", endpoint, zmq_strerror(zmq_errno()),
-                      bind ? "a free" : "an");
+    return IQF_REFUSE(
+        "cannot %s '%s': %s; give %s endpoint such as tcp://127.0.0.1:5556 or ipc://PATH",
+        bind ? "bind to" : "connect to", endpoint, zmq_strerror(zmq_errno()),
+        bind ? "a free" : "an");
 }
 
 /* It fails only for an option or a value that ZeroMQ does not have. */

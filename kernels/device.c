@@ -171,7 +171,8 @@ iqf_status device_allocate_staging(iqf_device *device, size_t bytes, void *point
     if (device_allocate_pinned(device, bytes, pointer_to_set) == IQF_OK)
         return IQF_OK;
     if (!device->has_pageable)
-        iqf_log(IQF_LOG_WARNING, "memory could not be pinned, so transfers will be slower: %s", iqf_last_error());
+        iqf_log(IQF_LOG_WARNING, "memory could not be pinned, so transfers will be slower: %s",
+                iqf_last_error());
     device->has_pageable = true;
     allocation *entry = iqf_calloc(1, sizeof *entry);
     if (!entry)

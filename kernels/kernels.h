@@ -42,7 +42,7 @@ typedef struct iqf_device_info {
     int capability; /* 75 for sm_75; 0 for a CPU */
     int processors; /* multiprocessors, or threads in use */
     size_t memory_bytes, free_bytes;
-    bool is_host; /* its memory is the host's, so nothing is uploaded or downloaded */
+    bool is_host;       /* its memory is the host's, so nothing is uploaded or downloaded */
     bool is_integrated; /* a GPU that shares the host's DRAM */
     bool has_tensor_fp16, has_tensor_tf32;
 } iqf_device_info;

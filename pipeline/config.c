@@ -77,7 +77,8 @@ static iqf_status add_input(recipe *r, yaml_file *file, const yaml_node_t *node,
     if (!input || !*input)
         return yaml_file_at(file, node, IQF_REFUSE("an input must be a path"));
     const char *prefix = text_starts_with(input, "scene:") ? "scene:" : "";
-    char *path = receiver_find(input) ? text_new("%s", input) : path_beside(file->path, input + strlen(prefix));
+    char *path = receiver_find(input) ? text_new("%s", input)
+                                      : path_beside(file->path, input + strlen(prefix));
     char *whole = path ? text_new("%s%s", prefix, path) : NULL;
     const iqf_status status = !whole     ? IQF_FAILED
                               : is_first ? recipe_set_input(r, whole)

@@ -29,9 +29,11 @@ iqf_status edge_allocate(edge *e, iqf_device *device, bool try_mapping)
 {
     e->capacity = capacity_of(e);
     e->end = aligned(e, e->history);
-    e->is_mapped = try_mapping && device_allocate_pinned(device, edge_bytes(e), &e->memory) == IQF_OK;
+    e->is_mapped =
+        try_mapping && device_allocate_pinned(device, edge_bytes(e), &e->memory) == IQF_OK;
     if (try_mapping && !e->is_mapped)
-        iqf_log(IQF_LOG_WARNING, "the input could not be mapped, so it is uploaded: %s", iqf_last_error());
+        iqf_log(IQF_LOG_WARNING, "the input could not be mapped, so it is uploaded: %s",
+                iqf_last_error());
     return e->is_mapped ? IQF_OK : iqf_device_allocate(device, edge_bytes(e), &e->memory);
 }
 

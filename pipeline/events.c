@@ -18,7 +18,8 @@ static const iqf_field common_fields[COMMON_EVENT_FIELDS] = {
     [CHANNEL] = {"channel", IQF_FIELD_INTEGER},
     [OFFSET] = {"offset_hz", IQF_FIELD_DOUBLE},
     [FREQ] = {"freq_hz", IQF_FIELD_DOUBLE},
-    [SEGMENT] = {"segment", IQF_FIELD_INTEGER}, [FLAW] = {"flaw", IQF_FIELD_TEXT},
+    [SEGMENT] = {"segment", IQF_FIELD_INTEGER},
+    [FLAW] = {"flaw", IQF_FIELD_TEXT},
 };
 
 static bool applies(int field, const iqf_stream *stream, const input *in)
@@ -85,7 +86,8 @@ static iqf_value decode_column(const event_column *column, const char *record)
                          : (iqf_value){.real = stored.real};
 }
 
-void events_decode(const event_table *table, const node *n, const event_origin *origin, const void *record, iqf_value *values)
+void events_decode(const event_table *table, const node *n, const event_origin *origin,
+                   const void *record, iqf_value *values)
 {
     const iqf_event *event = record;
     const iqf_stream *in = &n->parent->plan.out, *out = origin->stream;

@@ -28,6 +28,7 @@ typedef struct event_origin {
 void events_sort(const node *n, void *records, int64_t count);
 
 /* Fills one value for each column. */
-void events_decode(const event_table *table, const node *n, const event_origin *origin, const void *record, iqf_value *values);
+void events_decode(const event_table *table, const node *n, const event_origin *origin,
+                   const void *record, iqf_value *values);
 
 #endif

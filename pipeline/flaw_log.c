@@ -43,11 +43,12 @@ static void warn_of(const flaw *f, double rate_hz)
 {
     const double time_s = (double)f->sample / rate_hz;
     if (f->count == 0)
-        iqf_log(IQF_LOG_WARNING, "a gap of unknown length at sample %" PRId64 " (%.6f s)", f->sample,
-                time_s);
+        iqf_log(IQF_LOG_WARNING, "a gap of unknown length at sample %" PRId64 " (%.6f s)",
+                f->sample, time_s);
     else
         iqf_log(IQF_LOG_WARNING, "%s %" PRId64 " samples at sample %" PRId64 " (%.6f s)",
-                f->kind == FLAW_GAP ? "a gap of" : "NaN or infinity in", f->count, f->sample, time_s);
+                f->kind == FLAW_GAP ? "a gap of" : "NaN or infinity in", f->count, f->sample,
+                time_s);
 }
 
 const flaw *flaw_log_take(flaw_log *log, double rate_hz)
@@ -76,11 +77,13 @@ void flaw_log_summarise(const flaw_log *log, int64_t samples)
 {
     const double clipped_share = (double)log->clipped / (double)IQF_MAX(samples, 1);
     if (log->gaps > 0)
-        iqf_log(IQF_LOG_WARNING, "gaps in the input: %" PRId64 ", with %" PRId64 " samples known lost",
-                log->gaps, log->lost);
+        iqf_log(IQF_LOG_WARNING,
+                "gaps in the input: %" PRId64 ", with %" PRId64 " samples known lost", log->gaps,
+                log->lost);
     if (log->invalid > 0)
-        iqf_log(IQF_LOG_WARNING, "%" PRId64 " samples were NaN, infinite or over 1e15, and were "
-                                 "taken as zero%s",
+        iqf_log(IQF_LOG_WARNING,
+                "%" PRId64 " samples were NaN, infinite or over 1e15, and were "
+                "taken as zero%s",
                 log->invalid, log->invalid > samples / 10 ? "; check --format" : "");
     if (log->clipped > 0)
         iqf_log(clipped_share < SERIOUS_CLIPPING ? IQF_LOG_NOTE : IQF_LOG_WARNING,

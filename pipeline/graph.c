@@ -70,8 +70,8 @@ iqf_status graph_plan(graph *g, const recipe *r, const input *in, const iqf_stre
     g->first_stage = g->count;
     for (int i = 0; i < r->stage_count; i++) {
         const int from = r->stages[i].from;
-        IQF_TRY(add_node(g, &r->stages[i],
-                         from == FROM_INPUT && direct ? root : graph_node(g, from)));
+        IQF_TRY(
+            add_node(g, &r->stages[i], from == FROM_INPUT && direct ? root : graph_node(g, from)));
     }
     return IQF_OK;
 }
@@ -123,14 +123,15 @@ static void size_node(node *n, int in_flight)
     n->edge.in_flight = n->is_delivered ? in_flight : 0;
     /* To get through silence, a node that groups its items needs a whole window of it. */
     if (in_flight)
-        n->parent->edge.history = IQF_MAX(n->parent->edge.history, plan->window - (plan->group == 1));
+        n->parent->edge.history =
+            IQF_MAX(n->parent->edge.history, plan->window - (plan->group == 1));
 }
 
 size_t graph_size(graph *g, int64_t block, int in_flight)
 {
     node *root = &g->nodes[0];
     root->edge = (edge){iqf_format_bytes(root->format) * root->plan.out.channels, 1, block,
-                          .in_flight = in_flight};
+                        .in_flight = in_flight};
     for (int i = 1; i < g->count; i++)
         size_node(&g->nodes[i], in_flight);
     size_t bytes = 0;

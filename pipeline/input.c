@@ -43,7 +43,8 @@ static iqf_status open_source(input *in, const recipe *r)
     if (receiver && o->loop)
         return IQF_REFUSE("loop needs a recording, but '%s' is live", in->name);
     const replay player = {r, in->threads, o->realtime, o->loop};
-    const live_reader live = {receiver ? receiver : &replay_receiver, receiver ? NULL : &player, &o->live};
+    const live_reader live = {receiver ? receiver : &replay_receiver, receiver ? NULL : &player,
+                              &o->live};
     in->is_replay = !receiver && (o->realtime || o->loop);
     in->may_have_gaps = in->may_have_segments = receiver || in->is_replay;
     if (receiver || in->is_replay)
@@ -114,18 +115,22 @@ iqf_status input_select(input *in, iqf_stream *stream)
         return IQF_REFUSE("the sample rate of '%s' is unknown; give --rate, such as --rate 2.4M",
                           in->name);
     if (!in->is_replay && info->utc_from && text_ends_with(info->utc_from, UTC_FROM_LOCAL))
-        iqf_log(IQF_LOG_NOTE, "'%s' has a local time, taken in this computer's zone; if it was "
-                              "recorded in another, give --utc or set TZ", in->name);
+        iqf_log(IQF_LOG_NOTE,
+                "'%s' has a local time, taken in this computer's zone; if it was "
+                "recorded in another, give --utc or set TZ",
+                in->name);
     const int64_t first = samples_in(in->options.skip_s, info->rate_hz);
     const int64_t whole = info->samples < 0 ? INT64_MAX : info->samples + input_lost_samples(info);
-    const int64_t stop = isnan(in->options.duration_s)
-                             ? whole
-                             : IQF_MIN(whole, first + samples_in(in->options.duration_s, info->rate_hz));
+    const int64_t stop =
+        isnan(in->options.duration_s)
+            ? whole
+            : IQF_MIN(whole, first + samples_in(in->options.duration_s, info->rate_hz));
     if (first >= whole)
-        return IQF_REFUSE("skip is %.10g s, but '%s' is only %.10g s long", in->options.skip_s, in->name,
-                          (double)whole / info->rate_hz);
+        return IQF_REFUSE("skip is %.10g s, but '%s' is only %.10g s long", in->options.skip_s,
+                          in->name, (double)whole / info->rate_hz);
     if (stop == first)
-        return IQF_REFUSE("duration is %.10g s, which is less than one sample", in->options.duration_s);
+        return IQF_REFUSE("duration is %.10g s, which is less than one sample",
+                          in->options.duration_s);
     in->length = stop == INT64_MAX ? stop : stop - first;
     in->timeline = (timeline){in->name, &in->source, info, first, stop};
     in->timeline.position = in->is_replay ? first : 0; /* a replay does its own skipping */

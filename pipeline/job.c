@@ -80,8 +80,9 @@ static iqf_status size_graph(job *j, bool resident)
 {
     const int64_t length = j->input.length, asked = j->options.block;
     if (resident && (length > MAX_BLOCK || j->input.info.break_count > 0))
-        return IQF_REFUSE("a resident input must be unbroken, with a known length of at most %d samples",
-                          MAX_BLOCK);
+        return IQF_REFUSE(
+            "a resident input must be unbroken, with a known length of at most %d samples",
+            MAX_BLOCK);
     if (resident)
         graph_size(&j->graph, length, 0);
     else
@@ -116,7 +117,8 @@ iqf_status job_prepare(job *j, const recipe *r, bool resident, const atomic_bool
         IQF_TRY(job_find_ceilings(j));
     IQF_TRY(size_graph(j, resident));
     const iqf_device_info *info = &j->device->info;
-    const bool maps = j->options.mapped == MAPPED_AUTO ? info->is_integrated : j->options.mapped == MAPPED_ON;
+    const bool maps =
+        j->options.mapped == MAPPED_AUTO ? info->is_integrated : j->options.mapped == MAPPED_ON;
     IQF_TRY(graph_open(&j->graph, j->device, maps && !info->is_host));
     IQF_TRY(outputs_allocate(&j->outputs, j->device, &j->input));
     return meters_create(&j->meters, &j->graph);

@@ -136,8 +136,9 @@ static double end_of_rows(const outlet *o, const step *s, int64_t rows)
 static iqf_status deliver_silence(outlet *o, const step *s, iqf_receiver receiver, void *user)
 {
     for (int64_t done = 0; done < s->span.silent;) {
-        iqf_block block = {&o->stream, o->delivered, IQF_MIN(silent_elements(o), s->span.silent - done),
-                           o->silence, .is_silence = true};
+        iqf_block block = {&o->stream, o->delivered,
+                           IQF_MIN(silent_elements(o), s->span.silent - done), o->silence,
+                           .is_silence = true};
         done += block.count;
         block.end_sample = end_of_rows(o, s, s->span.before + s->span.count + done);
         o->delivered += block.count;

@@ -27,7 +27,8 @@ static output *add_output(const planner *p, node *n)
 
 static char *place(const outputs *o, const char *target)
 {
-    return o->folder && !sink_is_address(target) ? path_under(o->folder, target) : text_new("%s", target);
+    return o->folder && !sink_is_address(target) ? path_under(o->folder, target)
+                                                 : text_new("%s", target);
 }
 
 static iqf_status plan_recording(outputs *o, const input *in, const run_options *options)
@@ -36,7 +37,8 @@ static iqf_status plan_recording(outputs *o, const input *in, const run_options 
         return isnan(options->rotate_s) ? IQF_OK : IQF_REFUSE("rotate needs --record FILE");
     char *path = place(o, options->record);
     const iqf_status status =
-        path ? recorder_plan(&o->recorder, path, options->rotate_s, &in->info, &o->files) : IQF_FAILED;
+        path ? recorder_plan(&o->recorder, path, options->rotate_s, &in->info, &o->files)
+             : IQF_FAILED;
     free(path);
     return status;
 }
@@ -59,7 +61,8 @@ static iqf_status plan_sink(const planner *p, output *out, const node *n, const 
                        out->path));
     const bool is_input = n->type == &unpack_stage;
     const sink_request request = {out->path,       stream,         is_input ? "input" : n->id,
-                                  &p->input->info, p->input->name, is_input, p->outputs->stop};
+                                  &p->input->info, p->input->name, is_input,
+                                  p->outputs->stop};
     return out->sink->plan(out->state, &request, &p->outputs->files);
 }
 
@@ -114,7 +117,8 @@ static iqf_status check_standard_output(const outputs *o, bool has_report)
     return IQF_OK;
 }
 
-iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const run_options *options, const atomic_bool *stop)
+iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in,
+                        const run_options *options, const atomic_bool *stop)
 {
     const char *report = options->report;
     const planner p = {o, g, in};

@@ -38,7 +38,8 @@ typedef struct outputs {
 
 /* Chooses and checks the sinks, and marks the nodes that they read. It touches no file. Call
  * outputs_free whatever this returns. */
-iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in, const run_options *options, const atomic_bool *stop);
+iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in,
+                        const run_options *options, const atomic_bool *stop);
 iqf_status outputs_allocate(outputs *o, iqf_device *device, const input *in);
 void outputs_free(outputs *o);
 

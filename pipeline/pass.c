@@ -39,7 +39,8 @@ static iqf_work describe_work(const node *n, const step *in, const span *out, bo
         .in_index = in->first_index + oldest,
         .in_fraction = (int32_t)(in->first_fraction * INT32_MAX),
         .start = n->done * n->plan.hop - n->plan.lead - oldest,
-        .items = items_within(&n->plan, in->span.before + in->span.count + in->span.silent, last) - n->done,
+        .items = items_within(&n->plan, in->span.before + in->span.count + in->span.silent, last) -
+                 n->done,
         .done = n->done,
         .last = last,
         .out = edge_at(&n->edge, out->position),
@@ -66,7 +67,8 @@ static iqf_status take_samples(node *n, iqf_device *device, const iqf_work *work
         s->span.count = 1;
         IQF_TRY(device->kernels->fill(device, work->out, 0, sizeof(iqf_queue)));
     } else {
-        s->span.count = (work->last ? iqf_ceil_div(s->done, group) : s->done / group) - s->span.before;
+        s->span.count =
+            (work->last ? iqf_ceil_div(s->done, group) : s->done / group) - s->span.before;
     }
     return run_op(n, work, s);
 }
@@ -76,14 +78,15 @@ static iqf_status take_zeros(node *n, iqf_device *device, const iqf_work *work, 
 {
     s->span.count = work->items;
     for (int c = 0; c < n->edge.channels; c++)
-        IQF_TRY(device->kernels->fill(device, edge_at(&n->edge, c * n->edge.capacity + s->span.position),
-                                      0, work->items * n->edge.element_bytes));
+        IQF_TRY(device->kernels->fill(device,
+                                      edge_at(&n->edge, c * n->edge.capacity + s->span.position), 0,
+                                      work->items * n->edge.element_bytes));
     return IQF_OK;
 }
 
 /* Every window holds only zeros by now, so the items need only be counted. What a group has summed
- * is kept right by running two of them: the last of the group that is open, and the first of the one
- * that will be. */
+ * is kept right by running two of them: the last of the group that is open, and the first of the
+ * one that will be. */
 static iqf_status take_silence(node *n, iqf_work work, step *s)
 {
     const int64_t group = n->plan.group, from = work.done, to = s->done;
@@ -106,14 +109,15 @@ static iqf_status enqueue_node(node *n, iqf_device *device, const pass *p, const
     const int64_t hop = n->plan.hop;
     *s = (step){.span = edge_next(&n->edge),
                 .first_index = in->first_index / hop,
-                .first_fraction = ((double)(in->first_index % hop) + in->first_fraction) / (double)hop,
+                .first_fraction =
+                    ((double)(in->first_index % hop) + in->first_fraction) / (double)hop,
                 .mark = s->mark};
     const iqf_work work = describe_work(n, in, &s->span, p->last);
     s->done = n->done + work.items;
     IQF_TRY(edge_move_history(&n->edge, &s->span, device));
-    IQF_TRY(in->span.silent > 0                     ? take_silence(n, work, s)
+    IQF_TRY(in->span.silent > 0                    ? take_silence(n, work, s)
             : p->zeros && n->type == &unpack_stage ? take_zeros(n, device, &work, s)
-                                                    : take_samples(n, device, &work, s));
+                                                   : take_samples(n, device, &work, s));
     edge_append(&n->edge, &s->span, p->last);
     n->done = p->last ? 0 : s->done;
     return device->kernels->mark_place(device, IQF_LANE_COMPUTE, s->mark);

@@ -20,7 +20,8 @@ static iqf_status replay_connect(void *state, const char *address, const radio_o
     input_info *own = &r->recording.info;
     IQF_TRY(open_recording(r));
     if (r->loops && text_equal(r->recording.source.type->name, "pipe"))
-        return IQF_REFUSE("loop needs a recording, but '%s' can be read only once", r->recording.name);
+        return IQF_REFUSE("loop needs a recording, but '%s' can be read only once",
+                          r->recording.name);
     /* The breaks stay behind, to be passed on as they come. */
     *info = *own;
     info->samples = r->loops || own->samples < 0 ? -1 : own->samples + input_lost_samples(own);
@@ -83,7 +84,7 @@ static iqf_status replay_receive(void *state, void *samples, int64_t max, recept
     piece p;
     const iqf_status status = timeline_next(&r->recording.timeline, samples, max, &p);
     describe_piece(r, &p, got);
-    r->played += got->count + (p.kind == PIECE_SILENCE ? p.count : 0);
+    r->played += got->count + got->before.lost;
     got->ended = p.ends_input && !r->loops;
     if (status != IQF_OK || !p.ends_input || !r->loops)
         return status;

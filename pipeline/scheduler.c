@@ -154,7 +154,8 @@ static void *work(void *argument)
 static void watch(scheduler *s, const watcher *w)
 {
     pthread_mutex_lock(&s->lock);
-    for (struct timespec due = steady_timespec(steady_seconds() + WATCH_INTERVAL_S); s->running > 0;) {
+    for (struct timespec due = steady_timespec(steady_seconds() + WATCH_INTERVAL_S);
+         s->running > 0;) {
         if (pthread_cond_clockwait(&s->ended, &s->lock, CLOCK_MONOTONIC, &due) == 0)
             continue;
         if (*s->stop_asked) /* for a reader that is waiting on a silent input */

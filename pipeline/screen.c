@@ -18,7 +18,8 @@ static limits limits_of(const input_info *info)
     const iqf_scalar scalar = info->format.scalar;
     if (iqf_scalar_is_float(scalar))
         return (limits){-LARGEST_VALID, LARGEST_VALID};
-    const double step = exp2(1 - 8.0 * (double)iqf_scalar_bytes(scalar)), top = 1 / input_gain(info);
+    const double step = exp2(1 - 8.0 * (double)iqf_scalar_bytes(scalar)),
+                 top = 1 / input_gain(info);
     const bool is_unsigned = scalar == IQF_U8 || scalar == IQF_U16 || scalar == IQF_U32;
     return (limits){(float)(-top + (is_unsigned ? step / 2 : 0)),
                     (float)(top - (is_unsigned ? step / 2 : step))};
@@ -93,7 +94,8 @@ static void zero_invalid(const input_info *info, char *samples, int64_t first, i
     bool is_suspect[CHUNK];
     for (int64_t done = 0; done < count; done += CHUNK) {
         const int length = (int)IQF_MIN(CHUNK, count - done);
-        if (!find_suspects(info->format, limits_of(info), samples + done * bytes, length, is_suspect))
+        if (!find_suspects(info->format, limits_of(info), samples + done * bytes, length,
+                           is_suspect))
             continue;
         for (int i = 0; i < length; i++) {
             if (is_suspect[i]) {

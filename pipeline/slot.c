@@ -24,7 +24,8 @@ void slot_destroy(slot *s, const job *j)
 
 static char *host_samples(const slot *s, const job *j)
 {
-    return s->staging ? s->staging : edge_at(&j->graph.nodes[0].edge, s->pass.steps[0].span.position);
+    return s->staging ? s->staging
+                      : edge_at(&j->graph.nodes[0].edge, s->pass.steps[0].span.position);
 }
 
 static iqf_status await_piece(piece *p, input *in, void *to, int64_t max, const atomic_bool *stop)
@@ -80,8 +81,8 @@ static iqf_status upload(slot *s, const job *j)
 {
     iqf_device *device = j->device;
     const edge *e = &j->graph.nodes[0].edge;
-    const iqf_copy copy = {edge_at(e, s->pass.steps[0].span.position), s->staging, s->record.samples * e->element_bytes,
-                           1};
+    const iqf_copy copy = {edge_at(e, s->pass.steps[0].span.position), s->staging,
+                           s->record.samples * e->element_bytes, 1};
     IQF_TRY(device->kernels->mark_place(device, IQF_LANE_UPLOAD, s->marks[UPLOAD_BEGIN]));
     if (s->staging && copy.width > 0) {
         IQF_TRY(device->kernels->copy(device, IQF_LANE_UPLOAD, &copy));
@@ -113,9 +114,10 @@ static iqf_status write_results(slot *s, job *j)
     if (s->piece.count > 0)
         IQF_TRY(outputs_enter_segment(&j->outputs, &s->piece.segment));
     const segment *in = &s->piece.segment;
-    IQF_TRY(recorder_write(&j->outputs.recorder,
-                           (stretch_record){host_samples(s, j), s->record.samples, s->piece.first, in->number,
-                                            in->is_adrift && s->piece.first == in->first, in->freq_hz, in->utc_ns}));
+    IQF_TRY(recorder_write(
+        &j->outputs.recorder,
+        (stretch_record){host_samples(s, j), s->record.samples, s->piece.first, in->number,
+                         in->is_adrift && s->piece.first == in->first, in->freq_hz, in->utc_ns}));
     for (const flaw *f; (f = flaw_log_take(&j->meters.flaws, j->input.info.rate_hz));)
         IQF_TRY(outputs_note_flaw(&j->outputs, f));
     const delivery d = delivery_of(s, j);

@@ -13,7 +13,7 @@ void timeline_stop(timeline *t)
 {
     if (t->source->type->stop)
         t->source->type->stop(t->source->state);
-    if (!t->info->is_live)
+    else
         t->stop = IQF_MIN(t->stop, t->position);
 }
 
@@ -78,7 +78,7 @@ static iqf_status take_samples(timeline *t, void *samples, int64_t max, int64_t 
     if (skipping && type->seek) {
         t->must_seek = true;
     } else {
-        if (t->must_seek)
+        if (t->must_seek && type->seek)
             IQF_TRY(type->seek(t->source->state, t->stored));
         t->must_seek = false;
         status = type->read(t->source->state, samples, IQF_MIN(count, max), &count, &p->ends_input);
@@ -95,7 +95,8 @@ static iqf_status take_samples(timeline *t, void *samples, int64_t max, int64_t 
 iqf_status timeline_next(timeline *t, void *samples, int64_t max, piece *p)
 {
     const input_info *info = t->info;
-    const input_break *next = t->next_break < info->break_count ? &info->breaks[t->next_break] : NULL;
+    const input_break *next =
+        t->next_break < info->break_count ? &info->breaks[t->next_break] : NULL;
     input_break sudden;
     *p = (piece){PIECE_SAMPLES, IQF_MAX(t->position, t->first), .segment = t->segment};
     if (t->position >= t->stop) {
@@ -105,7 +106,8 @@ iqf_status timeline_next(timeline *t, void *samples, int64_t max, piece *p)
     } else if (next && next->at <= t->stored) {
         take_break(t, next, p);
         t->next_break++;
-    } else if (t->source->type->next_break && t->source->type->next_break(t->source->state, &sudden)) {
+    } else if (t->source->type->next_break &&
+               t->source->type->next_break(t->source->state, &sudden)) {
         take_break(t, &sudden, p);
     } else {
         IQF_TRY(take_samples(t, samples, max, next ? next->at - t->stored : INT64_MAX, p));

@@ -240,14 +240,42 @@ def test_joined_files_keep_their_retunes_and_annotations(iqflow, open_sigmf, tmp
         for name, hz, second in [("a", 1e6, "00Z"), ("b", 1e6, "01Z"), ("c", 3e6, "30Z")]
     ]
     messages = iqflow("run", *paths, "-o", tmp_path / "out.sigmf-meta").stderr
-    assert messages.count("warning") == 1
-    assert "c.sigmf-meta' starts 28.0 s after the file before it ends" in messages
+    assert "warning" not in messages
     recording = open_sigmf(tmp_path / "out.sigmf-meta")
     assert [(c["core:sample_start"], c["core:frequency"]) for c in recording.get_captures()] == [
         (0, 1e6),
         (2000, 3e6),
     ]
     assert [a["core:sample_start"] for a in recording.get_annotations()] == [5, 1005, 2005]
+
+    flags = ["--freq=1.5M", "--utc=2020-01-01T00:00:00Z", "--overwrite"]
+    iqflow("run", *paths, "-o", tmp_path / "out.sigmf-meta", *flags)
+    last = open_sigmf(tmp_path / "out.sigmf-meta").get_captures()[-1]
+    assert (last["core:frequency"], last["core:datetime"]) == (3.5e6, "2020-01-01T00:00:30.000000Z")
+
+
+@pytest.mark.parametrize(
+    ("second", "gaps", "lost", "warning"),
+    [
+        ({"global_index": 1250}, 1, 250, ""),
+        ({"global_index": 1250, "datetime": "2026-03-01T12:00:01.25Z"}, 1, 250, ""),
+        ({"datetime": "2026-03-01T12:00:01.5Z"}, 1, 0, ""),
+        ({"datetime": NOON}, 0, 0, "starts 1 s before the file before it ends"),
+    ],
+)
+def test_a_gap_between_two_recordings(iqflow, tmp_path, second, gaps, lost, warning):
+    first = write_sigmf(tmp_path, captures=[core(sample_start=0, datetime=NOON)], name="a")
+    paths = [first, write_sigmf(tmp_path, captures=[core(sample_start=0, **second)])]
+    result = iqflow("info", *paths, "--json")
+    assert json.loads(result.stdout).items() >= {"gaps": gaps, "lost_samples": lost}.items()
+    assert warning in result.stderr if warning else result.stderr == ""
+
+
+def test_empty_files_are_passed_over(read, parts, tmp_path):
+    empty = write_sigmf(tmp_path, b"")
+    samples, messages = read(empty, *parts[:2], empty, parts[2], empty)
+    np.testing.assert_array_equal(samples, RAMP_SAMPLES)
+    assert messages.count("passed over") == 3
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,8 @@ def test_radios_are_listed(iqflow):
 def test_the_radios_own_full_scale_wins(listen, read, tmp_path, native):
     got = listen("--duration=20ms", scale=2048, native=native)
     np.testing.assert_array_equal(got.samples, counter(range(20_000), 2048))
-    np.testing.assert_array_equal(read(tmp_path / "raw")[0], got.samples)
+    for flags in ([], ["--format", got.meta["global"]["core:datatype"]]):
+        np.testing.assert_array_equal(read(tmp_path / "raw", *flags)[0], got.samples)
     assert got.run["gaps"] == 0
 
 
@@ -309,6 +310,14 @@ def test_recordings_rotate_on_the_clock_and_replace_nothing(iqflow, read, open_s
     assert (tmp_path / "hf_20260301T120000Z.sigmf-data").read_text() == "older"
 
 
+def test_a_gap_across_a_rotation_is_kept(iqflow, read, tmp_path):
+    source = radio(fault="overflow", at=20_000, lose=16_000, stamps="counted")
+    flags = ["--rate=100k", "--utc=2026-03-01T11:59:59.75Z", "--duration=0.5", "--rotate=1s"]
+    iqflow("run", source, *flags, "--record", tmp_path / "hf", "-o", tmp_path / "x.npy")
+    joined, _ = read(*sorted(tmp_path.glob("*.sigmf-meta")))
+    np.testing.assert_array_equal(joined, np.load(tmp_path / "x.npy"))
+
+
 def test_a_sweep_is_written_as_rtl_power_would(iqflow, tmp_path):
     flags = [
         "--sweep=88M:90M",
@@ -333,6 +342,7 @@ def test_a_sweep_is_written_as_rtl_power_would(iqflow, tmp_path):
         counted, np.add.outer(11_000 * np.arange(6), np.r_[3000:11_000]).ravel()
     )
     assert [c["core:frequency"] for c in meta["captures"]] == 2 * [88.375e6, 89.125e6, 89.875e6]
+    assert json.loads(iqflow("info", tmp_path / "raw", "--json").stdout)["gaps"] == 0
 
 
 def check_overload(process, folder, cause):

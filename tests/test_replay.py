@@ -17,7 +17,8 @@ CAPTURES = [
 
 def test_realtime_is_never_faster_than_the_rate(read, tmp_path):
     start = time.monotonic()
-    samples, _ = read(write_sigmf(tmp_path, sample_rate=2000), "--realtime")
+    captures = [core(sample_start=0), core(sample_start=9, global_index=4009, frequency=1)]
+    samples, _ = read(write_sigmf(tmp_path, RAMP, captures, sample_rate=10_000), "--realtime")
     assert time.monotonic() - start >= 0.5
     np.testing.assert_array_equal(samples, RAMP_SAMPLES)
 

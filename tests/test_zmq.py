@@ -4,6 +4,7 @@ import json
 import signal
 import struct
 import subprocess
+import time
 
 import gr_messages as gr
 import numpy as np
@@ -128,6 +129,24 @@ def test_tags_show_losses(subscribe, tmp_path, second, zeros, flaws):
     samples, found, _ = outcome(process, tmp_path)
     np.testing.assert_array_equal(samples, np.insert(SAMPLES, 300, np.zeros(zeros)))
     assert found == flaws
+
+
+def test_a_time_tag_that_comes_late_sets_the_clock(subscribe, tmp_path):
+    process, publisher = subscribe(",tags=on", "--duration=1")
+    publisher.send(gr.header(0, [(5, "rx_time", gr.time(1_772_366_400, 0))]) + FIRST + SECOND)
+    assert outcome(process, tmp_path)[1] == []
+    last = json.loads((tmp_path / "raw.sigmf-meta").read_text())["captures"][-1]
+    assert (last["core:sample_start"], last["core:datetime"]) == (5, "2026-03-01T12:00:00.000000Z")
+
+
+def test_a_signal_works_off_what_was_pulled(start, open_socket, endpoint):
+    pusher, data = open_socket(zmq.PUSH), np.tile(SAMPLES, 100).tobytes()
+    process = start("run", f"zmq:{endpoint},socket=pull", "--rate=1M", "--block=1k", "-o", "-")
+    pusher.send(data)
+    first = process.stdout.read(8)
+    time.sleep(0.5)  # the output is blocked, and the rest goes into the buffer
+    process.send_signal(signal.SIGINT)
+    assert first + process.stdout.readall() == data
 
 
 @pytest.mark.parametrize("is_oversized", [False, True], ids=["frozen", "oversized"])

@@ -56,8 +56,9 @@ iqf_status npy_read(sample_file *file, input_info *info)
 
     const int64_t frame_bytes = channels * header.dtype.bytes;
     if (channels == 2 && !format.is_complex && !info->format_from)
-        iqf_log(IQF_LOG_NOTE, "the columns of '%s' are two real channels; if they are I and Q, give "
-                              "--format c%c%d",
+        iqf_log(IQF_LOG_NOTE,
+                "the columns of '%s' are two real channels; if they are I and Q, give "
+                "--format c%c%d",
                 file->path, header.dtype.kind, 8 * header.dtype.bytes);
     /* A flat list of I, Q, I, Q is as good as pairs. */
     const bool is_paired = channels == 1 && !format.is_complex && info->format.is_complex;

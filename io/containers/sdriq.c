@@ -18,16 +18,17 @@ static iqf_status describe(const uint8_t *header, input_info *info)
     const uint64_t bits = bytes_little(header + BITS_AT, 4);
     if (bits != 16 && bits != 24)
         return IQF_REFUSE("its samples have %" PRIu64 " bits, but must have 16 or 24", bits);
-    if (bits == 24 && !info->format_from)
-        info->full_scale = 0x1p23;
     input_learn_format(info, (iqf_format){bits == 16 ? IQF_I16 : IQF_I32, true}, from_header);
+    if (bits == 24 && info->format.scalar == IQF_I32)
+        info->full_scale = 0x1p23;
     input_learn_rate(info, (double)bytes_little(header + RATE_AT, 4), from_header);
     const double centre_hz = (double)bytes_little(header + CENTRE_AT, 8);
     const double time = (double)bytes_little(header + TIME_AT, 8);
     if (centre_hz > 0)
         input_learn_freq(info, centre_hz, from_header);
     if (time > 0)
-        input_learn_utc(info, utc_after(0, time, time < FIRST_MILLISECONDS ? 1 : 1000), from_header);
+        input_learn_utc(info, utc_after(0, time, time < FIRST_MILLISECONDS ? 1 : 1000),
+                        from_header);
     return IQF_OK;
 }
 

@@ -15,8 +15,13 @@ static void read_binary(wav_auxi *auxi, const uint8_t *body)
     int field[8];
     for (ptrdiff_t i = 0; i < 8; i++)
         field[i] = (int)bytes_little(body + 2 * i, 2);
-    const civil_time start = {field[0], field[1], field[3], field[4],
-                              field[5], field[6], IQF_MIN(field[7], 999) * 1000000};
+    const civil_time start = {field[0],
+                              field[1],
+                              field[3],
+                              field[4],
+                              field[5],
+                              field[6],
+                              IQF_MIN(field[7], 999) * 1000000};
     /* SDRangel writes local time, and can be told by its empty stop time. */
     auxi->is_local = bytes_little(body + STOP_TIME_AT, 2) == 0;
     auxi->utc_ns = utc_from_civil(&start, auxi->is_local);

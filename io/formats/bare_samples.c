@@ -18,10 +18,10 @@ iqf_status bare_samples_describe(const char *name, input_info *info)
     input_learn_channels(info, 1, "default");
     if (info->format_from)
         return IQF_OK;
-    return IQF_REFUSE("the sample format of '%s' is unknown%s; give --format, such as cu8 "
-                      "(rtl_sdr), cs8 (HackRF), cs16 or cf32 (GNU Radio, gqrx)",
-                      name,
-                      text_ends_with(name, ".sigmf-data") ? ", since its .sigmf-meta file is missing" : "");
+    return IQF_REFUSE(
+        "the sample format of '%s' is unknown%s; give --format, such as cu8 "
+        "(rtl_sdr), cs8 (HackRF), cs16 or cf32 (GNU Radio, gqrx)",
+        name, text_ends_with(name, ".sigmf-data") ? ", since its .sigmf-meta file is missing" : "");
 }
 
 int64_t bare_samples_frame_bytes(const input_info *info)

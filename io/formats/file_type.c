@@ -17,10 +17,22 @@ static const struct {
     const char *ending;
     file_type type;
 } endings[] = {
-    {".wav", FILE_WAV}, {".rf64", FILE_WAV}, {".npy", FILE_NPY}, {".blue", FILE_BLUE}, {".sdriq", FILE_SDRIQ},
-    {".sigmf", FILE_SIGMF_ARCHIVE}, {".sigmf.gz", FILE_SIGMF_ARCHIVE}, {".sigmf.xz", FILE_SIGMF_ARCHIVE},
-    {".sigmf.zst", FILE_SIGMF_ARCHIVE}, {".sigmf.zip", FILE_SIGMF_ARCHIVE}, {".zip", FILE_ZIP},
-    {".gz", FILE_COMPRESSED}, {".zst", FILE_COMPRESSED}, {".zstd", FILE_COMPRESSED}, {".xz", FILE_COMPRESSED}, {".bz2", FILE_COMPRESSED},
+    {".wav", FILE_WAV},
+    {".rf64", FILE_WAV},
+    {".npy", FILE_NPY},
+    {".blue", FILE_BLUE},
+    {".sdriq", FILE_SDRIQ},
+    {".sigmf", FILE_SIGMF_ARCHIVE},
+    {".sigmf.gz", FILE_SIGMF_ARCHIVE},
+    {".sigmf.xz", FILE_SIGMF_ARCHIVE},
+    {".sigmf.zst", FILE_SIGMF_ARCHIVE},
+    {".sigmf.zip", FILE_SIGMF_ARCHIVE},
+    {".zip", FILE_ZIP},
+    {".gz", FILE_COMPRESSED},
+    {".zst", FILE_COMPRESSED},
+    {".zstd", FILE_COMPRESSED},
+    {".xz", FILE_COMPRESSED},
+    {".bz2", FILE_COMPRESSED},
 };
 
 /* A question mark stands for any byte. */
@@ -28,9 +40,16 @@ static const struct {
     const char *start;
     file_type type;
 } magics[] = {
-    {"RIFF????WAVE", FILE_WAV}, {"RF64????WAVE", FILE_WAV}, {"BW64????WAVE", FILE_WAV},
-    {"\x93NUMPY", FILE_NPY}, {"BLUEIEEE", FILE_BLUE}, {"BLUEEEEI", FILE_BLUE}, {"PK\x03\x04", FILE_ZIP},
-    {"\x1f\x8b\x08", FILE_COMPRESSED}, {"\x28\xb5\x2f\xfd", FILE_COMPRESSED}, {"\xfd\x37zXZ", FILE_COMPRESSED},
+    {"RIFF????WAVE", FILE_WAV},
+    {"RF64????WAVE", FILE_WAV},
+    {"BW64????WAVE", FILE_WAV},
+    {"\x93NUMPY", FILE_NPY},
+    {"BLUEIEEE", FILE_BLUE},
+    {"BLUEEEEI", FILE_BLUE},
+    {"PK\x03\x04", FILE_ZIP},
+    {"\x1f\x8b\x08", FILE_COMPRESSED},
+    {"\x28\xb5\x2f\xfd", FILE_COMPRESSED},
+    {"\xfd\x37zXZ", FILE_COMPRESSED},
 };
 
 bool file_type_raw(const char *path, iqf_format *format)
@@ -67,9 +86,12 @@ file_type file_type_of_bytes(const char *head, size_t size)
 
 const char *file_type_phrase(file_type type)
 {
-    static const char *const phrases[FILE_TYPE_COUNT] = {
-        [FILE_WAV] = "a WAV file", [FILE_NPY] = "a NumPy file", [FILE_BLUE] = "a MIDAS Blue file",
-        [FILE_SDRIQ] = "an SDRangel recording", [FILE_SIGMF_ARCHIVE] = "a SigMF archive",
-        [FILE_ZIP] = "a zip archive", [FILE_COMPRESSED] = "a compressed file"};
+    static const char *const phrases[FILE_TYPE_COUNT] = {[FILE_WAV] = "a WAV file",
+                                                         [FILE_NPY] = "a NumPy file",
+                                                         [FILE_BLUE] = "a MIDAS Blue file",
+                                                         [FILE_SDRIQ] = "an SDRangel recording",
+                                                         [FILE_SIGMF_ARCHIVE] = "a SigMF archive",
+                                                         [FILE_ZIP] = "a zip archive",
+                                                         [FILE_COMPRESSED] = "a compressed file"};
     return phrases[type];
 }

@@ -1,6 +1,6 @@
-/* The header is a magic number, a version, the index of the first sample and a count of tags, all in
- * the host's byte order. A tag is its index and three serialised PMT values, which are big-endian:
- * key, value and origin. Nothing gives their length, so every one must be walked. */
+/* The header is a magic number, a version, the index of the first sample and a count of tags, all
+ * in the host's byte order. A tag is its index and three serialised PMT values, which are
+ * big-endian: key, value and origin. Nothing gives their length, so every one must be walked. */
 #include "io/formats/gr_tags.h"
 
 #include "base/bytes.h"
@@ -8,8 +8,20 @@
 
 enum { INDEX_AT = 3, COUNT_AT = 11, HEADER_BYTES = 19, LARGEST_TAG = 96 };
 enum {
-    PMT_TRUE, PMT_FALSE, PMT_SYMBOL, PMT_I32, PMT_DOUBLE, PMT_COMPLEX, PMT_NULL, PMT_PAIR, PMT_VECTOR,
-    PMT_DICT, PMT_UNIFORM, PMT_U64, PMT_TUPLE, PMT_I64
+    PMT_TRUE,
+    PMT_FALSE,
+    PMT_SYMBOL,
+    PMT_I32,
+    PMT_DOUBLE,
+    PMT_COMPLEX,
+    PMT_NULL,
+    PMT_PAIR,
+    PMT_VECTOR,
+    PMT_DICT,
+    PMT_UNIFORM,
+    PMT_U64,
+    PMT_TUPLE,
+    PMT_I64
 };
 
 static const uint8_t magic[INDEX_AT] = {0xF0, 0x5F, 1};
@@ -67,7 +79,9 @@ static double number_at(const uint8_t *value)
         return bytes_real(value + 1, 8, true);
     if (value[0] == PMT_I32)
         return (int32_t)bytes_unsigned(value + 1, 4, true);
-    return value[0] == PMT_U64 || value[0] == PMT_I64 ? (double)(int64_t)bytes_unsigned(value + 1, 8, true) : NAN;
+    return value[0] == PMT_U64 || value[0] == PMT_I64
+               ? (double)(int64_t)bytes_unsigned(value + 1, 8, true)
+               : NAN;
 }
 
 /* A tuple of whole seconds and their fraction. */
@@ -83,7 +97,8 @@ static int64_t time_at(const uint8_t *value, const uint8_t *end)
 
 static gr_tag_kind kind_of(const uint8_t *key, const uint8_t *end)
 {
-    static const char *const names[] = {[GR_RATE] = "rx_rate", [GR_FREQ] = "rx_freq", [GR_TIME] = "rx_time"};
+    static const char *const names[] = {
+        [GR_RATE] = "rx_rate", [GR_FREQ] = "rx_freq", [GR_TIME] = "rx_time"};
     for (gr_tag_kind kind = GR_RATE; kind <= GR_TIME; kind++)
         if (key[0] == PMT_SYMBOL && (size_t)(end - key) == 3 + strlen(names[kind]) &&
             memcmp(key + 3, names[kind], strlen(names[kind])) == 0)
@@ -99,7 +114,8 @@ static void take_tag(cursor *c, gr_header *header)
     skip_values(c, 2);
     if (!c->at || !index || !key || !value)
         return;
-    const gr_tag tag = {kind_of(key, value), bytes_little(index, 8), number_at(value), time_at(value, c->at)};
+    const gr_tag tag = {kind_of(key, value), bytes_little(index, 8), number_at(value),
+                        time_at(value, c->at)};
     if (tag.kind != GR_OTHER && header->tag_count < GR_MAX_KEPT_TAGS)
         header->tags[header->tag_count++] = tag;
 }

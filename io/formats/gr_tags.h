@@ -16,8 +16,8 @@ typedef struct gr_tag {
 enum { GR_MAX_KEPT_TAGS = 256 };
 
 typedef struct gr_header {
-    uint64_t index; /* of the message's first sample */
-    size_t size;    /* the samples start this far into the message */
+    uint64_t index;                /* of the message's first sample */
+    size_t size;                   /* the samples start this far into the message */
     gr_tag tags[GR_MAX_KEPT_TAGS]; /* rx_rate, rx_freq and rx_time alone, as they came */
     size_t tag_count;
 } gr_header;

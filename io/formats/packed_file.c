@@ -77,7 +77,7 @@ static iqf_status check_to_the_end(packed_file *file)
 iqf_status packed_next(packed_file *file, packed_entry *entry)
 {
     struct archive *a = file->archive;
-    struct archive_entry *header;
+    struct archive_entry *header = NULL;
     *entry = (packed_entry){NULL, -1, -1};
     while (!entry->name) {
         const int result = archive_read_next_header(a, &header);

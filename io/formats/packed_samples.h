@@ -12,7 +12,8 @@ typedef struct packed_samples {
 } packed_samples;
 
 iqf_status packed_samples_seek(void *state, int64_t index);
-iqf_status packed_samples_read(void *state, void *samples, int64_t max, int64_t *count, bool *ended);
+iqf_status packed_samples_read(void *state, void *samples, int64_t max, int64_t *count,
+                               bool *ended);
 iqf_status packed_samples_count(void *state, int64_t *samples);
 void packed_samples_close(void *state);
 

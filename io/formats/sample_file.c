@@ -39,8 +39,9 @@ iqf_status sample_file_describe(input_info *info, iqf_format format, int64_t fra
         input_learn_channels(info, (int)IQF_MIN(frame_bytes / sample_bytes, INT_MAX), from);
     char name[FORMAT_NAME_SIZE];
     if (!info->channels_from)
-        return IQF_REFUSE("its frames of %lld bytes are not 1 to %d channels of %s; give --channels",
-                          (long long)frame_bytes, MAX_CHANNELS, format_name(name, info->format));
+        return IQF_REFUSE(
+            "its frames of %lld bytes are not 1 to %d channels of %s; give --channels",
+            (long long)frame_bytes, MAX_CHANNELS, format_name(name, info->format));
     return IQF_OK;
 }
 
@@ -54,7 +55,8 @@ iqf_status sample_file_take(sample_file *file, int64_t at, int64_t size, const i
     return IQF_OK;
 }
 
-iqf_status sample_file_take_stated(sample_file *file, int64_t at, double size, const input_info *info)
+iqf_status sample_file_take_stated(sample_file *file, int64_t at, double size,
+                                   const input_info *info)
 {
     const int64_t room = file->file_bytes - at;
     const bool fits = size >= 0 && size <= (double)room;
@@ -68,8 +70,8 @@ iqf_status sample_file_finish(sample_file *file, input_info *info)
 {
     info->samples = file->samples;
     info->samples_from = "file size";
-    return bare_samples_check_length(file->path, file->samples * file->frame_bytes + file->spare_bytes,
-                                     file->frame_bytes);
+    return bare_samples_check_length(
+        file->path, file->samples * file->frame_bytes + file->spare_bytes, file->frame_bytes);
 }
 
 iqf_status sample_file_seek(void *state, int64_t index)
@@ -98,7 +100,8 @@ iqf_status sample_file_peek(const sample_file *file, int64_t at, void *to, size_
 {
     const int error = read_fully(file->fd, to, (int64_t)size, at);
     if (error == ENODATA)
-        return IQF_REFUSE("it ends within its header, after %lld bytes", (long long)file->file_bytes);
+        return IQF_REFUSE("it ends within its header, after %lld bytes",
+                          (long long)file->file_bytes);
     return error ? IQF_FAIL("cannot read '%s': %s", file->path, strerror(error)) : IQF_OK;
 }
 

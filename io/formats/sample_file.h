@@ -38,7 +38,8 @@ iqf_status sample_file_describe(input_info *info, iqf_format format, int64_t fra
 /* Appends the whole samples that lie in these bytes, in the format that `info` gives. The second
  * takes a header's word for the size, but warns and stops if the file ends sooner. */
 iqf_status sample_file_take(sample_file *file, int64_t at, int64_t size, const input_info *info);
-iqf_status sample_file_take_stated(sample_file *file, int64_t at, double size, const input_info *info);
+iqf_status sample_file_take_stated(sample_file *file, int64_t at, double size,
+                                   const input_info *info);
 
 /* Counts the samples that were taken, and refuses a file that has none. */
 iqf_status sample_file_finish(sample_file *file, input_info *info);

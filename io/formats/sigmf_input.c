@@ -6,20 +6,21 @@
 #include "base/utc.h"
 #include "io/formats/bare_samples.h"
 
-/* Recorders stamp each capture from the computer's clock, which jitters by about this much, and
- * drifts from the radio's by up to this share. */
-#define CLOCK_SLACK_S 0.01
+/* The computer's clock drifts from the radio's by up to this share. */
 #define CLOCK_DRIFT 1e-4
 
 static const char from_meta[] = "SigMF metadata";
 
 static iqf_status describe_samples(const sigmf_meta *meta, input_info *info)
 {
-    if (!info->format_from) {
-        IQF_TRY(sigmf_meta_format(meta, &info->format));
+    iqf_format format;
+    const iqf_status stated = sigmf_meta_format(meta, &format);
+    if (stated == IQF_OK)
+        input_learn_format(info, format, from_meta);
+    else if (!info->format_from)
+        return stated;
+    if (stated == IQF_OK && format.scalar == info->format.scalar)
         IQF_TRY(sigmf_meta_full_scale(meta, &info->full_scale));
-        info->format_from = from_meta;
-    }
     if (!info->channels_from) {
         IQF_TRY(sigmf_meta_channels(meta, MAX_CHANNELS, &info->channels));
         info->channels_from = from_meta;
@@ -49,12 +50,15 @@ static input_break break_before(const sigmf_capture *c, history *h, double rate_
                      .is_retuned = !isnan(c->freq_hz) && c->freq_hz != h->freq_hz,
                      .freq_hz = c->freq_hz,
                      .utc_ns = c->utc_ns};
-    h->index = c->global_index >= 0 ? c->global_index : h->index + IQF_MIN(stored, INT64_MAX - h->index);
+    h->index =
+        c->global_index >= 0 ? c->global_index : h->index + IQF_MIN(stored, INT64_MAX - h->index);
     h->stamp_age += (double)stored + (double)b.lost;
     if (c->utc_ns != IQF_UTC_UNKNOWN && h->utc_ns != IQF_UTC_UNKNOWN) {
         const double clock_s = 1e-9 * ((double)c->utc_ns - (double)h->utc_ns);
         const double counted_s = h->stamp_age / rate_hz;
-        b.is_adrift |= fabs(clock_s - counted_s) > CLOCK_SLACK_S + CLOCK_DRIFT * counted_s;
+        /* A radio takes time to retune, and that is no gap. */
+        b.is_adrift |=
+            !b.is_retuned && fabs(clock_s - counted_s) > CLOCK_SLACK_S + CLOCK_DRIFT * counted_s;
     }
     if (c->utc_ns != IQF_UTC_UNKNOWN) {
         h->utc_ns = c->utc_ns;
@@ -68,11 +72,15 @@ static input_break break_before(const sigmf_capture *c, history *h, double rate_
 static iqf_status describe_captures(const sigmf_meta *meta, input_info *info)
 {
     const sigmf_capture *first = meta->captures;
-    const int64_t start_ns = first->first_sample == 0
-                                 ? first->utc_ns
-                                 : utc_after(first->utc_ns, -(double)first->first_sample, info->rate_hz);
+    const int64_t start_ns =
+        first->first_sample == 0
+            ? first->utc_ns
+            : utc_after(first->utc_ns, -(double)first->first_sample, info->rate_hz);
     input_learn_freq(info, first->freq_hz, from_meta);
     input_learn_utc(info, start_ns, from_meta);
+    info->stream_index = first->first_sample == 0 ? first->global_index : 0;
+    info->starts_adrift = first->is_adrift;
+    info->has_exact_time = true;
     const double shift_hz = isnan(first->freq_hz) ? 0 : info->freq_hz - first->freq_hz;
 
     history h = {first->freq_hz, first->global_index, first->utc_ns};
@@ -83,29 +91,6 @@ static iqf_status describe_captures(const sigmf_meta *meta, input_info *info)
             b.utc_ns = utc_shifted(b.utc_ns, start_ns, info->utc_ns);
         if (b.lost > 0 || b.is_adrift || b.is_retuned)
             IQF_TRY(input_add_break(info, b));
-    }
-    return IQF_OK;
-}
-
-/* Annotations give radio frequencies, so they move with a centre that the user has corrected. */
-static iqf_status pass_annotations(const sigmf_meta *meta, input_info *info)
-{
-    static const char *const edges[] = {"core:freq_lower_edge", "core:freq_upper_edge"};
-    info->annotations = json_incref(meta->annotations);
-    const double recorded_hz = meta->captures[0].freq_hz;
-    const double shift_hz = info->freq_hz - (isnan(recorded_hz) ? 0 : recorded_hz);
-    if (!info->freq_from || shift_hz == 0)
-        return IQF_OK;
-    size_t i;
-    json_t *annotation;
-    json_array_foreach (info->annotations, i, annotation) {
-        for (size_t e = 0; e < IQF_COUNT(edges); e++) {
-            json_t *edge = json_object_get(annotation, edges[e]);
-            if (json_is_number(edge) &&
-                json_object_set_new(annotation, edges[e],
-                                    json_real(json_number_value(edge) + shift_hz)) != 0)
-                return IQF_FAIL("out of memory for the annotations");
-        }
     }
     return IQF_OK;
 }
@@ -147,12 +132,14 @@ iqf_status sigmf_input_describe(const char *name, const char *text, size_t size,
     IQF_TRY(describe_captures(meta, info));
     warn_of_extensions(name, meta);
     IQF_TRY(pass_channel_offsets(meta, info));
-    return pass_annotations(meta, info);
+    info->annotations = json_incref(meta->annotations);
+    const double recorded_hz = meta->captures[0].freq_hz;
+    return input_shift_annotations(info, info->freq_hz - (isnan(recorded_hz) ? 0 : recorded_hz));
 }
 
 /* Each capture's header pushes its own samples, and all later ones, further into the file. */
-iqf_status sigmf_input_locate(const sigmf_meta *meta, sample_file *file, int64_t start, int64_t size,
-                              input_info *info)
+iqf_status sigmf_input_locate(const sigmf_meta *meta, sample_file *file, int64_t start,
+                              int64_t size, input_info *info)
 {
     const int64_t frame_bytes = bare_samples_frame_bytes(info);
     const int64_t end = start + IQF_MAX(size - meta->trailing_bytes, 0);

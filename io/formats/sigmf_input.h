@@ -12,7 +12,7 @@ iqf_status sigmf_input_describe(const char *name, const char *text, size_t size,
                                 input_info *info);
 
 /* Finds the samples of a dataset that takes up `size` bytes of `file` from `start`. */
-iqf_status sigmf_input_locate(const sigmf_meta *meta, sample_file *file, int64_t start, int64_t size,
-                              input_info *info);
+iqf_status sigmf_input_locate(const sigmf_meta *meta, sample_file *file, int64_t start,
+                              int64_t size, input_info *info);
 
 #endif

@@ -85,14 +85,17 @@ static int64_t index_origin(int64_t first_index, int64_t offset)
 static iqf_status parse_capture(const json_t *object, size_t index, sigmf_capture *captures)
 {
     sigmf_capture *capture = &captures[index];
-    *capture = (sigmf_capture){.global_index = -1, .utc_ns = get_datetime(object, index == 0), .is_adrift = json_is_true(member(object, SIGMF_ADRIFT))};
+    *capture = (sigmf_capture){.global_index = -1,
+                               .utc_ns = get_datetime(object, index == 0),
+                               .is_adrift = json_is_true(member(object, SIGMF_ADRIFT))};
     IQF_TRY(object ? get_start(object, &capture->first_sample) : IQF_OK);
     if (index > 0 && capture->first_sample < captures[index - 1].first_sample)
         return IQF_REFUSE("it starts at sample %" PRId64 ", before the capture ahead of it",
                           capture->first_sample);
     IQF_TRY(get_count(object, "core:global_index", &capture->global_index));
     IQF_TRY(get_count(object, "core:header_bytes", &capture->header_bytes));
-    if (get_number(object, "core:frequency", &capture->freq_hz) != IQF_OK || fabs(capture->freq_hz) > MAX_FREQ_HZ)
+    if (get_number(object, "core:frequency", &capture->freq_hz) != IQF_OK ||
+        fabs(capture->freq_hz) > MAX_FREQ_HZ)
         return refuse_member(object, "core:frequency", "a number of hertz up to 1e15");
     return IQF_OK;
 }
@@ -264,5 +267,6 @@ char *sigmf_pair_path(const char *path, const char *ending)
 
 char *sigmf_dataset_path(const char *meta_path, const sigmf_meta *meta)
 {
-    return meta->dataset ? path_beside(meta_path, meta->dataset) : sigmf_pair_path(meta_path, SIGMF_DATA);
+    return meta->dataset ? path_beside(meta_path, meta->dataset)
+                         : sigmf_pair_path(meta_path, SIGMF_DATA);
 }

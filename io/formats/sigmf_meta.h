@@ -44,7 +44,7 @@ void sigmf_meta_free(sigmf_meta *meta);
 /* These are checked only on request, so that a flag can stand in for a faulty value. */
 iqf_status sigmf_meta_format(const sigmf_meta *meta, iqf_format *format);
 iqf_status sigmf_meta_channels(const sigmf_meta *meta, int limit, int *channels);
-iqf_status sigmf_meta_rate(const sigmf_meta *meta, double *rate_hz); /* NaN when absent */
+iqf_status sigmf_meta_rate(const sigmf_meta *meta, double *rate_hz);    /* NaN when absent */
 iqf_status sigmf_meta_full_scale(const sigmf_meta *meta, double *code); /* 0 when absent */
 
 /* The file of a pair that has this ending, given either file or their stem. A new string, or NULL

@@ -118,7 +118,8 @@ static bool is_recording(const char *path)
 {
     iqf_format format;
     const file_type type = file_type_of_name(path);
-    return (type != FILE_OTHER && type != FILE_NPY) || text_ends_with(path, SIGMF_META) || text_ends_with(path, SIGMF_DATA) ||
+    return (type != FILE_OTHER && type != FILE_NPY) || text_ends_with(path, SIGMF_META) ||
+           text_ends_with(path, SIGMF_DATA) ||
            (file_type_raw(path, &format) && !text_ends_with(path, ".data"));
 }
 

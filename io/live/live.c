@@ -39,14 +39,15 @@ typedef struct live {
     double retry_s;
     failure failure; /* the engine reads it once the ring has ended */
 
-    atomic_bool stopping, is_abandoned;
+    atomic_bool stopping, closing, is_abandoned;
     _Atomic double in_driver_since_s; /* infinity while the thread is elsewhere */
 } live;
 
 const receiver_type *receiver_find(const char *input)
 {
     extern const receiver_type soapy_receiver, rtltcp_receiver, zmq_receiver;
-    static const receiver_type *const receivers[] = {&soapy_receiver, &rtltcp_receiver, &zmq_receiver};
+    static const receiver_type *const receivers[] = {&soapy_receiver, &rtltcp_receiver,
+                                                     &zmq_receiver};
     for (size_t i = 0; i < IQF_COUNT(receivers); i++)
         if (text_starts_with(input, receivers[i]->prefix))
             return receivers[i];
@@ -56,7 +57,8 @@ const receiver_type *receiver_find(const char *input)
 static iqf_status connect_receiver(live *l, input_info *info)
 {
     const char *address = l->name + strlen(l->type->prefix);
-    const iqf_status status = l->type->connect(l->state, address, &l->options.radio, info, &l->can_wait);
+    const iqf_status status =
+        l->type->connect(l->state, address, &l->options.radio, info, &l->can_wait);
     return *l->type->prefix ? iqf_within(status, "'%s'", l->name) : status;
 }
 
@@ -76,7 +78,7 @@ static void note_break(live *l, const input_break *b)
     l->pending.lost = IQF_MIN(l->pending.lost + b->lost, MAX_SAMPLE_INDEX);
     l->clock_age = IQF_MIN(l->clock_age + b->lost, MAX_SAMPLE_INDEX);
     l->pending.is_adrift |= b->is_adrift;
-    l->must_read_clock |= b->is_adrift;
+    l->must_read_clock |= b->is_adrift || (b->is_retuned && b->utc_ns > 0);
     if (b->is_retuned) {
         l->pending.is_retuned = true;
         l->pending.freq_hz = b->freq_hz;
@@ -107,7 +109,7 @@ static void pass_on(live *l, int64_t count)
     bool is_taken;
     do
         is_taken = ring_put(&l->ring, before, l->chunk, count, l->can_wait ? 0.1 : 0);
-    while (!is_taken && l->can_wait && !l->stopping);
+    while (!is_taken && l->can_wait && !l->closing);
     if (is_taken)
         l->pending = (input_break){0};
     else if (!l->can_wait)
@@ -206,7 +208,8 @@ static void reconnect(live *l)
     do {
         iqf_log(IQF_LOG_WARNING, "%s; trying again in %g s", iqf_last_error(), l->retry_s);
         disconnect_receiver(l);
-        for (const double due_s = steady_seconds() + l->retry_s; !l->stopping && steady_seconds() < due_s;)
+        for (const double due_s = steady_seconds() + l->retry_s;
+             !l->stopping && steady_seconds() < due_s;)
             steady_sleep(0.02);
         l->retry_s = fmin(2 * l->retry_s, LAST_RETRY_S);
     } while (!l->stopping && connect_again(l) != IQF_OK);
@@ -217,7 +220,8 @@ static void *receive_thread(void *argument)
     live *l = argument;
     pthread_setname_np(pthread_self(), "iqflow-receive");
     iqf_status status;
-    while ((status = receive_all(l)) == IQF_FAILED && l->options.reconnect && l->type->stall_advice) {
+    while ((status = receive_all(l)) == IQF_FAILED && l->options.reconnect &&
+           l->type->stall_advice) {
         reconnect(l);
         status = IQF_OK;
         if (l->stopping)
@@ -234,7 +238,8 @@ static iqf_status make_buffers(live *l)
     const int64_t frame_bytes = bare_samples_frame_bytes(&l->granted);
     const double rate_hz = l->granted.rate_hz, asked_s = l->options.buffer_s;
     const double least = (double)IQF_MAX(l->type->least_buffer, DEFAULT_LEAST_BUFFER);
-    const double samples = isnan(asked_s) ? fmax(rate_hz, least) : fmax(asked_s * rate_hz, 4 * MIN_CHUNK);
+    const double samples =
+        isnan(asked_s) ? fmax(rate_hz, least) : fmax(asked_s * rate_hz, 4 * MIN_CHUNK);
     const int64_t capacity = (int64_t)fmin(samples, MAX_BUFFER_BYTES / (double)frame_bytes);
     l->chunk_samples = IQF_MIN(capacity / 4, MAX_CHUNK);
     l->chunk = iqf_calloc(l->chunk_samples, frame_bytes);
@@ -247,6 +252,7 @@ static iqf_status plan_sweep(live *l, input_info *info)
     info->freq_hz = sweep_centre_hz(&l->sweep);
     info->freq_from = "--sweep";
     info->sweep_step_hz = l->sweep.step_hz;
+    info->sweep_hops = l->sweep.hops;
     return IQF_OK;
 }
 
@@ -256,8 +262,14 @@ static iqf_status live_open(void *state, const char *input, int threads, input_i
     live *l = reader->live = iqf_calloc(1, sizeof *l);
     if (!l)
         return IQF_FAILED;
-    *l = (live){reader->type, iqf_calloc(1, reader->type->state_size), input, *reader->options, info,
-                *info, .retry_s = FIRST_RETRY_S, .in_driver_since_s = INFINITY};
+    *l = (live){reader->type,
+                iqf_calloc(1, reader->type->state_size),
+                input,
+                *reader->options,
+                info,
+                *info,
+                .retry_s = FIRST_RETRY_S,
+                .in_driver_since_s = INFINITY};
     if (!l->state)
         return IQF_FAILED;
     if (reader->preset)
@@ -291,7 +303,9 @@ static bool live_next_break(void *state, input_break *next)
 
 static bool is_stuck(const live *l)
 {
-    const double allowed_s = l->stopping ? 0 : l->options.stall_s > 0 ? l->options.stall_s : INFINITY;
+    const double allowed_s = l->stopping              ? 0
+                             : l->options.stall_s > 0 ? l->options.stall_s
+                                                      : INFINITY;
     return l->type->stall_advice && steady_seconds() - l->in_driver_since_s > allowed_s + STUCK_S;
 }
 
@@ -323,10 +337,11 @@ static backlog live_backlog(void *state)
     return ring_backlog(&((live_reader *)state)->live->ring);
 }
 
-/* A thread that never comes back from its driver is left behind, with the memory that it may use. */
+/* A thread that never comes back from its driver is left behind, with the memory that it may use.
+ */
 static bool join_thread(live *l)
 {
-    l->stopping = true;
+    l->stopping = l->closing = true;
     while (!is_stuck(l)) {
         if (pthread_tryjoin_np(l->thread, NULL) == 0)
             return true;

@@ -25,8 +25,9 @@ static void judge_stamp(radio_clock *clock, int64_t stamp_ns, input_break *b)
         b->is_adrift = !is_possible;
     } else if (clock->trust == ON_TRIAL && !clock->has_overflowed) {
         clock->trust = DISTRUSTED;
-        iqf_log(IQF_LOG_WARNING, "the radio's time stamps do not match its samples and are ignored, "
-                                 "so the length of any gap will be unknown");
+        iqf_log(IQF_LOG_WARNING,
+                "the radio's time stamps do not match its samples and are ignored, "
+                "so the length of any gap will be unknown");
     }
 }
 

@@ -1,5 +1,6 @@
-/* "rtltcp:HOST:PORT": an rtl_tcp server. It sends a header of 12 bytes and then cu8 samples, and takes
- * commands of one byte with a big-endian word. It confirms nothing, and never says what it dropped. */
+/* "rtltcp:HOST:PORT": an rtl_tcp server. It sends a header of 12 bytes and then cu8 samples, and
+ * takes commands of one byte with a big-endian word. It confirms nothing, and never says what it
+ * dropped. */
 #include <errno.h>
 #include <math.h>
 #include <netdb.h>
@@ -33,7 +34,8 @@ static void set_timeouts(int fd, int ms)
 static iqf_status open_socket(rtltcp_state *s)
 {
     struct addrinfo *found;
-    const int result = getaddrinfo(s->host, s->port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    const int result =
+        getaddrinfo(s->host, s->port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (result != 0)
         return IQF_FAIL("cannot find the server: %s", gai_strerror(result));
     int error = 0;
@@ -91,7 +93,8 @@ static iqf_status rtltcp_connect(void *state, const char *address, const radio_o
     if (options->antenna || options->settings || options->stream_args || options->rx.count ||
         !isnan(options->bandwidth_hz) || (info->channels_from && info->channels != 1) ||
         (info->format_from && info->format.scalar != IQF_U8))
-        return IQF_REFUSE("rtl_tcp gives one channel of cu8, and takes only rate, freq, gain, ppm and shift");
+        return IQF_REFUSE(
+            "rtl_tcp gives one channel of cu8, and takes only rate, freq, gain, ppm and shift");
     if (options->gain && !text_equal(options->gain, "auto") &&
         (!text_to_number(options->gain, &s->gain_db) || fabs(s->gain_db) > 100))
         return IQF_REFUSE("gain is '%.80s', but must be auto or a number of dB", options->gain);
@@ -133,7 +136,8 @@ static iqf_status rtltcp_receive(void *state, void *samples, int64_t max, recept
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return IQF_OK;
     if (size <= 0)
-        return IQF_FAIL("the connection was lost: %s", size ? strerror(errno) : "the server closed it");
+        return IQF_FAIL("the connection was lost: %s",
+                        size ? strerror(errno) : "the server closed it");
     const int64_t held = size + s->has_half;
     got->count = held / 2;
     s->has_half = held % 2;

@@ -10,8 +10,12 @@
 
 iqf_status ring_create(sample_ring *r, int64_t capacity, int64_t frame_bytes, double rate_hz)
 {
-    *r = (sample_ring){iqf_calloc(capacity, frame_bytes), capacity, frame_bytes, rate_hz,
-                       PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    *r = (sample_ring){iqf_calloc(capacity, frame_bytes),
+                       capacity,
+                       frame_bytes,
+                       rate_hz,
+                       PTHREAD_MUTEX_INITIALIZER,
+                       PTHREAD_COND_INITIALIZER};
     if (!r->memory)
         return IQF_FAILED;
     explicit_bzero(r->memory, capacity * frame_bytes); /* no page is left to fault in mid-stream */
@@ -63,7 +67,8 @@ bool ring_put(sample_ring *r, const input_break *before, const void *samples, in
 
     const int64_t at = r->put % r->capacity, first = IQF_MIN(count, r->capacity - at);
     memcpy(r->memory + at * r->frame_bytes, samples, first * r->frame_bytes);
-    memcpy(r->memory, (const char *)samples + first * r->frame_bytes, (count - first) * r->frame_bytes);
+    memcpy(r->memory, (const char *)samples + first * r->frame_bytes,
+           (count - first) * r->frame_bytes);
 
     pthread_mutex_lock(&r->lock);
     put_break(r, before);
@@ -134,7 +139,8 @@ backlog ring_backlog(sample_ring *r)
 {
     pthread_mutex_lock(&r->lock);
     const double waiting = (double)(r->put - r->taken);
-    const backlog now = {waiting / (double)r->capacity, r->put_at_s - waiting / r->rate_hz, r->waited_s};
+    const backlog now = {waiting / (double)r->capacity, r->put_at_s - waiting / r->rate_hz,
+                         r->waited_s};
     r->waited_s = 0;
     pthread_mutex_unlock(&r->lock);
     return now;

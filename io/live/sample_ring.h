@@ -39,7 +39,8 @@ void ring_end(sample_ring *r, const input_break *last);
 /* The break that comes before the next sample, if there is one. */
 bool ring_take_break(sample_ring *r, input_break *next);
 
-/* Takes samples up to the next break, no more often than every `gather_s` unless `max` are there. */
+/* Takes samples up to the next break, no more often than every `gather_s` unless `max` are there.
+ */
 int64_t ring_take(sample_ring *r, void *samples, int64_t max, double gather_s, bool *ended);
 
 backlog ring_backlog(sample_ring *r);

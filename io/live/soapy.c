@@ -20,7 +20,8 @@ typedef struct soapy_state {
 static bool offers(const soapy_radio *radio, const char *format)
 {
     size_t count = 0;
-    char **formats = SoapySDRDevice_getStreamFormats(radio->device, SOAPY_SDR_RX, radio->channels[0], &count);
+    char **formats =
+        SoapySDRDevice_getStreamFormats(radio->device, SOAPY_SDR_RX, radio->channels[0], &count);
     bool found = false;
     for (size_t i = 0; i < count; i++)
         found |= strcmp(formats[i], format) == 0;
@@ -30,10 +31,12 @@ static bool offers(const soapy_radio *radio, const char *format)
 
 /* Only the native format has a stated full scale. So where it is packed, as CS12 is, the driver is
  * asked for floats, which it scales itself. */
-static iqf_status choose_format(const soapy_radio *radio, input_info *info, char name[FORMAT_NAME_SIZE])
+static iqf_status choose_format(const soapy_radio *radio, input_info *info,
+                                char name[FORMAT_NAME_SIZE])
 {
     double full_scale = 0;
-    char *native = SoapySDRDevice_getNativeStreamFormat(radio->device, SOAPY_SDR_RX, radio->channels[0], &full_scale);
+    char *native = SoapySDRDevice_getNativeStreamFormat(radio->device, SOAPY_SDR_RX,
+                                                        radio->channels[0], &full_scale);
     text_format(name, FORMAT_NAME_SIZE, "%s", native ? native : "");
     SoapySDR_free(native);
     iqf_format format;
@@ -61,7 +64,8 @@ static iqf_status soapy_connect(void *state, const char *address, const radio_op
     char format[FORMAT_NAME_SIZE];
     IQF_TRY(soapy_radio_open(radio, address, options, info));
     IQF_TRY(choose_format(radio, info, format));
-    SoapySDRKwargs arguments = SoapySDRKwargs_fromString(options->stream_args ? options->stream_args : "");
+    SoapySDRKwargs arguments =
+        SoapySDRKwargs_fromString(options->stream_args ? options->stream_args : "");
     s->stream = SoapySDRDevice_setupStream(radio->device, SOAPY_SDR_RX, format, radio->channels,
                                            radio->channel_count, &arguments);
     const iqf_status status =
@@ -118,7 +122,8 @@ static iqf_status soapy_receive(void *state, void *samples, int64_t max, recepti
 
     const int64_t stamp_ns = stamp;
     got->count = result;
-    got->before = radio_clock_advance(&s->clock, flags & SOAPY_SDR_HAS_TIME ? &stamp_ns : NULL, result);
+    got->before =
+        radio_clock_advance(&s->clock, flags & SOAPY_SDR_HAS_TIME ? &stamp_ns : NULL, result);
     s->clock.has_overflowed = flags & SOAPY_SDR_END_ABRUPT;
     if (!is_single)
         interleave(s, planes, (size_t)result, samples);

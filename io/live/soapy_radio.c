@@ -49,7 +49,8 @@ static iqf_status check_name(const char *what, const char *given, char **names, 
 
 static iqf_status check_gain(const char *what, const char *text, SoapySDRRange range, double *db)
 {
-    if (!text_to_number(text, db) || (range.maximum > range.minimum && (*db < range.minimum || *db > range.maximum)))
+    if (!text_to_number(text, db) ||
+        (range.maximum > range.minimum && (*db < range.minimum || *db > range.maximum)))
         return IQF_REFUSE("%s is '%.80s', but this radio takes %g to %g dB", what, text,
                           range.minimum, range.maximum);
     return IQF_OK;
@@ -62,7 +63,8 @@ static iqf_status set_element(SoapySDRDevice *device, size_t channel, const char
     double db;
     char **names = SoapySDRDevice_listGains(device, RX, channel, &count);
     IQF_TRY(check_name("gain element", name, names, count));
-    IQF_TRY(check_gain(name, value, SoapySDRDevice_getGainElementRange(device, RX, channel, name), &db));
+    IQF_TRY(check_gain(name, value, SoapySDRDevice_getGainElementRange(device, RX, channel, name),
+                       &db));
     return checked(SoapySDRDevice_setGainElement(device, RX, channel, name, db), name);
 }
 
@@ -106,10 +108,12 @@ static iqf_status set_up_channel(soapy_radio *radio, size_t channel, const radio
         size_t count = 0;
         char **names = SoapySDRDevice_listAntennas(device, RX, channel, &count);
         IQF_TRY(check_name("antenna", options->antenna, names, count));
-        IQF_TRY(checked(SoapySDRDevice_setAntenna(device, RX, channel, options->antenna), "the antenna"));
+        IQF_TRY(checked(SoapySDRDevice_setAntenna(device, RX, channel, options->antenna),
+                        "the antenna"));
     }
     if (!isnan(options->ppm) && SoapySDRDevice_hasFrequencyCorrection(device, RX, channel))
-        IQF_TRY(checked(SoapySDRDevice_setFrequencyCorrection(device, RX, channel, options->ppm), "ppm"));
+        IQF_TRY(checked(SoapySDRDevice_setFrequencyCorrection(device, RX, channel, options->ppm),
+                        "ppm"));
     else if (!isnan(options->ppm))
         radio->clock_ratio = 1 + 1e-6 * options->ppm;
     if (!isnan(rate_hz))
@@ -130,8 +134,8 @@ static iqf_status choose_channels(soapy_radio *radio, const number_list *rx, con
     for (size_t i = 0; i < radio->channel_count; i++) {
         radio->channels[i] = rx->count ? (size_t)rx->values[i] : i;
         if (radio->channels[i] >= present)
-            return IQF_REFUSE("rx is %zu, but this radio's channels are 0 to %zu", radio->channels[i],
-                              present - 1);
+            return IQF_REFUSE("rx is %zu, but this radio's channels are 0 to %zu",
+                              radio->channels[i], present - 1);
     }
     return IQF_OK;
 }
@@ -146,8 +150,9 @@ iqf_status soapy_radio_tune(soapy_radio *radio, double *freq_hz)
 {
     const double tuned_hz = (*freq_hz + radio->shift_hz) / radio->clock_ratio;
     for (size_t i = 0; i < radio->channel_count; i++)
-        IQF_TRY(checked(SoapySDRDevice_setFrequency(radio->device, RX, radio->channels[i], tuned_hz, NULL),
-                        "the frequency"));
+        IQF_TRY(checked(
+            SoapySDRDevice_setFrequency(radio->device, RX, radio->channels[i], tuned_hz, NULL),
+            "the frequency"));
     *freq_hz = read_centre_hz(radio);
     return IQF_OK;
 }
@@ -155,8 +160,8 @@ iqf_status soapy_radio_tune(soapy_radio *radio, double *freq_hz)
 static void warn_if_changed(const char *what, double asked_hz, double taken_hz)
 {
     if (fabs(taken_hz - asked_hz) > 1 + 1e-6 * fabs(asked_hz))
-        iqf_log(IQF_LOG_WARNING, "the radio was asked for a %s of %.10g Hz, but took %.10g Hz", what,
-                asked_hz, taken_hz);
+        iqf_log(IQF_LOG_WARNING, "the radio was asked for a %s of %.10g Hz, but took %.10g Hz",
+                what, asked_hz, taken_hz);
 }
 
 static iqf_status read_back(soapy_radio *radio, input_info *info)
@@ -174,7 +179,9 @@ static iqf_status read_back(soapy_radio *radio, input_info *info)
     input_learn_rate(info, radio->nominal_rate_hz * radio->clock_ratio, "the radio");
     input_learn_freq(info, freq_hz, "the radio");
     input_learn_channels(info, (int)radio->channel_count, "the radio");
-    return info->rate_from ? IQF_OK : IQF_REFUSE("it reports no sample rate; give one that it supports with --rate");
+    return info->rate_from
+               ? IQF_OK
+               : IQF_REFUSE("it reports no sample rate; give one that it supports with --rate");
 }
 
 iqf_status soapy_radio_open(soapy_radio *radio, const char *arguments, const radio_options *options,
@@ -203,7 +210,8 @@ void soapy_radio_close(soapy_radio *radio)
 
 static json_t *describe_radio(const SoapySDRKwargs *keys)
 {
-    const char *driver = SoapySDRKwargs_get(keys, "driver"), *serial = SoapySDRKwargs_get(keys, "serial");
+    const char *driver = SoapySDRKwargs_get(keys, "driver"),
+               *serial = SoapySDRKwargs_get(keys, "serial");
     char input[256];
     text_format(input, sizeof input, "soapy:driver=%s%s%s", driver ? driver : "",
                 serial ? ",serial=" : "", serial ? serial : "");

@@ -13,8 +13,9 @@ iqf_status sweep_parse(const char *range, double *low_hz, double *high_hz)
     char low[TEXT_NUMBER_SIZE];
     const size_t length = strcspn(range, ":");
     text_format(low, sizeof low, "%.*s", (int)length, range);
-    if (!range[length] || !text_to_number(low, low_hz) || !text_to_number(range + length + 1, high_hz) ||
-        *low_hz < 0 || *high_hz <= *low_hz || *high_hz > 1e12)
+    if (!range[length] || !text_to_number(low, low_hz) ||
+        !text_to_number(range + length + 1, high_hz) || *low_hz < 0 || *high_hz <= *low_hz ||
+        *high_hz > 1e12)
         return IQF_REFUSE("sweep is '%.80s', but must be a rising range such as 88M:108M", range);
     return IQF_OK;
 }

@@ -1,4 +1,5 @@
-/* "zmq:ENDPOINT": samples from GNU Radio's ZMQ PUB or PUSH sink, or anything that sends as they do. */
+/* "zmq:ENDPOINT": samples from GNU Radio's ZMQ PUB or PUSH sink, or anything that sends as they do.
+ */
 #include <math.h>
 #include <string.h>
 #include <zmq.h>
@@ -90,7 +91,8 @@ static iqf_status zmq_start(void *state)
     return zmq_link_attach(&s->link, s->address.endpoint, s->bind);
 }
 
-/* A sender that goes away takes an unknown number of samples with it. With tags, the indices tell. */
+/* A sender that goes away takes an unknown number of samples with it. With tags, the indices tell.
+ */
 static bool await_message(zmq_state *s, input_break *before)
 {
     zmq_pollitem_t items[] = {{s->link.socket, 0, ZMQ_POLLIN}, {s->monitor, 0, ZMQ_POLLIN}};
@@ -137,9 +139,10 @@ static iqf_status take_message(zmq_state *s, input_break *before)
         return IQF_REFUSE("the sender passes tags; add ,tags=on to the address");
     const int64_t bytes = (int64_t)(size - s->header.size);
     if (bytes % s->frame_bytes != 0)
-        return IQF_REFUSE("a message has %lld bytes of samples, which is no multiple of %lld; check "
-                          "--format and --channels",
-                          (long long)bytes, (long long)s->frame_bytes);
+        return IQF_REFUSE(
+            "a message has %lld bytes of samples, which is no multiple of %lld; check "
+            "--format and --channels",
+            (long long)bytes, (long long)s->frame_bytes);
     s->count = bytes / s->frame_bytes;
     if (s->tags && s->count > 0)
         follow_index(s, before);
@@ -149,9 +152,13 @@ static iqf_status take_message(zmq_state *s, input_break *before)
 /* A radio's block tags the time again after an overflow, which the indices do not show. */
 static void apply_time(zmq_state *s, const gr_tag *tag, input_break *before)
 {
-    const int64_t counted_ns = utc_after(s->tagged_ns, (double)(int64_t)(tag->index - s->tagged_index), s->rate_hz);
+    const int64_t counted_ns =
+        utc_after(s->tagged_ns, (double)(int64_t)(tag->index - s->tagged_index), s->rate_hz);
     if (counted_ns != IQF_UTC_UNKNOWN)
         before->is_adrift |= 1e-9 * fabs((double)tag->utc_ns - (double)counted_ns) > TIME_SLACK_S;
+    else if (tag->utc_ns > EARLIEST_UTC_NS &&
+             !before->is_retuned) /* a new clock needs a new segment */
+        *before = (input_break){0, before->lost, before->is_adrift, true, s->freq_hz};
     s->tagged_ns = tag->utc_ns;
     s->tagged_index = tag->index;
     if (tag->utc_ns > EARLIEST_UTC_NS)
@@ -160,13 +167,16 @@ static void apply_time(zmq_state *s, const gr_tag *tag, input_break *before)
 
 static void apply_tag(zmq_state *s, const gr_tag *tag, input_break *before)
 {
-    if (tag->kind == GR_FREQ && s->follows_freq && fabs(tag->hz) <= MAX_FREQ_HZ && tag->hz != s->freq_hz) {
+    if (tag->kind == GR_FREQ && s->follows_freq && fabs(tag->hz) <= MAX_FREQ_HZ &&
+        tag->hz != s->freq_hz) {
         before->is_retuned = true;
         before->freq_hz = s->freq_hz = tag->hz;
     } else if (tag->kind == GR_TIME && tag->utc_ns != IQF_UTC_UNKNOWN) {
         apply_time(s, tag, before);
-    } else if (tag->kind == GR_RATE && fabs(tag->hz / s->rate_hz - 1) > 1e-6 && !s->has_warned_of_rate) {
-        iqf_log(IQF_LOG_WARNING, "the sender tags a rate of %.10g Hz, but --rate is %.10g Hz", tag->hz, s->rate_hz);
+    } else if (tag->kind == GR_RATE && fabs(tag->hz / s->rate_hz - 1) > 1e-6 &&
+               !s->has_warned_of_rate) {
+        iqf_log(IQF_LOG_WARNING, "the sender tags a rate of %.10g Hz, but --rate is %.10g Hz",
+                tag->hz, s->rate_hz);
         s->has_warned_of_rate = true;
     }
 }

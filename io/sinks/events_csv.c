@@ -44,8 +44,8 @@ static iqf_status csv_write(void *state, const iqf_block *block)
     char buffer[EVENT_VALUE_SIZE];
     for (int64_t event = 0; event < block->count; event++)
         for (int f = 0; f < stream->field_count; f++)
-            write_cell(&s->file, event_value_text(buffer, stream->fields[f].type, *value++), stream->fields[f].type == IQF_FIELD_TEXT,
-                       f == stream->field_count - 1);
+            write_cell(&s->file, event_value_text(buffer, stream->fields[f].type, *value++),
+                       stream->fields[f].type == IQF_FIELD_TEXT, f == stream->field_count - 1);
     return output_commit(&s->file);
 }
 

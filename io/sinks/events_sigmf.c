@@ -80,8 +80,9 @@ static void write_captures(output_file *file, const input_info *input, sigmf_cap
     for (size_t i = 0; i < input->break_count; i++) {
         const input_break *b = &input->breaks[i];
         lost += b->lost;
-        capture = (sigmf_capture){b->at, b->at + lost, 0,
-                                  b->is_retuned ? b->freq_hz : capture.freq_hz, b->utc_ns, b->is_adrift};
+        capture = (sigmf_capture){b->at,     b->at + lost,
+                                  0,         b->is_retuned ? b->freq_hz : capture.freq_hz,
+                                  b->utc_ns, b->is_adrift};
         sigmf_output_capture(file, &capture);
     }
 }

@@ -40,15 +40,17 @@ static void make_stamp(csv_state *s, const iqf_stream *stream, double sample)
 {
     const bool known = stream->input_utc_ns != IQF_UTC_UNKNOWN;
     const int64_t utc_ns =
-        utc_after(known ? stream->input_utc_ns : 0, fmax(sample, 0) + (known ? 0 : stream->time_offset_s * stream->input_rate_hz), stream->input_rate_hz);
+        utc_after(known ? stream->input_utc_ns : 0,
+                  fmax(sample, 0) + (known ? 0 : stream->time_offset_s * stream->input_rate_hz),
+                  stream->input_rate_hz);
     const time_t seconds = utc_ns / NS_PER_S - (utc_ns % NS_PER_S < 0);
     struct tm t = {0};
     if (known)
         localtime_r(&seconds, &t);
     else
         gmtime_r(&seconds, &t);
-    text_format(s->stamp, sizeof s->stamp, "%04d-%02d-%02d, %02d:%02d:%02d", t.tm_year + 1900, t.tm_mon + 1, t.tm_mday,
-                 t.tm_hour, t.tm_min, t.tm_sec);
+    text_format(s->stamp, sizeof s->stamp, "%04d-%02d-%02d, %02d:%02d:%02d", t.tm_year + 1900,
+                t.tm_mon + 1, t.tm_mday, t.tm_hour, t.tm_min, t.tm_sec);
 }
 
 /* The bins of a row that are written. */
@@ -64,7 +66,8 @@ static bin_range bins_kept(const sink_request *request)
     if (half_hz == 0)
         return (bin_range){0, stream->bins};
     const double first = fmax(ceil((-half_hz - stream->first_bin_hz) / stream->bin_hz - 1e-9), 0);
-    const double end = fmin(ceil((half_hz - stream->first_bin_hz) / stream->bin_hz - 1e-9), (double)stream->bins);
+    const double end =
+        fmin(ceil((half_hz - stream->first_bin_hz) / stream->bin_hz - 1e-9), (double)stream->bins);
     return (bin_range){(int64_t)first, (int64_t)(end - first)};
 }
 
@@ -102,8 +105,8 @@ static iqf_status csv_write(void *state, const iqf_block *block)
         const double left = block->end_sample - start;
         const double span = stream->step_samples > 0 ? fmin(stream->step_samples, left) : left;
         /* The rows of one sweep share the time of its first. */
-        const bool is_sweeping = s->base.request.input->sweep_step_hz > 0;
-        if (!is_sweeping || !s->stamp[0] || stream->input_freq_hz <= s->freq_hz)
+        const bool is_sweeping = s->base.request.input->sweep_hops > 1;
+        if (!is_sweeping || !s->stamp[0] || stream->input_freq_hz < s->freq_hz)
             make_stamp(s, stream, start);
         s->freq_hz = stream->input_freq_hz;
         for (int c = 0; c < stream->channels; c++, levels += stream->bins) {

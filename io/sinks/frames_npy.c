@@ -13,7 +13,7 @@ typedef struct frames_state {
     file_sink base;
     char *axes_path;
     output_file axes;
-    iqf_stream first;       /* as it was in the first segment */
+    iqf_stream first; /* as it was in the first segment */
     int64_t break_count;
     char axes_trailer[384]; /* the time axis, which changes */
 } frames_state;
@@ -44,7 +44,8 @@ static void write_axes(output_file *file, const iqf_stream *stream)
 static void describe_time(frames_state *s, int64_t rows, double end_s)
 {
     const iqf_stream *first = &s->first;
-    const int64_t utc_ns = utc_after(first->input_utc_ns, first->start_sample, first->input_rate_hz);
+    const int64_t utc_ns =
+        utc_after(first->input_utc_ns, first->start_sample, first->input_rate_hz);
     const char *quote = utc_ns == IQF_UTC_UNKNOWN ? "" : "\"";
     char utc[UTC_TEXT_SIZE], start[TEXT_NUMBER_SIZE], step[TEXT_NUMBER_SIZE], end[TEXT_NUMBER_SIZE];
     text_format(s->axes_trailer, sizeof s->axes_trailer,
@@ -92,8 +93,8 @@ static void start_break(frames_state *s, const char *kind, double sample)
     const iqf_stream *stream = s->base.request.stream;
     output_json_text(&s->axes, s->break_count++ ? ",\n    {\"kind\": " : "\n    {\"kind\": ", kind);
     output_json_number(&s->axes, ", \"time_s\": ", stream_seconds(stream, sample));
-    output_json_utc(&s->axes, ", \"utc\": ",
-                    utc_after(stream->input_utc_ns, sample, stream->input_rate_hz));
+    output_json_utc(&s->axes,
+                    ", \"utc\": ", utc_after(stream->input_utc_ns, sample, stream->input_rate_hz));
 }
 
 static iqf_status frames_segment(void *state, int64_t first)

@@ -108,8 +108,8 @@ static iqf_status outcome(const output_file *file)
     return IQF_FAIL("cannot write '%s': %s", file->path, cause);
 }
 
-/* The new records overwrite the old trailer. If they and the new one go in a single write, there is no
- * moment at which a killed program would leave the file without one. */
+/* The new records overwrite the old trailer. If they and the new one go in a single write, there is
+ * no moment at which a killed program would leave the file without one. */
 static void write_with_trailer(output_file *file)
 {
     const size_t size = file->buffered + strlen(file->trailer);

@@ -9,8 +9,8 @@
 #include "io/sinks/zmq_sink.h"
 
 /* Takes the record. `levels` may be NULL. */
-static iqf_status send_record(zmq_sink *s, const char *topic, json_t *record, const zmq_frame *levels,
-                              int64_t count)
+static iqf_status send_record(zmq_sink *s, const char *topic, json_t *record,
+                              const zmq_frame *levels, int64_t count)
 {
     char *text;
     IQF_TRY(json_into_text(record, &text));
@@ -66,7 +66,8 @@ static iqf_status send_rows(void *state, const iqf_block *block)
     const int64_t values = block->stream->channels * block->stream->bins;
     for (int64_t i = 0; i < block->count && !block->is_silence; i++) {
         const zmq_frame levels = {block->data + i * values, values * sizeof(float)};
-        IQF_TRY(send_record(state, "row", describe_row(block->stream, block->first + i), &levels, 1));
+        IQF_TRY(
+            send_record(state, "row", describe_row(block->stream, block->first + i), &levels, 1));
     }
     return IQF_OK;
 }
@@ -77,7 +78,8 @@ static json_t *json_event_value(iqf_field_type type, iqf_value value)
     const char *text = event_value_text(buffer, type, value), *end;
     if (!text || type == IQF_FIELD_TEXT || type == IQF_FIELD_UTC)
         return json_text_or_null(text);
-    return type == IQF_FIELD_INTEGER ? json_integer(value.integer) : json_real(text_to_double(text, &end));
+    return type == IQF_FIELD_INTEGER ? json_integer(value.integer)
+                                     : json_real(text_to_double(text, &end));
 }
 
 static json_t *describe_event(const iqf_stream *stream, const iqf_value *values)
@@ -85,7 +87,8 @@ static json_t *describe_event(const iqf_stream *stream, const iqf_value *values)
     json_t *event = json_object();
     for (int f = 0; f < stream->field_count; f++) {
         const iqf_field *field = &stream->fields[f];
-        if (json_object_set_new(event, field->name, json_event_value(field->type, values[f])) != 0) {
+        if (json_object_set_new(event, field->name, json_event_value(field->type, values[f])) !=
+            0) {
             json_decref(event);
             return NULL;
         }

@@ -15,10 +15,12 @@ static bool can_encode(iqf_format format)
                                   format.scalar == IQF_I8 || format.scalar == IQF_U8);
 }
 
-iqf_status sample_encoder_init(sample_encoder *e, const iqf_stream *stream, const char *format, const char *target)
+iqf_status sample_encoder_init(sample_encoder *e, const iqf_stream *stream, const char *format,
+                               const char *target)
 {
     if (format && (!format_parse(format, &e->format) || !can_encode(e->format)))
-        return IQF_REFUSE("format is '%.80s' for '%s', but must be " ENCODER_FORMATS, format, target);
+        return IQF_REFUSE("format is '%.80s' for '%s', but must be " ENCODER_FORMATS, format,
+                          target);
     if (!format && !file_type_raw(target, &e->format))
         e->format = (iqf_format){IQF_F32, stream->is_complex};
     if (stream->is_complex && !e->format.is_complex)
@@ -40,7 +42,8 @@ void sample_encoder_free(sample_encoder *e)
 }
 
 /* When real samples go to a complex format, their imaginary parts keep the zeros from calloc. */
-static const float *interleave(sample_encoder *e, const iqf_block *block, int64_t first, int64_t count)
+static const float *interleave(sample_encoder *e, const iqf_block *block, int64_t first,
+                               int64_t count)
 {
     const int channels = block->stream->channels;
     const int64_t parts = block->stream->is_complex ? 2 : 1, step = e->frame_values;
@@ -72,7 +75,8 @@ SIMD_CLONES static int quantise(iqf_scalar scalar, const float *restrict in, int
     return clipped;
 }
 
-const void *sample_encoder_encode(sample_encoder *e, const iqf_block *block, int64_t first, int64_t count)
+const void *sample_encoder_encode(sample_encoder *e, const iqf_block *block, int64_t first,
+                                  int64_t count)
 {
     const float *values = interleave(e, block, first, count);
     const int total = (int)(count * e->frame_values);

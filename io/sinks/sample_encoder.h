@@ -16,7 +16,8 @@ typedef struct sample_encoder {
     int64_t values, clipped; /* so far */
 } sample_encoder;
 
-/* The format is the one named (or NULL), else that of the target's extension, else 32-bit floats. */
+/* The format is the one named (or NULL), else that of the target's extension, else 32-bit floats.
+ */
 iqf_status sample_encoder_init(sample_encoder *e, const iqf_stream *stream, const char *format,
                                const char *target);
 void sample_encoder_free(sample_encoder *e);

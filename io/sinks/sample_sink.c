@@ -20,7 +20,8 @@ iqf_status sample_sink_write(void *state, const iqf_block *block)
     sample_encoder *e = &s->encoder;
     for (int64_t done = 0; done < block->count; done += e->chunk_samples) {
         const int64_t count = IQF_MIN(e->chunk_samples, block->count - done);
-        output_write(&s->base.file, sample_encoder_encode(e, block, done, count), count * e->frame_bytes);
+        output_write(&s->base.file, sample_encoder_encode(e, block, done, count),
+                     count * e->frame_bytes);
     }
     IQF_TRY(output_commit(&s->base.file));
     s->samples += block->count;
@@ -31,8 +32,10 @@ iqf_status sample_sink_warn_of_segment(void *state, int64_t first)
 {
     const sink_request *request = &((sample_sink *)state)->base.request;
     if (request->stream->segment == 1)
-        iqf_log(IQF_LOG_WARNING, "a new segment starts at sample %" PRId64 " of '%s', which cannot "
-                                 "mark it; SigMF can", first, request->target);
+        iqf_log(IQF_LOG_WARNING,
+                "a new segment starts at sample %" PRId64 " of '%s', which cannot "
+                "mark it; SigMF can",
+                first, request->target);
     return IQF_OK;
 }
 

@@ -67,7 +67,8 @@ static iqf_status sigmf_open(void *state)
     const iqf_stream *stream = s->data.base.request.stream;
     sigmf_head head = {s->data.encoder.format, stream->channels, stream->rate_hz,
                        .annotations = s->annotations};
-    /* SigMF has one centre for all channels. Offsets that it cannot absorb go into our extension. */
+    /* SigMF has one centre for all channels. Offsets that it cannot absorb go into our extension.
+     */
     const double shared_hz = isnan(stream->input_freq_hz) ? 0 : stream->offset_hz[0];
     for (int c = 0; c < stream->channels; c++)
         if (stream->offset_hz[c] != shared_hz)
@@ -111,8 +112,8 @@ static int64_t output_index(const sigmf_state *s, int64_t input_sample)
         const written_segment *middle = low + (high - low) / 2;
         *(middle->input_sample <= (double)input_sample ? &low : &high) = middle;
     }
-    const double within =
-        ceil(((double)input_sample - low->input_sample) / s->data.base.request.stream->step_samples);
+    const double within = ceil(((double)input_sample - low->input_sample) /
+                               s->data.base.request.stream->step_samples);
     const int64_t stop = IQF_MIN(low + 1 < end ? low[1].first : INT64_MAX, s->data.samples);
     return IQF_MIN(low->first + (int64_t)fmax(within, 0), stop);
 }
@@ -124,7 +125,8 @@ static iqf_status write_annotation(sigmf_state *s, json_t *annotation, int64_t *
     const int64_t from = json_integer_value(json_object_get(annotation, "core:sample_start"));
     const int64_t start = output_index(s, from);
     const int64_t count = output_index(s, from + json_integer_value(length)) - start;
-    if (start == s->data.samples || (length && count == 0 && (double)from < s->segments->input_sample))
+    if (start == s->data.samples ||
+        (length && count == 0 && (double)from < s->segments->input_sample))
         return IQF_OK;
     json_t *copy = json_copy(annotation);
     const bool made =

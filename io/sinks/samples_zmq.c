@@ -25,7 +25,8 @@ static iqf_status samples_plan(void *state, const sink_request *request, text_li
     IQF_TRY(zmq_sink_plan(state, request, files));
     IQF_TRY(sample_encoder_init(&s->encoder, request->stream, s->base.format, ZMQ_PREFIX));
     s->must_describe = true;
-    s->message = iqf_calloc(sizeof(gr_writer) + s->encoder.chunk_samples * s->encoder.frame_bytes, 1);
+    s->message =
+        iqf_calloc(sizeof(gr_writer) + s->encoder.chunk_samples * s->encoder.frame_bytes, 1);
     return s->message ? IQF_OK : IQF_FAILED;
 }
 
@@ -38,7 +39,8 @@ static size_t write_header(samples_state *s, int64_t index)
         const double input_sample = stream->start_sample + (double)index * stream->step_samples;
         gr_add_number(&header, "rx_rate", stream->rate_hz);
         gr_add_number(&header, "rx_freq", stream->input_freq_hz + stream->offset_hz[0]);
-        gr_add_time(&header, "rx_time", utc_after(stream->input_utc_ns, input_sample, stream->input_rate_hz));
+        gr_add_time(&header, "rx_time",
+                    utc_after(stream->input_utc_ns, input_sample, stream->input_rate_hz));
     }
     for (const flaw *f = s->flaws; f < s->flaws + s->flaw_count; f++)
         gr_add_span(&header, flaw_name(f->kind), (uint64_t)f->sample, (uint64_t)f->count);
@@ -75,10 +77,12 @@ static iqf_status samples_flaw(void *state, const flaw *found)
 {
     samples_state *s = state;
     const iqf_stream *stream = s->base.request.stream;
-    const double first = ceil(((double)found->sample - stream->start_sample) / stream->step_samples);
+    const double first =
+        ceil(((double)found->sample - stream->start_sample) / stream->step_samples);
     if (s->flaw_count < MAX_WAITING_FLAWS)
-        s->flaws[s->flaw_count++] = (flaw){found->kind, (int64_t)fmax(first, 0),
-                                           (int64_t)ceil((double)found->count / stream->step_samples)};
+        s->flaws[s->flaw_count++] =
+            (flaw){found->kind, (int64_t)fmax(first, 0),
+                   (int64_t)ceil((double)found->count / stream->step_samples)};
     return IQF_OK;
 }
 

@@ -18,7 +18,8 @@ typedef struct sigmf_head {
 } sigmf_head;
 
 /* Writes and commits the head and the first capture. */
-iqf_status sigmf_output_begin(output_file *file, const sigmf_head *head, const sigmf_capture *first);
+iqf_status sigmf_output_begin(output_file *file, const sigmf_head *head,
+                              const sigmf_capture *first);
 
 /* Appends a later capture. Its global index is left out if it equals its first sample. */
 void sigmf_output_capture(output_file *file, const sigmf_capture *capture);

@@ -108,7 +108,8 @@ static iqf_status waterfall_write(void *state, const iqf_block *block)
     const int channels = figure->stream->channels;
     for (int64_t i = 0; i < block->count * channels; i++)
         raster_add_row(&figure->rasters[i % channels], block->data + i * figure->stream->bins);
-    figure->end_sample = block->end_sample - (block->stream->start_sample - figure->stream->start_sample);
+    figure->end_sample =
+        block->end_sample - (block->stream->start_sample - figure->stream->start_sample);
     return IQF_OK;
 }
 

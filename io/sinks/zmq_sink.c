@@ -20,9 +20,11 @@ static const option_spec options[] = {
      .fallback = "pub", .choices = (const char *const[]){"pub", "push", NULL}},
     {"tags", OPTION_SWITCH, offsetof(zmq_sink, tags), "pass GNU Radio's tags with the samples"},
     {"key", OPTION_TEXT, offsetof(zmq_sink, key), "a first frame, for subscribers to filter on"},
-    {"bind", OPTION_SWITCH, offsetof(zmq_sink, bind), "off connects to the receiver", .fallback = "on"},
+    {"bind", OPTION_SWITCH, offsetof(zmq_sink, bind), "off connects to the receiver",
+     .fallback = "on"},
     {"format", OPTION_TEXT, offsetof(zmq_sink, format), "of the samples"},
-    {"wait", OPTION_SECONDS, offsetof(zmq_sink, wait_s), "for the first receiver", .min = 0, .max = 1e9},
+    {"wait", OPTION_SECONDS, offsetof(zmq_sink, wait_s), "for the first receiver", .min = 0,
+     .max = 1e9},
     {0},
 };
 
@@ -30,8 +32,9 @@ iqf_status zmq_sink_plan(void *state, const sink_request *request, text_list *fi
 {
     zmq_sink *s = state;
     s->request = *request;
-    IQF_TRY(iqf_within(zmq_address_parse(&s->address, request->target + strlen(ZMQ_PREFIX), options, s),
-                       "output '%s'", request->target));
+    IQF_TRY(
+        iqf_within(zmq_address_parse(&s->address, request->target + strlen(ZMQ_PREFIX), options, s),
+                   "output '%s'", request->target));
     if (s->key && s->socket == SOCKET_PUSH)
         return IQF_REFUSE("output '%s': a key needs socket=pub", request->target);
     if ((s->tags || s->format) && request->stream->kind != IQF_SAMPLES)
@@ -43,7 +46,8 @@ iqf_status zmq_sink_plan(void *state, const sink_request *request, text_list *fi
         zmq_link_set(&s->link, ZMQ_XPUB_NODROP, 1);
     else
         zmq_link_set(&s->link, ZMQ_IMMEDIATE, 1);
-    zmq_link_set(&s->link, ZMQ_SNDHWM, request->stream->kind == IQF_EVENTS ? QUEUED_EVENTS : QUEUED_BLOCKS);
+    zmq_link_set(&s->link, ZMQ_SNDHWM,
+                 request->stream->kind == IQF_EVENTS ? QUEUED_EVENTS : QUEUED_BLOCKS);
     zmq_link_set(&s->link, ZMQ_SNDTIMEO, request->input->is_live ? 0 : POLL_MS);
     return zmq_link_attach(&s->link, s->address.endpoint, s->bind);
 }
@@ -54,7 +58,8 @@ iqf_status zmq_sink_open(void *state)
     const bool is_live = s->request.input->is_live;
     const double wait_s = !isnan(s->wait_s) ? s->wait_s : is_live ? LIVE_WAIT_S : FILE_WAIT_S;
     zmq_pollitem_t item = {s->link.socket, 0, s->socket == SOCKET_PUB ? ZMQ_POLLIN : ZMQ_POLLOUT};
-    for (const double due_s = steady_seconds() + wait_s; steady_seconds() < due_s && !*s->request.stop;)
+    for (const double due_s = steady_seconds() + wait_s;
+         steady_seconds() < due_s && !*s->request.stop;)
         if (zmq_poll(&item, 1, POLL_MS / 2) > 0)
             return IQF_OK;
     if (!is_live && wait_s > 0)
@@ -94,7 +99,8 @@ iqf_status zmq_sink_send(zmq_sink *s, const char *topic, const zmq_frame *frames
     if (error && error != EAGAIN)
         return IQF_FAIL("cannot send to '%s': %s", s->request.target, zmq_strerror(error));
     if (error && s->dropped == 0)
-        iqf_log(IQF_LOG_WARNING, "the receiver of '%s' is absent or behind, so %s are being dropped",
+        iqf_log(IQF_LOG_WARNING,
+                "the receiver of '%s' is absent or behind, so %s are being dropped",
                 s->request.target, kind_name(s->request.stream->kind));
     if (error && *s->request.stop) { /* a receiver that is stuck must not hold up the end */
         zmq_link_set(&s->link, ZMQ_SNDTIMEO, 0);

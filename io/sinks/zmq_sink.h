@@ -29,7 +29,8 @@ iqf_status zmq_sink_open(void *state);
 iqf_status zmq_sink_finish(void *state);
 void zmq_sink_release(void *state);
 
-/* Sends one message that holds `count` results, after the key or else `topic` (which may be NULL). */
+/* Sends one message that holds `count` results, after the key or else `topic` (which may be NULL).
+ */
 iqf_status zmq_sink_send(zmq_sink *s, const char *topic, const zmq_frame *frames, int frame_count,
                          int64_t count);
 

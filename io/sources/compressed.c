@@ -1,4 +1,5 @@
-/* Bare samples compressed with gzip, zstd, xz or bzip2, described by the rest of the file's name. */
+/* Bare samples compressed with gzip, zstd, xz or bzip2, described by the rest of the file's name.
+ */
 #include <stdlib.h>
 #include <string.h>
 

@@ -7,7 +7,7 @@
 #include "io/live/receiver.h"
 
 /* File names give whole seconds, and a recorder takes a moment to start its next file. */
-#define CLOCK_SLACK_S 2.0
+#define ROUGH_CLOCK_SLACK_S 2.0
 
 /* Each file's GPS stamps give a slightly different rate. */
 #define RATE_TOLERANCE 1e-6
@@ -61,81 +61,145 @@ static iqf_status append_annotations(input_info *all, const input_info *next)
     return IQF_OK;
 }
 
-/* Where the files so far have left off. */
+/* Where the files so far have left off, as they recorded it. */
 typedef struct seam {
+    const char *first_name;
     double freq_hz;
-    int64_t utc_ns;
+    int64_t utc_ns, stream_index;
+    /* --freq and --utc correct the first file, and every later one by as much. */
+    double shift_hz;
+    int64_t first_utc_ns;
 } seam;
+
+static iqf_status add_break(input_info *all, const seam *end, input_break b)
+{
+    b.at += all->samples;
+    b.freq_hz += end->shift_hz;
+    if (b.utc_ns != IQF_UTC_UNKNOWN && end->first_utc_ns != IQF_UTC_UNKNOWN)
+        b.utc_ns = utc_shifted(b.utc_ns, end->first_utc_ns, all->utc_ns);
+    return b.lost > 0 || b.is_adrift || b.is_retuned ? input_add_break(all, b) : IQF_OK;
+}
+
+/* Only an exact time is evidence of a gap. */
+static input_break break_at_seam(const seam *end, const input_info *next, const char *name,
+                                 double rate_hz)
+{
+    input_break b = {.lost = IQF_MAX(next->stream_index - end->stream_index, 0),
+                     .is_adrift = next->starts_adrift,
+                     .is_retuned = next->freq_from && next->freq_hz != end->freq_hz,
+                     .freq_hz = next->freq_hz,
+                     .utc_ns = IQF_UTC_UNKNOWN};
+    if (!next->utc_from || end->utc_ns == IQF_UTC_UNKNOWN)
+        return b;
+    const double late_s =
+        1e-9 * ((double)next->utc_ns - (double)end->utc_ns) - (double)b.lost / rate_hz;
+    const double slack_s = next->has_exact_time ? CLOCK_SLACK_S : ROUGH_CLOCK_SLACK_S;
+    if (next->has_exact_time && (late_s > slack_s || b.is_adrift)) {
+        b.is_adrift |= !b.is_retuned;
+        b.utc_ns = next->utc_ns;
+    } else if (fabs(late_s) > slack_s) {
+        iqf_log(IQF_LOG_WARNING,
+                "'%s' starts %.3g s %s the file before it ends, but is joined on, and the time "
+                "counts on",
+                name, fabs(late_s), late_s > 0 ? "after" : "before");
+    }
+    return b;
+}
 
 static iqf_status append(input_info *all, const input_info *next, const char *name, seam *end)
 {
-    const double late_s = 1e-9 * ((double)next->utc_ns - (double)end->utc_ns);
-    if (next->utc_from && end->utc_ns != IQF_UTC_UNKNOWN && fabs(late_s) > CLOCK_SLACK_S)
-        iqf_log(IQF_LOG_WARNING,
-                "'%s' starts %.1f s %s the file before it ends, but is joined on: times count on "
-                "from the first file",
-                name, fabs(late_s), late_s > 0 ? "after" : "before");
-    if (next->freq_from && all->samples > 0 && next->freq_hz != end->freq_hz)
-        IQF_TRY(input_add_break(all, (input_break){all->samples, .is_retuned = true,
-                                                   .freq_hz = next->freq_hz,
-                                                   .utc_ns = IQF_UTC_UNKNOWN}));
+    if (all->samples > 0)
+        IQF_TRY(add_break(all, end, break_at_seam(end, next, name, all->rate_hz)));
     end->freq_hz = next->freq_from ? next->freq_hz : end->freq_hz;
-    const double length = (double)next->samples + (double)input_lost_samples(next);
-    end->utc_ns = utc_after(next->utc_ns, length, all->rate_hz);
-
+    int64_t stamp_ns = next->utc_ns, stamped_at = 0;
+    double lost_since = 0;
     for (size_t i = 0; i < next->break_count && next->breaks[i].at < next->samples; i++) {
-        input_break moved = next->breaks[i];
-        moved.at += all->samples;
-        end->freq_hz = moved.is_retuned ? moved.freq_hz : end->freq_hz;
-        IQF_TRY(input_add_break(all, moved));
+        const input_break *b = &next->breaks[i];
+        IQF_TRY(add_break(all, end, *b));
+        end->freq_hz = b->is_retuned ? b->freq_hz : end->freq_hz;
+        lost_since += (double)b->lost;
+        if (b->utc_ns != IQF_UTC_UNKNOWN || b->is_adrift) {
+            stamp_ns = b->utc_ns;
+            stamped_at = b->at;
+            lost_since = 0;
+        }
     }
-    for (size_t i = 0; i < next->files.count; i++)
-        IQF_TRY(text_list_add(&all->files, next->files.items[i]));
+    end->utc_ns =
+        utc_after(stamp_ns, (double)(next->samples - stamped_at) + lost_since, all->rate_hz);
+    end->stream_index =
+        IQF_MIN(next->stream_index > 0 ? next->stream_index : end->stream_index, MAX_SAMPLE_INDEX) +
+        next->samples + input_lost_samples(next);
+
+    IQF_TRY(input_shift_annotations(next, next->freq_from ? end->shift_hz : all->freq_hz));
     IQF_TRY(append_annotations(all, next));
     all->samples += next->samples;
     return IQF_OK;
 }
 
+static void take_first(input_info *all, input_info *first, const char *name, seam *end)
+{
+    input_learn_format(all, first->format, first->format_from);
+    input_learn_channels(all, first->channels, first->channels_from);
+    input_learn_freq(all, first->freq_hz, first->freq_from);
+    input_learn_utc(all, first->utc_ns, first->utc_from);
+    all->full_scale = first->full_scale;
+    all->gps_week_s = first->gps_week_s;
+    all->offset_hz = first->offset_hz;
+    first->offset_hz = NULL;
+    *end =
+        (seam){name, all->freq_hz, .shift_hz = first->freq_from ? all->freq_hz - first->freq_hz : 0,
+               .first_utc_ns = first->utc_ns};
+}
+
 static iqf_status survey_member(playlist *p, size_t index, input_info *all, seam *end)
 {
     input_info *next = &p->current_info;
-    IQF_TRY(open_member(p, index, next));
+    const char *name = p->names->items[index];
+    const iqf_status status = open_member(p, index, next);
+    const bool is_empty = status == IQF_INVALID && next->samples == 0; /* as after a crash */
+    if (status != IQF_OK && !is_empty)
+        return status;
+    for (size_t i = 0; i < next->files.count; i++)
+        IQF_TRY(text_list_add(&all->files, next->files.items[i]));
+    if (is_empty) {
+        iqf_log(IQF_LOG_WARNING, "'%s' holds no samples, and is passed over", name);
+        return IQF_OK;
+    }
     IQF_TRY(source_count(&p->current, next));
     p->lengths[index] = next->samples;
-    if (index == 0) {
-        input_learn_format(all, next->format, next->format_from);
-        input_learn_channels(all, next->channels, next->channels_from);
-        input_learn_freq(all, next->freq_hz, next->freq_from);
-        input_learn_utc(all, next->utc_ns, next->utc_from);
-        all->full_scale = next->full_scale;
-        all->gps_week_s = next->gps_week_s;
-        all->offset_hz = next->offset_hz;
-        next->offset_hz = NULL;
-        p->given.utc_from = NULL; /* --utc gives the start of the first file alone */
-        p->given.utc_ns = IQF_UTC_UNKNOWN;
-    }
+    if (all->samples == 0)
+        take_first(all, next, name, end);
     input_learn_rate(all, next->rate_hz, next->rate_from);
-    IQF_TRY(check_alike(all, next, p->names->items[0], p->names->items[index]));
-    return append(all, next, p->names->items[index], end);
+    IQF_TRY(check_alike(all, next, end->first_name, name));
+    return append(all, next, name, end);
 }
 
 static iqf_status playlist_open(void *state, const char *input, int threads, input_info *info)
 {
     playlist *p = state;
     p->given = *info;
+    p->given.freq_from = p->given.utc_from = NULL;
+    p->given.freq_hz = NAN;
+    p->given.utc_ns = IQF_UTC_UNKNOWN;
     p->threads = threads;
     p->lengths = iqf_calloc(p->names->count, sizeof *p->lengths);
     if (!p->lengths)
         return IQF_FAILED;
     info->samples = 0;
     info->samples_from = "sum of the files";
-    seam end = {NAN, IQF_UTC_UNKNOWN};
+    seam end = {0};
     for (size_t i = 0; i < p->names->count; i++) {
         const iqf_status status = survey_member(p, i, info, &end);
         close_member(p);
         IQF_TRY(status);
     }
-    return IQF_OK;
+    return info->samples > 0 ? IQF_OK : IQF_REFUSE("none of the files holds any samples");
+}
+
+static void pass_over_finished(playlist *p)
+{
+    while (p->index < p->names->count && p->lengths[p->index] == 0)
+        p->index++;
 }
 
 /* Whatever there is to say about the file was said when it was surveyed. */
@@ -158,9 +222,11 @@ static iqf_status playlist_seek(void *state, int64_t index)
 }
 
 /* A file that has grown since the survey is read as it was then, so that later indices hold. */
-static iqf_status playlist_read(void *state, void *samples, int64_t max, int64_t *count, bool *ended)
+static iqf_status playlist_read(void *state, void *samples, int64_t max, int64_t *count,
+                                bool *ended)
 {
     playlist *p = state;
+    pass_over_finished(p);
     int64_t *left = &p->lengths[p->index];
     *count = 0;
     if (!p->current.state)
@@ -170,10 +236,9 @@ static iqf_status playlist_read(void *state, void *samples, int64_t max, int64_t
     if (*ended && *left > 0)
         return IQF_FAIL("cannot read '%s': it became shorter during the run",
                         p->names->items[p->index]);
-    if (*left == 0) {
+    if (*left == 0)
         close_member(p);
-        p->index++;
-    }
+    pass_over_finished(p);
     *ended = p->index == p->names->count;
     return IQF_OK;
 }

@@ -104,8 +104,8 @@ static iqf_status open_dataset(archive_state *s, const sigmf_meta *meta, const c
     for (size_t i = 0; i < meta->capture_count; i++)
         is_conforming &= meta->captures[i].header_bytes == 0;
     if (!is_conforming)
-        return IQF_REFUSE("'%s' is compressed and has other bytes among its samples; unpack it first",
-                          path);
+        return IQF_REFUSE(
+            "'%s' is compressed and has other bytes among its samples; unpack it first", path);
     s->packed.frame_bytes = bare_samples_frame_bytes(info);
     if (entry.size >= s->packed.frame_bytes) {
         info->samples = entry.size / s->packed.frame_bytes;
@@ -114,7 +114,8 @@ static iqf_status open_dataset(archive_state *s, const sigmf_meta *meta, const c
     return IQF_OK;
 }
 
-static iqf_status open_recording(archive_state *s, search *found, sigmf_meta *meta, input_info *info)
+static iqf_status open_recording(archive_state *s, search *found, sigmf_meta *meta,
+                                 input_info *info)
 {
     IQF_TRY(find_meta(found, &s->packed.file, s->in_place.path));
     IQF_TRY(iqf_within(sigmf_input_describe(found->path, found->text, found->size, meta, info),

@@ -46,7 +46,8 @@ static iqf_status unpack(iqf_op *self, const iqf_work *work, iqf_cost *cost)
     return IQF_OK;
 }
 
-iqf_status cpu_unpack(iqf_device *device, const iqf_feed *feed, const iqf_unpack *how, iqf_op **created)
+iqf_status cpu_unpack(iqf_device *device, const iqf_feed *feed, const iqf_unpack *how,
+                      iqf_op **created)
 {
     unpack_op *op = cpu_op_create(sizeof *op, device, feed, "unpack", unpack, created);
     if (!op)

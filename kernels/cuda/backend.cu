@@ -72,7 +72,8 @@ void close_gpu(iqf_device *device)
 
 iqf_status allocate(iqf_device *device, size_t bytes, bool staging, void **memory)
 {
-    const cudaError_t error = staging ? cudaHostAlloc(memory, bytes, cudaHostAllocMapped) : cudaMalloc(memory, bytes);
+    const cudaError_t error =
+        staging ? cudaHostAlloc(memory, bytes, cudaHostAllocMapped) : cudaMalloc(memory, bytes);
     return iqf_within(checked(error, staging ? "cudaHostAlloc" : "cudaMalloc"),
                       "could not allocate %zu bytes", bytes);
 }

@@ -58,7 +58,8 @@ __global__ void unpack(Input input, iqf_unpack how, int values, float *out, int6
         const int64_t sample = int64_t(input.start + (i >> shift)) * channels + channel;
         if (i < values)
             out[(channel * out_stride << shift) + i] =
-                how.gain * read_value(input.format, input.samples, (sample << shift) + ((i & shift) ^ how.swap_iq));
+                how.gain * read_value(input.format, input.samples,
+                                      (sample << shift) + ((i & shift) ^ how.swap_iq));
     }
 }
 
@@ -78,7 +79,8 @@ __global__ void magnitude(Input input, int count, float *out, int64_t out_stride
                 input.format.is_complex ? sqrtf(power_of(x[step])) : fabsf(x[step].x);
 }
 
-class Unpack : public CudaOp {
+class Unpack : public CudaOp
+{
   public:
     using CudaOp::CudaOp;
 
@@ -93,14 +95,16 @@ class Unpack : public CudaOp {
     {
         cost_of_unpack(cost, &feed, work.items);
         const int values = int(work.items) * (feed.format.is_complex ? 2 : 1);
-        return launch(unpack, dim3(blocks_for(values, values_a_block), feed.channels), block_threads,
-                      Input(feed, work), how, values, static_cast<float *>(work.out), work.out_stride);
+        return launch(unpack, dim3(blocks_for(values, values_a_block), feed.channels),
+                      block_threads, Input(feed, work), how, values, static_cast<float *>(work.out),
+                      work.out_stride);
     }
 
     iqf_unpack how;
 };
 
-class Magnitude : public CudaOp {
+class Magnitude : public CudaOp
+{
   public:
     using CudaOp::CudaOp;
 

@@ -30,7 +30,8 @@ typedef struct iqf_pipeline iqf_pipeline;
 iqf_pipeline *iqf_pipeline_create(void);
 void iqf_pipeline_destroy(iqf_pipeline *pipeline);
 
-/* A path, "-", "scene:FILE", "soapy:ARGS", "zmq:ENDPOINT" or "rtltcp:HOST:PORT". It replaces any earlier input. */
+/* A path, "-", "scene:FILE", "soapy:ARGS", "zmq:ENDPOINT" or "rtltcp:HOST:PORT". It replaces any
+ * earlier input. */
 iqf_status iqf_pipeline_set_input(iqf_pipeline *pipeline, const char *input);
 
 /* A further recording, which continues the input. */
@@ -51,8 +52,8 @@ iqf_status iqf_pipeline_add_chain(iqf_pipeline *pipeline, const char *chain);
 /* Adds everything that a YAML file describes. */
 iqf_status iqf_pipeline_add_config(iqf_pipeline *pipeline, const char *path);
 
-/* Writes what `from` gives to a file, in the format of its extension, or to "-" or "zmq:ENDPOINT". With a NULL `id`
- * the output is named output, then output2. */
+/* Writes what `from` gives to a file, in the format of its extension, or to "-" or "zmq:ENDPOINT".
+ * With a NULL `id` the output is named output, then output2. */
 iqf_status iqf_pipeline_add_output(iqf_pipeline *pipeline, const char *id, const char *from,
                                    const char *target);
 

@@ -194,7 +194,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         {"wav", fuzz_wav},     {"blue", fuzz_blue},   {"npy", fuzz_npy},
         {"sdriq", fuzz_sdriq}, {"sigmf", fuzz_sigmf}, {"archive", fuzz_archive},
         {"name", fuzz_name},   {"model", fuzz_model}, {"vector", fuzz_vector},
-        {"scene", fuzz_scene}, {"chain", fuzz_chain}, {"config", fuzz_config}, {"tags", fuzz_tags},
+        {"scene", fuzz_scene}, {"chain", fuzz_chain}, {"config", fuzz_config},
+        {"tags", fuzz_tags},
     };
     const char *name = getenv("IQFLOW_FUZZ_TARGET");
     for (size_t i = 0; name && i < IQF_COUNT(targets); i++) {

@@ -6,7 +6,8 @@
 //   scale=2048    the full scale
 //   native=CS12   the native format to state
 //   stamps=MODE   time stamps: counted, from 0; utc; or doubled, as an RTL-SDR driver once had them
-//   fault=KIND    what happens at sample `at`: overflow, silent or logged (`lose` samples go missing),
+//   fault=KIND    what happens at sample `at`: overflow, silent or logged (`lose` samples go
+//   missing),
 //                 stall, zero, hang, error, unsupported or throw
 //                 The fault "absent" keeps it from opening.
 //   ppm=1         correct its own clock when asked
@@ -27,7 +28,8 @@
 #include <thread>
 #include <utility>
 
-namespace {
+namespace
+{
 
 using Clock = std::chrono::steady_clock;
 using SoapySDR::Kwargs;
@@ -35,7 +37,8 @@ using Strings = std::vector<std::string>;
 
 constexpr int64_t mtu = 4096;
 
-class TestRadio : public SoapySDR::Device {
+class TestRadio : public SoapySDR::Device
+{
   public:
     explicit TestRadio(const Kwargs &arguments) : arguments(arguments)
     {
@@ -47,28 +50,88 @@ class TestRadio : public SoapySDR::Device {
         std::ofstream{text("once")};
     }
 
-    ~TestRadio() override { log("sent", next); }
+    ~TestRadio() override
+    {
+        log("sent", next);
+    }
 
-    size_t getNumChannels(int) const override { return 2; }
-    Strings getStreamFormats(int, size_t) const override { return {"CS12", "CS16", "CF32"}; }
-    size_t getStreamMTU(SoapySDR::Stream *) const override { return mtu; }
-    Strings listAntennas(int, size_t) const override { return {"RX1", "RX2"}; }
-    Strings listGains(int, size_t) const override { return {"LNA", "VGA"}; }
-    SoapySDR::Range getGainRange(int, size_t) const override { return {0, 80}; }
-    SoapySDR::Range getGainRange(int, size_t, const std::string &) const override { return {0, 40}; }
-    bool hasGainMode(int, size_t) const override { return true; }
-    bool hasFrequencyCorrection(int, size_t) const override { return !text("ppm").empty(); }
-    double getSampleRate(int, size_t) const override { return rate; }
-    double getFrequency(int, size_t) const override { return frequency; }
+    size_t getNumChannels(int) const override
+    {
+        return 2;
+    }
+    Strings getStreamFormats(int, size_t) const override
+    {
+        return {"CS12", "CS16", "CF32"};
+    }
+    size_t getStreamMTU(SoapySDR::Stream *) const override
+    {
+        return mtu;
+    }
+    Strings listAntennas(int, size_t) const override
+    {
+        return {"RX1", "RX2"};
+    }
+    Strings listGains(int, size_t) const override
+    {
+        return {"LNA", "VGA"};
+    }
+    SoapySDR::Range getGainRange(int, size_t) const override
+    {
+        return {0, 80};
+    }
+    SoapySDR::Range getGainRange(int, size_t, const std::string &) const override
+    {
+        return {0, 40};
+    }
+    bool hasGainMode(int, size_t) const override
+    {
+        return true;
+    }
+    bool hasFrequencyCorrection(int, size_t) const override
+    {
+        return !text("ppm").empty();
+    }
+    double getSampleRate(int, size_t) const override
+    {
+        return rate;
+    }
+    double getFrequency(int, size_t) const override
+    {
+        return frequency;
+    }
 
-    void setAntenna(int, size_t, const std::string &name) override { log("antenna", name); }
-    void setGainMode(int, size_t, bool automatic) override { log("agc", automatic); }
-    void setGain(int, size_t, double db) override { log("gain", db); }
-    void setGain(int, size_t, const std::string &name, double db) override { log(name, db); }
-    void setBandwidth(int, size_t, double hz) override { log("bandwidth", hz); }
-    void setFrequencyCorrection(int, size_t, double ppm) override { log("ppm", ppm); }
-    void writeSetting(const std::string &key, const std::string &value) override { log(key, value); }
-    void setSampleRate(int, size_t, double hz) override { rate = 1000 * std::round(hz / 1000); }
+    void setAntenna(int, size_t, const std::string &name) override
+    {
+        log("antenna", name);
+    }
+    void setGainMode(int, size_t, bool automatic) override
+    {
+        log("agc", automatic);
+    }
+    void setGain(int, size_t, double db) override
+    {
+        log("gain", db);
+    }
+    void setGain(int, size_t, const std::string &name, double db) override
+    {
+        log(name, db);
+    }
+    void setBandwidth(int, size_t, double hz) override
+    {
+        log("bandwidth", hz);
+    }
+    void setFrequencyCorrection(int, size_t, double ppm) override
+    {
+        log("ppm", ppm);
+    }
+    void writeSetting(const std::string &key, const std::string &value) override
+    {
+        log(key, value);
+    }
+    void setSampleRate(int, size_t, double hz) override
+    {
+        rate = 1000 * std::round(hz / 1000);
+    }
 
     void setFrequency(int, size_t, double hz, const Kwargs &) override
     {
@@ -100,7 +163,8 @@ class TestRadio : public SoapySDR::Device {
     {
         start = Clock::now();
         if (text("stamps") == "utc")
-            origin_ns = std::chrono::system_clock::now().time_since_epoch() / std::chrono::seconds(1) * 1000000000;
+            origin_ns = std::chrono::system_clock::now().time_since_epoch() /
+                        std::chrono::seconds(1) * 1000000000;
         return 0;
     }
 
@@ -112,14 +176,17 @@ class TestRadio : public SoapySDR::Device {
             return misbehave(timeout_us);
         if (number("short", 0) && ++calls % 3 == 0)
             return 0;
-        if (const int64_t due = int64_t(seconds() * rate); due - next > number("buffer", 60) * rate) {
+        if (const int64_t due = int64_t(seconds() * rate);
+            due - next > number("buffer", 60) * rate) {
             next = due;
             return SOAPY_SDR_OVERFLOW;
         }
-        const int64_t count = std::min({int64_t(room), mtu - next % mtu, int64_t(number("short", mtu)),
-                                        fault.empty() ? mtu : at - next});
+        const int64_t count =
+            std::min({int64_t(room), mtu - next % mtu, int64_t(number("short", mtu)),
+                      fault.empty() ? mtu : at - next});
         const double wait_s = double(next + count) / rate - seconds();
-        std::this_thread::sleep_for(std::chrono::duration<double>(std::min(wait_s, 1e-6 * timeout_us)));
+        std::this_thread::sleep_for(
+            std::chrono::duration<double>(std::min(wait_s, 1e-6 * timeout_us)));
         if (wait_s > 1e-6 * timeout_us)
             return SOAPY_SDR_TIMEOUT;
         for (size_t c = 0; c < channels.size(); c++)
@@ -132,14 +199,20 @@ class TestRadio : public SoapySDR::Device {
     }
 
   private:
-    std::string text(const std::string &key) const { return arguments.count(key) ? arguments.at(key) : ""; }
+    std::string text(const std::string &key) const
+    {
+        return arguments.count(key) ? arguments.at(key) : "";
+    }
 
     double number(const std::string &key, double fallback) const
     {
         return arguments.count(key) ? std::stod(arguments.at(key)) : fallback;
     }
 
-    double seconds() const { return std::chrono::duration<double>(Clock::now() - start).count(); }
+    double seconds() const
+    {
+        return std::chrono::duration<double>(Clock::now() - start).count();
+    }
 
     template <class Value>
     void log(const std::string &key, const Value &value) const
@@ -157,7 +230,8 @@ class TestRadio : public SoapySDR::Device {
         if (fault == "error" || fault == "unsupported")
             return fault == "error" ? SOAPY_SDR_STREAM_ERROR : SOAPY_SDR_NOT_SUPPORTED;
         if (fault == "stall" || fault == "hang") {
-            std::this_thread::sleep_for(std::chrono::microseconds(fault == "hang" ? 1000000000 : timeout_us));
+            std::this_thread::sleep_for(
+                std::chrono::microseconds(fault == "hang" ? 1000000000 : timeout_us));
             return SOAPY_SDR_TIMEOUT;
         }
         if (fault == "zero")
@@ -174,7 +248,8 @@ class TestRadio : public SoapySDR::Device {
         const int64_t length = samples.size() / sizeof codes[0];
         for (int64_t i = 0, run; length && i < count; i += run) {
             run = std::min(count - i, length - (next + i) % length);
-            std::memcpy(codes[i], &samples[(next + i) % length * sizeof codes[0]], run * sizeof codes[0]);
+            std::memcpy(codes[i], &samples[(next + i) % length * sizeof codes[0]],
+                        run * sizeof codes[0]);
         }
         for (int64_t i = 0; !length && i < count; i++) {
             codes[i][0] = int16_t((next + i) % 2048);
