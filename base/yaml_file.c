@@ -69,8 +69,7 @@ static iqf_status with_parser(const char *text, size_t size, yaml_file *file,
     return status;
 }
 
-/* A first line of plain words is a title. It becomes a comment, so that the lines keep their
- * numbers. */
+/* A first line of plain words is a title. As a comment, it leaves the line numbers as they are. */
 static void pass_over_title(char *text, const char *path)
 {
     char *line = text + strspn(text, " \t\n");

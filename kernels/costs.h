@@ -27,16 +27,53 @@ static inline void cost_of_magnitude(iqf_cost *cost, const iqf_feed *feed, int64
     cost->bytes += cost_of_input(feed, items, 1, 1) + 4 * samples;
 }
 
+/* For one item of one channel, over all the filters. */
+static inline double direct_fir_flops(const iqf_feed *feed, const iqf_fir *fir)
+{
+    return (double)fir->filters * fir->length * (fir->complex_taps ? 2 : 1) *
+           (feed->format.is_complex ? 4 : 2);
+}
+
+/* For one segment of one channel: `forwards` transforms, then a product and a transform a filter.
+ */
+static inline double fast_fir_flops(const iqf_fir *fir, int64_t size, int forwards)
+{
+    const double n = (double)size;
+    return 5 * n * log2(n) * (forwards + fir->filters) + 6 * n * fir->filters;
+}
+
+/* A call computes whole segments, so short calls favour the direct form. */
+static inline bool fir_prefers_fast(const iqf_feed *feed, const iqf_fir *fir, int64_t size,
+                                    int forwards, double direct_advantage)
+{
+    const int64_t items = IQF_MIN((size - fir->length) / fir->decim + 1, feed->max_items);
+    return fir->method == IQF_FIR_AUTO ? direct_advantage * fast_fir_flops(fir, size, forwards) <
+                                             direct_fir_flops(feed, fir) * (double)items
+                                       : fir->method == IQF_FIR_FFT;
+}
+
+static inline void cost_of_fir_traffic(iqf_cost *cost, const iqf_feed *feed, const iqf_fir *fir,
+                                       int64_t items, int64_t values_a_filter)
+{
+    const double outputs = (double)items * feed->channels * fir->filters;
+    cost->flops += fir->steps ? 6 * outputs : 0;
+    cost->bytes += cost_of_input(feed, items, fir->length, fir->decim) +
+                   outputs * (iqf_fir_gives_complex(feed, fir) ? 8 : 4) +
+                   4.0 * (double)values_a_filter * fir->filters;
+}
+
 static inline void cost_of_fir(iqf_cost *cost, const iqf_feed *feed, const iqf_fir *fir,
                                int64_t items)
 {
-    const double outputs = (double)items * feed->channels * fir->filters;
-    const double tap_values = (double)fir->length * (fir->complex_taps ? 2 : 1);
-    cost->flops +=
-        outputs * (tap_values * (feed->format.is_complex ? 4 : 2) + (fir->steps ? 6 : 0));
-    cost->bytes += cost_of_input(feed, items, fir->length, fir->decim) +
-                   outputs * (iqf_fir_gives_complex(feed, fir) ? 8 : 4) +
-                   4 * tap_values * fir->filters;
+    cost->flops += (double)items * feed->channels * direct_fir_flops(feed, fir);
+    cost_of_fir_traffic(cost, feed, fir, items, (int64_t)fir->length * (fir->complex_taps ? 2 : 1));
+}
+
+static inline void cost_of_fast_fir(iqf_cost *cost, const iqf_feed *feed, const iqf_fir *fir,
+                                    int64_t items, int64_t size, int64_t segments, int forwards)
+{
+    cost->flops += (double)segments * feed->channels * fast_fir_flops(fir, size, forwards);
+    cost_of_fir_traffic(cost, feed, fir, items, 2 * size);
 }
 
 /* Window (2 N), transform, and power with its sum (4 N). */

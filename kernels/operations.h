@@ -91,8 +91,9 @@ typedef struct iqf_unpack {
 
 /* fir: y[i] = exp(-2 pi j step n / 2^64) * sum of taps[k] * window[k], where n is the index of
  * the window's last sample, its fraction included. Each filter gives one output channel for each
- * input channel, the filter varying fastest. The output is real only if the input and the taps both
- * are. */
+ * input channel, the filter varying fastest. The output is complex if the input or the taps are. */
+typedef enum iqf_fir_method { IQF_FIR_AUTO, IQF_FIR_DIRECT, IQF_FIR_FFT } iqf_fir_method;
+
 typedef struct iqf_fir {
     const float *taps; /* [filters][length], oldest sample's tap first; pairs if complex */
     bool complex_taps;
@@ -100,6 +101,7 @@ typedef struct iqf_fir {
     int length;
     int decim;
     const uint64_t *steps; /* one a filter, which needs complex taps; or NULL for no mixing */
+    iqf_fir_method method;
 } iqf_fir;
 
 static inline bool iqf_fir_gives_complex(const iqf_feed *feed, const iqf_fir *fir)

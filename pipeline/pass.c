@@ -73,14 +73,18 @@ static iqf_status take_samples(node *n, iqf_device *device, const iqf_work *work
     return run_op(n, work, s);
 }
 
-/* In place of unpacking. */
-static iqf_status take_zeros(node *n, iqf_device *device, const iqf_work *work, step *s)
+/* Items that see only a gap's zeros are not computed. That is exact, as an FFT's result is not. */
+static iqf_status take_zeros(node *n, iqf_device *device, iqf_work work, step *s)
 {
-    s->span.count = work->items;
-    for (int c = 0; c < n->edge.channels; c++)
+    s->span.count = work.items;
+    work.items = IQF_MIN(IQF_MAX(s->zeros_from - work.done, 0), work.items);
+    if (work.items > 0)
+        IQF_TRY(run_op(n, &work, s));
+    const edge *e = &n->edge;
+    for (int c = 0; c < e->channels && work.items < s->span.count; c++)
         IQF_TRY(device->kernels->fill(device,
-                                      edge_at(&n->edge, c * n->edge.capacity + s->span.position), 0,
-                                      work->items * n->edge.element_bytes));
+                                      edge_at(e, c * e->capacity + s->span.position + work.items),
+                                      0, (s->span.count - work.items) * e->element_bytes));
     return IQF_OK;
 }
 
@@ -111,13 +115,14 @@ static iqf_status enqueue_node(node *n, iqf_device *device, const pass *p, const
                 .first_index = in->first_index / hop,
                 .first_fraction =
                     ((double)(in->first_index % hop) + in->first_fraction) / (double)hop,
+                .zeros_from = iqf_ceil_div(in->zeros_from + n->plan.lead, hop),
                 .mark = s->mark};
     const iqf_work work = describe_work(n, in, &s->span, p->last);
     s->done = n->done + work.items;
     IQF_TRY(edge_move_history(&n->edge, &s->span, device));
-    IQF_TRY(in->span.silent > 0                    ? take_silence(n, work, s)
-            : p->zeros && n->type == &unpack_stage ? take_zeros(n, device, &work, s)
-                                                   : take_samples(n, device, &work, s));
+    IQF_TRY(in->span.silent > 0                           ? take_silence(n, work, s)
+            : p->zeros && n->plan.out.kind == IQF_SAMPLES ? take_zeros(n, device, work, s)
+                                                          : take_samples(n, device, &work, s));
     edge_append(&n->edge, &s->span, p->last);
     n->done = p->last ? 0 : s->done;
     return device->kernels->mark_place(device, IQF_LANE_COMPUTE, s->mark);

@@ -10,6 +10,7 @@ typedef struct step {
     /* Where the segment's first result stands, counted at their rate from the input's start. */
     int64_t first_index;
     double first_fraction;
+    int64_t zeros_from; /* in a pass of zeros: its first result that is sure to be zero */
     bool ran;
     iqf_cost cost;
     int64_t done;   /* its items so far, these included */
@@ -18,7 +19,7 @@ typedef struct step {
 
 /* All zero is a pass that was never created. */
 typedef struct pass {
-    step *steps; /* one a node. The caller fills the span and index of steps[0], the input */
+    step *steps; /* one a node. The caller fills in steps[0], the input */
     bool last;   /* of a segment */
     bool zeros;  /* the input is a gap's zeros, and its memory holds nothing */
 } pass;

@@ -57,6 +57,7 @@ iqf_status slot_read(slot *s, job *j, const atomic_bool *stop)
 
     *(p->kind == PIECE_SILENCE ? &root->span.silent : &root->span.count) = p->count;
     root->first_index = p->segment.first;
+    root->zeros_from = root->span.before - p->zeros_before;
     s->pass.zeros = p->kind == PIECE_ZEROS;
     s->pass.last = p->kind == PIECE_BORDER || p->ends_input;
     edge_append(e, &root->span, s->pass.last);

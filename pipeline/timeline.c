@@ -59,6 +59,7 @@ static void take_gap(timeline *t, int64_t max, piece *p)
         p->kind = t->zeros_left > 0 ? PIECE_ZEROS : PIECE_SILENCE;
         if (p->kind == PIECE_ZEROS) {
             count = IQF_MIN(count, IQF_MIN(max, t->zeros_left));
+            p->zeros_before = t->reach - t->zeros_left;
             t->zeros_left -= count;
         }
         p->count = count;

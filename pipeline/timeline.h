@@ -30,6 +30,7 @@ typedef enum piece_kind {
 typedef struct piece {
     piece_kind kind;
     int64_t first, count;
+    int64_t zeros_before; /* for zeros: those that this gap has already given */
     segment segment;
     bool has_gap;
     flaw gap;

@@ -158,6 +158,11 @@ STAGES = {
         [
             *everywhere({"count": 63}),
             *everywhere({"count": 40, "complex_taps": True, "decim": 3}, ["rf32", "cu8"]),
+            *everywhere({"count": 300, "method": "fft"}),
+            *everywhere({"count": 7, "complex_taps": True, "decim": 5, "method": "fft"}, ["rf32"]),
+            *(Case({"count": n, "method": "direct"}) for n in (63, 1025)),
+            *(Case({"count": n, "method": "fft"}, **LONG) for n in (1, 63, 1025, 3585)),
+            Case({"count": 99, "decim": 30_000, "method": "fft"}, **LONG),
             *(Case({"count": count}) for count in (1, 2, 8, 9, 257, 1025)),
             *(Case({"count": 129, "decim": d}) for d in (2, 5, 16, 31, 32, 33, 100, 200, 30_000)),
             Case({"count": 70_001, "decim": 50}, **LONG),
@@ -170,6 +175,9 @@ STAGES = {
         check_ddc,
         [
             *everywhere({"offsets": [123_456.7, -333_333], "count": 129, "decim": 16}),
+            *everywhere(
+                {"offsets": [1e5, -77.7], "count": 500, "decim": 3, "method": "fft"}, ["rf32"]
+            ),
             Case({"offsets": [-499_999, 0, 500_000]}),
             Case({"offsets": [0.001, -0.001], "decim": 7}, first=PAST_32_BITS, format="ci8"),
             Case({"offsets": [-200_000], "count": 33, "complex_taps": True}),

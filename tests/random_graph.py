@@ -65,7 +65,9 @@ class RandomGraph:
             for i, x in source.segments
         ]
         delay = source.delay + (len(taps) - 1) / 2 * source.step
-        return {"taps": f"{name}.npy", "decim": decim}, Stream(segments, source.step * decim, delay)
+        options = {"taps": f"{name}.npy", "decim": decim}
+        options["method"] = str(self.rng.choice(["auto", "direct", "fft"]))
+        return options, Stream(segments, source.step * decim, delay)
 
     def ddc(self, name, source):
         offsets = list(self.rng.uniform(-0.5, 0.5, self.rng.integers(1, 3)) * RATE / source.step)

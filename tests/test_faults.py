@@ -143,3 +143,13 @@ def test_a_scene(batch, folder):
     (folder / "out").mkdir()
     command = ["generate", folder / "scene.yaml", "-o", folder / "out/x.sigmf-meta", "-q"]
     assert fail_each_in_turn(batch, "memory", folder / "out", *command) > 50
+
+
+@pytest.mark.parametrize("source", ["radio", "replay"])
+def test_a_live_input(batch, folder, tmp_path_factory, source):
+    out, endpoint = folder / "out", f"ipc://{tmp_path_factory.mktemp('z')}/s"
+    radio = ["soapy:driver=iqflowtest", "--utc=2026-03-01T12:00:00Z", "--rx=0,1", "--duration=1ms"]
+    replay = [write_sigmf(folder, name="ramp"), "--loop", "--duration=2.5", "--buffer=1"]
+    outputs = ["-o", "x.npy", "-o", f"zmq:{endpoint},wait=0", "--record=raw", "--out-dir", out]
+    command = ["run", *(radio if source == "radio" else replay), *outputs, "-q"]
+    assert fail_each_in_turn(batch, "memory", out, *command) > 50

@@ -73,12 +73,13 @@ def test_a_tie_goes_to_the_earliest_and_silence_scores_nothing(batch, device, tm
     assert [(e["sample"], e["score"]) for e in read_events(tmp_path / "e.jsonl")] == [(100, 1)]
 
 
-def test_a_quiet_channel_beside_a_loud_one(batch, device, tmp_path):
+@pytest.mark.parametrize("method", ["direct", "fft"])
+def test_a_quiet_channel_beside_a_loud_one(batch, device, tmp_path, method):
     n = np.arange(50_000)
     x = 0.9 * np.exp(2j * np.pi * 0.31 * n) + 1e-4 * noise(np.random.default_rng(3), len(n))
     codes, exact = encode(x[None], "cf32")
     codes.tofile(tmp_path / "x.cf32")
-    chain = f"ddc offset=-100 decim=20 atten=100 save_taps={tmp_path / 'h.npy'}"
+    chain = f"ddc offset=-100 decim=20 atten=100 method={method} save_taps={tmp_path / 'h.npy'}"
     batch(
         "run", tmp_path / "x.cf32", chain, "--rate=1k", "--device", device, "-o", tmp_path / "y.npy"
     )

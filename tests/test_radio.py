@@ -373,7 +373,9 @@ def overload_flags(folder):
 
 def test_overloaded_by_a_stage(start, tmp_path):
     np.save(tmp_path / "h.npy", np.ones(60_000))
-    process = start("run", *overload_flags(tmp_path), f"magnitude | fir taps={tmp_path / 'h.npy'}")
+    process = start(
+        "run", *overload_flags(tmp_path), f"magnitude | fir taps={tmp_path / 'h.npy'} method=direct"
+    )
     meta = tmp_path / "raw.sigmf-meta"
     wait_until(lambda: meta.exists() and "global_index" in meta.read_text())
     process.send_signal(signal.SIGINT)

@@ -245,3 +245,10 @@ def test_empty_pipe(start_on_pipe):
     process = start_on_pipe("-")
     assert b"'standard input' is empty" in process.communicate(timeout=20)[1]
     assert process.returncode == 2
+
+
+def test_an_rtl_sdrs_own_centre_leaves_little_dc(read, tmp_path):
+    codes = np.random.default_rng(1).normal(127.4, 10, 2_000_000).round().astype(np.uint8)
+    codes.tofile(tmp_path / "in.cu8")
+    samples, _ = read(tmp_path / "in.cu8", "--rate=1M")
+    assert 20 * np.log10(abs(samples.astype(complex).mean())) < -57  # -43.6 dBFS round 128

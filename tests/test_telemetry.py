@@ -80,7 +80,9 @@ def test_roofline_follows_from_the_counts(report, tmp_path):
 
 def test_counts_of_a_filter(report, tmp_path):
     np.save(tmp_path / "h.npy", np.ones(50))
-    (stage,) = report(f"fir taps={tmp_path / 'h.npy'} decim=4", "-o", tmp_path / "y.npy")["stages"]
+    (stage,) = report(
+        f"fir taps={tmp_path / 'h.npy'} decim=4 method=direct", "-o", tmp_path / "y.npy"
+    )["stages"]
     assert stage["flops"] == LENGTH // 4 * 50 * 4
     assert stage["bytes"] == pytest.approx(4 * LENGTH + 8 * LENGTH // 4 + 4 * 50, rel=1e-3)
 

@@ -6,7 +6,7 @@ import cupy
 import torch
 from cupy.cuda import cufft
 
-from .timing import Formulation
+from .timing import Formulation, Peers
 
 SIZE = 4096
 AVERAGE = 64
@@ -63,21 +63,14 @@ def _cufft_between_kernels(codes: Any, rows_at_once: int) -> Formulation:
     return run
 
 
-def make_input(samples: int) -> Any:
-    return torch.randint(-16384, 16384, (samples, 2), dtype=torch.int16, device="cuda")
-
-
-def expected_start(codes: Any) -> Any:
-    """The first row, from float64."""
-    return _plain(codes[:ROW], _window(torch.float64)).flatten()
-
-
-def formulations(codes: Any) -> dict[str, Formulation]:
-    window, compiled, rows = _window(torch.float32), torch.compile(_plain), len(codes) // ROW
-    return {
-        "CuPy kernels round cuFFT": _cufft_between_kernels(codes, rows),
+def peers(samples: int) -> Peers:
+    codes = torch.randint(-16384, 16384, (samples, 2), dtype=torch.int16, device="cuda")
+    window, compiled = _window(torch.float32), torch.compile(_plain)
+    formulations: dict[str, Formulation] = {
+        "CuPy kernels round cuFFT": _cufft_between_kernels(codes, samples // ROW),
         "the same, 8 rows at once": _cufft_between_kernels(codes, 8),
         "the same, 16 rows at once": _cufft_between_kernels(codes, 16),
         "PyTorch": lambda: _plain(codes, window),
         "torch.compile": lambda: compiled(codes, window),
     }
+    return Peers(formulations, _plain(codes[:ROW], _window(torch.float64)).flatten())

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -12,6 +12,11 @@ REPEATS = 30
 
 # Enqueues one pass on the default stream, which CuPy and PyTorch share, and gives its result.
 Formulation = Callable[[], Any]
+
+
+class Peers(NamedTuple):
+    formulations: dict[str, Formulation]
+    expected_start: Any  # of every result, from float64
 
 
 def median_seconds(formulation: Formulation) -> float:

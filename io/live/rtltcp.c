@@ -1,6 +1,5 @@
 /* "rtltcp:HOST:PORT": an rtl_tcp server. It sends a header of 12 bytes and then cu8 samples, and
- * takes commands of one byte with a big-endian word. It confirms nothing, and never says what it
- * dropped. */
+ * takes commands of one byte with a big-endian word. It confirms nothing and reports no loss. */
 #include <errno.h>
 #include <math.h>
 #include <netdb.h>

@@ -6,11 +6,14 @@
 #include <string.h>
 
 #include "kernels/costs.h"
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/fir.h"
 #include "kernels/cpu/products.h"
 #include "kernels/phase.h"
 
 enum { TILE_SAMPLES = 4096 };
+
+/* How many times as fast the direct form gets through its FLOPs as FFTW does. */
+#define DIRECT_ADVANTAGE 2.5
 
 typedef struct fir_op {
     cpu_op base;
@@ -60,11 +63,15 @@ static void turn(uint64_t phase, double *re, double *im)
 }
 
 /* The phasor restarts from the exact integer phase in each tile, so no error builds up. */
-static void mix(float *y, int64_t count, uint64_t phase, uint64_t step)
+void cpu_fir_mix(const iqf_fir *fir, int filter, const iqf_work *work, int64_t first, int64_t count,
+                 float *y)
 {
+    if (!fir->steps)
+        return;
+    const int64_t newest = work->in_index + work->start + first * fir->decim + fir->length - 1;
     double re, im, step_re, step_im;
-    turn(phase, &re, &im);
-    turn(step, &step_re, &step_im);
+    turn(phase_at(fir->steps[filter], (uint64_t)newest, work->in_fraction), &re, &im);
+    turn(fir->steps[filter] * (uint64_t)fir->decim, &step_re, &step_im);
     for (int64_t i = 0; i < count; i++) {
         const double y_re = y[2 * i], y_im = y[2 * i + 1], was_re = re;
         y[2 * i] = (float)(y_re * re - y_im * im);
@@ -99,11 +106,7 @@ static void filter_tile(const void *self, const iqf_work *work, int64_t task, fl
         apply_real_taps(op, x, taps + op->row, count, b);
         for (int64_t i = 0; i < count; i++)
             products_combine(a, b, width, i, &y[2 * i], &y[2 * i + 1]);
-        if (fir->steps) {
-            const uint64_t newest = (uint64_t)(work->in_index + start + fir->length - 1);
-            mix(y, count, phase_at(fir->steps[f], newest, work->in_fraction),
-                fir->steps[f] * (uint64_t)fir->decim);
-        }
+        cpu_fir_mix(fir, (int)f, work, first, count, y);
     }
 }
 
@@ -134,6 +137,8 @@ static iqf_status arrange_taps(fir_op *op, const iqf_fir *fir)
 
 iqf_status cpu_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir, iqf_op **created)
 {
+    if (fir_prefers_fast(feed, fir, cpu_fast_fir_size(fir->length), 1, DIRECT_ADVANTAGE))
+        return cpu_fast_fir(device, feed, fir, created);
     const char *kernel = fir->decim == 1 ? "fir_slide" : "fir_dot";
     fir_op *op = cpu_op_create(sizeof *op, device, feed, kernel, process, created);
     if (!op)

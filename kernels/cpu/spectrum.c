@@ -1,19 +1,15 @@
 /* Averaged power spectra on FFTW. kernels/averaging.h says how the frames are shared out. */
-#include <fftw3.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/planner_lock.h"
 #include "base/simd.h"
 #include "kernels/averaging.h"
 #include "kernels/costs.h"
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/fft.h"
 #include "kernels/cpu/products.h"
 
 typedef struct spectrum_op {
-    cpu_op base;
+    cpu_fft_op fft;
     iqf_spectrum spectrum;
-    fftwf_plan transform;
     int64_t bins;
     int max_workers; /* for each channel */
     double *slots;   /* [channels][max_workers][SLOT_COUNT][bins], in FFT order */
@@ -59,10 +55,11 @@ SIMD_INLINE void write_bins(const double *sums, int64_t count, double gain, floa
 SIMD_CLONES static void write_row(const spectrum_op *op, const iqf_work *work, int channel, int row,
                                   const double *sums, int64_t frames)
 {
-    float *out = (float *)work->out + ((int64_t)row * op->base.feed.channels + channel) * op->bins;
+    float *out =
+        (float *)work->out + ((int64_t)row * op->fft.base.feed.channels + channel) * op->bins;
     const double gain = op->spectrum.hold_max ? 1 : 1 / (double)frames;
     const int64_t size = op->spectrum.size, positive = (size + 1) / 2;
-    if (op->base.feed.format.is_complex) {
+    if (op->fft.base.feed.format.is_complex) {
         write_bins(sums + positive, size - positive, gain, out);
         write_bins(sums, positive, gain, out + size - positive);
     } else { /* 0 Hz and half the rate have no mirror image to take power from */
@@ -83,9 +80,9 @@ SIMD_CLONES static void add_frame(const spectrum_op *op, const iqf_work *work, i
     const int64_t size = op->spectrum.size;
     const float *restrict window = op->spectrum.window;
     float *restrict in = scratch, *out = scratch + buffer_floats(op);
-    const float *x = cpu_load(&op->base, work, channel,
+    const float *x = cpu_load(&op->fft.base, work, channel,
                               work->start + (int64_t)frame * op->spectrum.hop, size, out);
-    if (op->base.feed.format.is_complex) {
+    if (op->fft.base.feed.format.is_complex) {
         for (int64_t n = 0; n < size; n++) {
             in[2 * n] = x[2 * n] * window[n];
             in[2 * n + 1] = x[2 * n + 1] * window[n];
@@ -96,7 +93,7 @@ SIMD_CLONES static void add_frame(const spectrum_op *op, const iqf_work *work, i
             in[2 * n + 1] = 0;
         }
     }
-    fftwf_execute_dft(op->transform, (fftwf_complex *)in, (fftwf_complex *)out);
+    cpu_fft_run(&op->fft, in, out);
     const bool hold_max = op->spectrum.hold_max;
     for (int64_t k = 0; k < op->bins; k++)
         sums[k] =
@@ -147,23 +144,14 @@ SIMD_CLONES static void join_cut_rows(const void *self, const iqf_work *work, in
 static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 {
     spectrum_op *op = (spectrum_op *)self;
-    const int channels = op->base.feed.channels;
+    const int channels = op->fft.base.feed.channels;
     op->plan = averaging_plan(op->spectrum.average, work->done, (int)work->items,
                               (int)iqf_ceil_div(work->items, op->max_workers), work->last);
-    cost_of_spectrum(cost, &op->base.feed, &op->spectrum, work->items, averaging_rows(&op->plan));
-    cpu_op_run(&op->base, work, (int64_t)channels * op->plan.workers, cost->flops, sum_run);
-    cpu_op_run(&op->base, work, channels, (double)op->bins * channels, join_cut_rows);
+    cost_of_spectrum(cost, &op->fft.base.feed, &op->spectrum, work->items,
+                     averaging_rows(&op->plan));
+    cpu_op_run(&op->fft.base, work, (int64_t)channels * op->plan.workers, cost->flops, sum_run);
+    cpu_op_run(&op->fft.base, work, channels, (double)op->bins * channels, join_cut_rows);
     return IQF_OK;
-}
-
-static void destroy(iqf_op *self)
-{
-    spectrum_op *op = (spectrum_op *)self;
-    pthread_mutex_lock(&planner_lock);
-    if (op->transform)
-        fftwf_destroy_plan(op->transform);
-    pthread_mutex_unlock(&planner_lock);
-    free(op);
 }
 
 iqf_status cpu_spectrum(iqf_device *device, const iqf_feed *feed, const iqf_spectrum *spectrum,
@@ -172,7 +160,6 @@ iqf_status cpu_spectrum(iqf_device *device, const iqf_feed *feed, const iqf_spec
     spectrum_op *op = cpu_op_create(sizeof *op, device, feed, "spectrum_fftw", process, created);
     if (!op)
         return IQF_FAILED;
-    op->base.op.destroy = destroy;
     op->spectrum = *spectrum;
     op->bins = feed->format.is_complex ? spectrum->size : spectrum->size / 2 + 1;
     op->max_workers = (int)IQF_MIN(iqf_ceil_div(device->threads, feed->channels), feed->max_items);
@@ -182,13 +169,6 @@ iqf_status cpu_spectrum(iqf_device *device, const iqf_feed *feed, const iqf_spec
     IQF_TRY(
         iqf_device_allocate(device, tasks * SLOT_COUNT * op->bins * sizeof(double), &op->slots));
     IQF_TRY(iqf_device_allocate(device, feed->channels * op->bins * sizeof(double), &op->carry));
-    IQF_TRY(cpu_op_reserve(&op->base, tasks, 2 * buffer_floats(op)));
-
-    float *in = op->base.scratch[0];
-    pthread_mutex_lock(&planner_lock);
-    op->transform = fftwf_plan_dft_1d(spectrum->size, (fftwf_complex *)in,
-                                      (fftwf_complex *)(in + buffer_floats(op)), FFTW_FORWARD,
-                                      FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
-    pthread_mutex_unlock(&planner_lock);
-    return op->transform ? IQF_OK : IQF_FAIL("FFTW cannot plan a size of %d", spectrum->size);
+    IQF_TRY(cpu_op_reserve(&op->fft.base, tasks, 2 * buffer_floats(op)));
+    return cpu_fft_plan(&op->fft, spectrum->size, buffer_floats(op));
 }

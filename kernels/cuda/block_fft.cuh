@@ -93,6 +93,16 @@ __device__ __forceinline__ void small_fft(float2 (&x)[R], const Factors &factors
     }
 }
 
+// A frame's loads stall its threads, and few other threads are resident to fill the time. Asking
+// for the next frame a whole transform early turns that wait from DRAM's into the L2 cache's.
+template <int N, class Sample>
+__device__ void prefetch_frame(const Sample *frame, int t)
+{
+    constexpr int samples_a_line = 128 / sizeof(Sample);
+    if (t * samples_a_line < N)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(frame + t * samples_a_line));
+}
+
 template <int N>
 class BlockFft
 {

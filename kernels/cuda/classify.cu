@@ -1,5 +1,4 @@
-// The classifier: each convolution is an unfolding kernel and one cuBLAS product over a whole
-// batch.
+// The classifier: each convolution is an unfolding kernel and one cuBLAS product for a whole batch.
 //
 // Activations are [frame][time][channel] values of type T, half or float. A product's sums are
 // stored as they are; whichever kernel reads them next adds the bias and applies the ReLU, which

@@ -1,8 +1,8 @@
 // Normalised correlation in direct form, then a search for the peaks among its scores.
 //
 // Every score is summed in the same order wherever it falls in a block, so equal stretches of input
-// give equal scores, and a quiet stretch beside a loud one keeps its accuracy. An FFT gives
-// neither.
+// give equal scores, and a quiet stretch beside a loud one keeps its accuracy. An FFT can
+// promise neither of those.
 #include "kernels/costs.h"
 #include "kernels/cuda/samples.cuh"
 #include "kernels/peaks.h"

@@ -8,8 +8,7 @@
 // that branch's samples, so each sample it loads serves `tile` multiply-adds. Neighbouring threads
 // take neighbouring branches. Their loads are then contiguous, and no shared memory is needed.
 #include "kernels/costs.h"
-#include "kernels/cuda/samples.cuh"
-#include "kernels/phase.h"
+#include "kernels/cuda/fir_output.cuh"
 
 namespace
 {
@@ -19,17 +18,13 @@ constexpr int tile = 8;
 // A float that runs over thousands of terms drifts when they all round the same way.
 constexpr int steps_a_subtotal = 32;
 
+// How many times as fast this kernel gets through its FLOPs as the overlap-save one does.
+constexpr double direct_advantage = 0.55;
+
 struct Filter {
     const void *taps;
-    const uint64_t *steps;
-    int count, length, decim;
-    int lanes;             // threads that share a tile's branches: a power of two, up to a warp
-    uint64_t newest_index; // of the last sample under output 0
-    int32_t fraction;
-    int outputs;
-    void *out;
-    int64_t out_stride;
-    bool complex_out;
+    int length, decim;
+    int lanes; // threads that share a tile's branches: a power of two, up to a warp
 };
 
 // Adds up this thread's branches. Output 0 of the tile has its window at sample `start`.
@@ -118,16 +113,16 @@ __device__ __forceinline__ void sum_lanes(float2 (&y)[tile], int lane, int lanes
 // blockIdx.x runs over the filters first, so that they share each stretch of input in the cache.
 // blockIdx.y is the input channel.
 template <class Tap>
-__global__ void __launch_bounds__(block_threads, 2) fir_polyphase(Input input, Filter filter)
+__global__ void __launch_bounds__(block_threads, 2)
+    fir_polyphase(Input input, Filter filter, FirOutput out)
 {
-    const int which = blockIdx.x % filter.count, channel = blockIdx.y;
+    const int which = blockIdx.x % out.filters, channel = blockIdx.y;
     const int lane = threadIdx.x % filter.lanes, tiles_a_block = block_threads / filter.lanes;
-    const int base =
-        (blockIdx.x / filter.count * tiles_a_block + threadIdx.x / filter.lanes) * tile;
+    const int base = (blockIdx.x / out.filters * tiles_a_block + threadIdx.x / filter.lanes) * tile;
     const Tap *taps = static_cast<const Tap *>(filter.taps) + int64_t(which) * filter.length;
 
     float2 y[tile] = {};
-    if (base < filter.outputs)
+    if (base < out.count)
         input.with_channel(channel, [&](auto samples) {
             sum_branches(filter, taps, samples, input.count, input.start + base * filter.decim,
                          lane, y);
@@ -135,24 +130,10 @@ __global__ void __launch_bounds__(block_threads, 2) fir_polyphase(Input input, F
     int first, held;
     sum_lanes(y, lane, filter.lanes, first, held);
 
-    const int64_t row = (int64_t(channel) * filter.count + which) * filter.out_stride;
 #pragma unroll
-    for (int i = 0; i < tile; i++) {
-        const int m = base + first + i;
-        if (i >= held || m >= filter.outputs)
-            break;
-        if (filter
-                .steps) { // the phase is exact modulo 2^64; its top 32 bits are plenty for a float
-            const uint64_t phase =
-                phase_at(filter.steps[which], filter.newest_index + uint64_t(m) * filter.decim,
-                         filter.fraction);
-            y[i] = multiply_add(phasor(float(int32_t(phase >> 32)) * 0x1p-32f), y[i], {0, 0});
-        }
-        if (filter.complex_out)
-            static_cast<float2 *>(filter.out)[row + m] = y[i];
-        else
-            static_cast<float *>(filter.out)[row + m] = y[i].x;
-    }
+    for (int i = 0; i < tile; i++)
+        if (i < held && base + first + i < out.count)
+            out.store(channel, which, base + first + i, y[i]);
 }
 
 // As many lanes as there are branches, less any that would mostly stand idle in the last round.
@@ -185,30 +166,26 @@ class Fir : public CudaOp
     iqf_status run(const iqf_work &work) override
     {
         cost_of_fir(cost, &feed, &fir, work.items);
-        const Filter filter = {fir.taps,
-                               fir.steps,
-                               fir.filters,
-                               fir.length,
-                               fir.decim,
-                               lanes_for(std::min(fir.decim, fir.length)),
-                               uint64_t(work.in_index + work.start + fir.length - 1),
-                               work.in_fraction,
-                               int(work.items),
-                               work.out,
-                               work.out_stride,
-                               iqf_fir_gives_complex(&feed, &fir)};
+        const Filter filter = {fir.taps, fir.length, fir.decim,
+                               lanes_for(std::min(fir.decim, fir.length))};
         const unsigned blocks = blocks_for(work.items, block_threads / filter.lanes * tile);
         return launch(function, dim3(blocks * fir.filters, feed.channels), block_threads,
-                      Input(feed, work), filter);
+                      Input(feed, work), filter, FirOutput(feed, fir, work));
     }
 
     iqf_fir fir; // its taps and steps are on the device
-    void (*function)(Input, Filter);
+    void (*function)(Input, Filter, FirOutput);
 };
 
 } // namespace
 
 iqf_status cuda_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir, iqf_op **op)
 {
+    if (fir->method == IQF_FIR_FFT && fir->length > longest_fast_fir)
+        return IQF_REFUSE("method is fft, which on a GPU takes up to %d taps, but there are %d",
+                          longest_fast_fir, fir->length);
+    if (fir->length <= longest_fast_fir &&
+        fir_prefers_fast(feed, fir, fast_fir_size, fir->filters, direct_advantage))
+        return create_fast_fir(device, feed, *fir, op);
     return create_op<Fir>(device, feed, op, *fir);
 }

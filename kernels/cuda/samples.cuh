@@ -96,6 +96,11 @@ __device__ inline float power_of(float2 x)
     return fmaf(x.x, x.x, x.y * x.y);
 }
 
+__device__ inline float2 conjugate(float2 x)
+{
+    return {x.x, -x.y};
+}
+
 // sum + a * b, in four multiply-adds.
 __device__ inline float2 multiply_add(float2 a, float2 b, float2 sum)
 {

@@ -7,16 +7,6 @@
 namespace
 {
 
-// A frame's loads stall its threads, and few other threads are resident to fill the time. Asking
-// for the next frame a whole transform early turns that wait from DRAM's into the L2 cache's.
-template <int N, class Sample>
-__device__ void prefetch_frame(const Sample *frame, int t)
-{
-    constexpr int samples_a_line = 128 / sizeof(Sample);
-    if (t * samples_a_line < N)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(frame + t * samples_a_line));
-}
-
 // N / 16 threads form a worker, which takes a run of frames; blockIdx.y is the channel. A thread
 // keeps its 16 window values, its twiddles and its 16 sums in registers for the whole run.
 template <int N>

@@ -145,7 +145,13 @@ iqf_status filter_open(const filter *f, const uint64_t *steps, int count, iqf_de
         return IQF_FAILED;
     for (int i = 0; i < count; i++)
         turn_taps(&f->taps, steps ? steps[i] : 0, width, taps + i * f->taps.count * width);
-    const iqf_fir fir = {taps, complex_taps, count, (int)f->taps.count, (int)f->decim, steps};
+    const iqf_fir fir = {taps,
+                         complex_taps,
+                         count,
+                         (int)f->taps.count,
+                         (int)f->decim,
+                         steps,
+                         (iqf_fir_method)f->method};
     const iqf_status status = device->kernels->fir(device, feed, &fir, op);
     free(taps);
     return status;

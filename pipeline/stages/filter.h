@@ -12,6 +12,7 @@ typedef struct filter {
     const char *taps_path, *save_path;
     double cutoff_hz, transition_hz, atten_db;
     int64_t decim;
+    int method;
 
     vector taps;
     float *saved;
@@ -31,6 +32,9 @@ typedef struct filter {
      .unit = "Hz", .min = 1e-6, .max = 1e12},                                                      \
     {"atten", OPTION_NUMBER, offsetof(filter, atten_db),                                           \
      "least attenuation in the stopband; by default 70", .unit = "dB", .min = 20, .max = 110},     \
+    {"method", OPTION_CHOICE, offsetof(filter, method),                                            \
+     "auto takes the faster; fft leaves rounding noise in exact silence near a signal",            \
+     .fallback = "auto", .choices = (const char *const[]){"auto", "direct", "fft", NULL}},         \
     {"save_taps", OPTION_TEXT, offsetof(filter, save_path), "a .npy file to write the taps to"}
 /* clang-format on */
 

@@ -1,0 +1,138 @@
+/* Filters by overlap-save on FFTW. A task transforms one segment of one channel, and then each
+ * filter multiplies that and transforms it back.
+ *
+ * Of the circular correlation of N samples with L taps, the first N - L + 1 values are the
+ * filter's:
+ *
+ *     y = IFFT(X G) = conj(FFT(conj(X) R)),   with R = FFT(conj taps) / N */
+#include <string.h>
+
+#include "kernels/costs.h"
+#include "kernels/cpu/fft.h"
+#include "kernels/cpu/fir.h"
+#include "kernels/cpu/products.h"
+
+enum { SMALLEST_SIZE = 1024, LARGEST_CACHED_SIZE = 1 << 16 };
+
+typedef struct fast_op {
+    cpu_fft_op base;
+    iqf_fir fir;
+    int64_t size, step; /* samples in a segment, and the outputs that it gives */
+    float *responses;   /* [filters][size] */
+} fast_op;
+
+/* Four times the taps wastes a quarter of each transform. Past the cache, a half is cheaper. */
+int64_t cpu_fast_fir_size(int length)
+{
+    int64_t size = SMALLEST_SIZE;
+    while (size < (size < LARGEST_CACHED_SIZE ? 4 : 2) * ((int64_t)length - 1))
+        size *= 2;
+    return size;
+}
+
+SIMD_CLONES static void multiply(const float *restrict x, const float *restrict r, int64_t count,
+                                 float *restrict out)
+{
+    for (int64_t i = 0; i < 2 * count; i += 2) {
+        out[i] = x[i] * r[i] + x[i + 1] * r[i + 1];
+        out[i + 1] = x[i] * r[i + 1] - x[i + 1] * r[i];
+    }
+}
+
+SIMD_CLONES static void pick_outputs(const float *restrict y, int64_t count, int64_t decim,
+                                     bool is_complex, float *restrict out)
+{
+    if (is_complex && decim == 1) {
+        for (int64_t i = 0; i < 2 * count; i++)
+            out[i] = i % 2 ? -y[i] : y[i];
+        return;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        *out++ = y[2 * i * decim];
+        if (is_complex)
+            *out++ = -y[2 * i * decim + 1];
+    }
+}
+
+static void load_segment(const fast_op *op, const iqf_work *work, int channel, int64_t start,
+                         float *segment, float *spare)
+{
+    const cpu_op *base = &op->base.base;
+    const bool is_complex = base->feed.format.is_complex;
+    const float *x = cpu_load(base, work, channel, start, op->size, is_complex ? segment : spare);
+    if (is_complex && x != segment)
+        memcpy(segment, x, 2 * op->size * sizeof *x);
+    for (int64_t i = 0; i < op->size && !is_complex; i++) {
+        segment[2 * i] = x[i];
+        segment[2 * i + 1] = 0;
+    }
+}
+
+static void filter_segment(const void *self, const iqf_work *work, int64_t task, float *scratch)
+{
+    const fast_op *op = self;
+    const iqf_feed *feed = &op->base.base.feed;
+    const iqf_fir *fir = &op->fir;
+    const bool is_complex = iqf_fir_gives_complex(feed, fir);
+    const int channel = (int)(task % feed->channels);
+    const int64_t first = task / feed->channels * op->step;
+    const int64_t count = IQF_MIN(op->step, work->items - first);
+    float *in = scratch, *y = in + 2 * op->size, *x = y + 2 * op->size;
+    load_segment(op, work, channel, work->start + first * fir->decim, in, y);
+    cpu_fft_run(&op->base, in, x);
+
+    for (int f = 0; f < fir->filters; f++) {
+        const int64_t place = ((int64_t)channel * fir->filters + f) * work->out_stride + first;
+        float *out = (float *)work->out + place * (is_complex ? 2 : 1);
+        multiply(x, op->responses + 2 * op->size * f, op->size, in);
+        cpu_fft_run(&op->base, in, y);
+        pick_outputs(y, count, fir->decim, is_complex, out);
+        cpu_fir_mix(fir, f, work, first, count, out);
+    }
+}
+
+static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
+{
+    const fast_op *op = (fast_op *)self;
+    const cpu_op *base = &op->base.base;
+    const int64_t segments = iqf_ceil_div(work->items, op->step);
+    cost_of_fast_fir(cost, &base->feed, &op->fir, work->items, op->size, segments, 1);
+    cpu_op_run(base, work, segments * base->feed.channels, cost->flops, filter_segment);
+    return IQF_OK;
+}
+
+static void find_responses(fast_op *op, const iqf_fir *fir)
+{
+    float *in = op->base.base.scratch[0];
+    const float *tap = fir->taps;
+    for (int64_t f = 0; f < fir->filters; f++) {
+        memset(in, 0, 2 * op->size * sizeof *in);
+        for (int64_t k = 0; k < fir->length; k++) {
+            in[2 * k] = *tap++ / (float)op->size;
+            in[2 * k + 1] = fir->complex_taps ? -*tap++ / (float)op->size : 0;
+        }
+        cpu_fft_run(&op->base, in, op->responses + 2 * op->size * f);
+    }
+}
+
+iqf_status cpu_fast_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir,
+                        iqf_op **created)
+{
+    fast_op *op = cpu_op_create(sizeof *op, device, feed, "fir_overlap_save", process, created);
+    if (!op)
+        return IQF_FAILED;
+    op->fir = *fir;
+    op->fir.taps = NULL;
+    op->size = cpu_fast_fir_size(fir->length);
+    op->step = (op->size - fir->length) / fir->decim + 1;
+    if (fir->steps)
+        IQF_TRY(iqf_device_store(device, fir->steps, fir->filters * sizeof *fir->steps,
+                                 &op->fir.steps));
+    IQF_TRY(
+        iqf_device_allocate(device, 2 * op->size * fir->filters * sizeof(float), &op->responses));
+    IQF_TRY(cpu_op_reserve(&op->base.base, iqf_ceil_div(feed->max_items, op->step) * feed->channels,
+                           6 * op->size));
+    IQF_TRY(cpu_fft_plan(&op->base, (int)op->size, 2 * op->size));
+    find_responses(op, fir);
+    return IQF_OK;
+}
