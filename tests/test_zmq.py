@@ -131,6 +131,18 @@ def test_tags_show_losses(subscribe, tmp_path, second, zeros, flaws):
     assert found == flaws
 
 
+def test_reconnecting_also_gets_past_a_bad_message(subscribe, tmp_path):
+    process, publisher = subscribe("", "--duration=1", "--reconnect")
+    publisher.send(FIRST)
+    publisher.send(b"odd")
+    while publisher.recv() != b"\1":
+        pass
+    publisher.send(SECOND)
+    samples, flaws, _ = outcome(process, tmp_path)
+    np.testing.assert_array_equal(samples, SAMPLES)
+    assert flaws == [(300, None)]
+
+
 def test_a_time_tag_that_comes_late_sets_the_clock(subscribe, tmp_path):
     process, publisher = subscribe(",tags=on", "--duration=1")
     publisher.send(gr.header(0, [(5, "rx_time", gr.time(1_772_366_400, 0))]) + FIRST + SECOND)

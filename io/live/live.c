@@ -215,17 +215,21 @@ static void reconnect(live *l)
     } while (!l->stopping && connect_again(l) != IQF_OK);
 }
 
+/* A refusal before any sample has come is a mistake in the settings, which no retry mends. */
+static bool may_retry(const live *l, iqf_status status)
+{
+    return l->options.reconnect && l->type->stall_advice &&
+           (status == IQF_FAILED || (status == IQF_INVALID && l->has_had_samples));
+}
+
 static void *receive_thread(void *argument)
 {
     live *l = argument;
     pthread_setname_np(pthread_self(), "iqflow-receive");
-    iqf_status status;
-    while ((status = receive_all(l)) == IQF_FAILED && l->options.reconnect &&
-           l->type->stall_advice) {
+    iqf_status status = receive_all(l);
+    while (may_retry(l, status)) {
         reconnect(l);
-        status = IQF_OK;
-        if (l->stopping)
-            break;
+        status = l->stopping ? IQF_OK : receive_all(l);
     }
     failure_note(&l->failure, status == IQF_OK || !l->has_had_samples ? status : IQF_FAILED);
     l->pending.utc_ns = IQF_UTC_UNKNOWN;
