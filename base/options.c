@@ -75,9 +75,17 @@ void option_describe_range(const option_spec *spec, char *buffer, size_t size)
     if (spec->max > spec->min && used < size)
         text_format(buffer + used, size - used, " from %.10g to %.10g", spec->min, spec->max);
     for (const char *const *name = spec->choices; name && *name && used < size; name++) {
-        const char *joint = name == spec->choices ? "" : name[1] ? ", " : " or ";
+        const char *joint = used == 0 ? "" : name[1] ? ", " : " or ";
         used += (size_t)text_format(buffer + used, size - used, "%s%s", joint, *name);
     }
+}
+
+bool option_names_file(const option_spec *spec, const char *text)
+{
+    for (const char *const *name = spec->choices; name && *name; name++)
+        if (text_starts_with(text, *name) && strchr(":", text[strlen(*name)]))
+            return false;
+    return spec->type == OPTION_FILE && *text;
 }
 
 static iqf_status refuse_value(const option_spec *spec, const char *text)

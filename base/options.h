@@ -32,7 +32,7 @@ typedef struct option_spec {
     const char *unit;
     const char *fallback;       /* the default, as a user would type it */
     double min, max;            /* inclusive; every numeric type needs them */
-    const char *const *choices; /* ends with NULL */
+    const char *const *choices; /* ends with NULL. For a file, NAME or NAME:... in its place */
     bool required;
 } option_spec;
 
@@ -59,6 +59,9 @@ const option_spec *options_find(const option_spec *table, const char *key);
  * them. Call options_release afterwards, whether or not this succeeds. */
 iqf_status options_parse(const option_spec *table, const settings *set, void *target);
 void options_release(const option_spec *table, void *target);
+
+/* Whether this value of the option is the path of a file to read. */
+bool option_names_file(const option_spec *spec, const char *text);
 
 /* What the option accepts, in words: "a whole number from 1 to 65536". */
 void option_describe_range(const option_spec *spec, char *buffer, size_t size);

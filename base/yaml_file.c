@@ -195,7 +195,7 @@ static iqf_status copy_value(yaml_file *file, const char *key, const yaml_node_t
         IQF_TRY(join_list(file, node, key, &value));
     else if (!text)
         return IQF_REFUSE("%s must be a value or a list of values; check the indentation", key);
-    else if (spec && spec->type == OPTION_FILE && *text)
+    else if (spec && option_names_file(spec, text))
         value = path_beside(file->path, text);
     else
         value = text_new("%s", text);

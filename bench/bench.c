@@ -1,180 +1,142 @@
-/* Times a workload through the public API, so through the same stages that any run uses. */
-#include <errno.h>
+/* What is measured of a workload on one device. docs/performance.md gives the method. */
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <stdatomic.h>
 
 #include "base/json_values.h"
 #include "base/text.h"
-#include "bench/workload.h"
+#include "base/utc.h"
+#include "bench/trial.h"
 #include "iqflow.h"
 #include "kernels/device.h"
 
-enum { GPU_REPEATS = 30, CPU_REPEATS = 3, MAX_CHECKS = 1024, CHECKS_A_BLOCK = 32 };
+enum { GPU_REPEATS = 30, CPU_REPEATS = 3, MOST_METERED_REPEATS = 10000 };
 enum { MIN_SAMPLES = 1 << 16, MAX_SAMPLES = 1 << 28 };
 
-typedef struct trial {
-    const workload *workload;
-    workload_data data;
-    int coefficient_file;
-    char device[24], name[128];
-    int threads;
-    bool on_cpu;
+#define METERED_S 1.2
 
-    /* Some of the results of the end-to-end run. */
-    int check_count;
-    int64_t indices[MAX_CHECKS];
-    double complex values[MAX_CHECKS];
-} trial;
+typedef struct benchmark {
+    trial trial;
+    char device[24];
+    iqf_device_info info;
+    double work; /* samples or cells in one pass */
 
-static void keep_result(trial *t, const iqf_block *block, int64_t i)
-{
-    const iqf_stream *stream = block->stream;
-    int64_t *index = &t->indices[t->check_count];
-    double complex *value = &t->values[t->check_count++];
-    if (stream->kind == IQF_EVENTS) {
-        const iqf_value *event = block->values + i * stream->field_count;
-        *index = event[0].integer;
-        *value = event[stream->field_count - 1].real;
-    } else if (stream->kind == IQF_FRAMES) {
-        *index = block->first * stream->bins + i;
-        *value = pow(10, block->data[i] / 10.0);
-    } else {
-        *index = block->first + i;
-        *value = stream->is_complex ? ((const float complex *)block->data)[i] : block->data[i];
-    }
-}
+    double startup_s, resident_s, error, per_joule;
+    json_t *streamed, *resident, *scratch; /* reports */
+    json_t *precisions;
+} benchmark;
 
-static iqf_status keep_some(void *user, const iqf_block *block)
-{
-    trial *t = user;
-    const int64_t count =
-        block->count * (block->stream->kind == IQF_FRAMES ? block->stream->bins : 1);
-    const int64_t spacing = iqf_ceil_div(count, CHECKS_A_BLOCK) | 1;
-    for (int64_t i = 0; i < count && t->check_count < t->workload->checks; i += spacing)
-        keep_result(t, block, i);
-    return IQF_OK;
-}
+/* Only a process's first use of a GPU loads the driver and libraries, yet every run pays for it. */
+static _Atomic double gpu_opening_s;
 
-/* rms(result - formula) / rms(formula) */
-static double relative_error(const trial *t)
-{
-    double difference = 0, size = 0;
-    for (int i = 0; i < t->check_count; i++) {
-        const double complex expected = t->workload->formula(&t->data, t->indices[i]);
-        difference = hypot(difference, cabs(t->values[i] - expected));
-        size = hypot(size, cabs(expected));
-    }
-    return difference / size;
-}
-
-static iqf_status describe_pipeline(const trial *t, iqf_pipeline *p)
-{
-    const workload *w = t->workload;
-    char text[128];
-    IQF_TRY(iqf_pipeline_set_input_memory(p, t->data.samples,
-                                          t->data.count * iqf_format_bytes(t->data.format)));
-    IQF_TRY(iqf_pipeline_set(p, "input", "format", w->format));
-    IQF_TRY(iqf_pipeline_set(p, "input", "rate", text_from_double(text, WORKLOAD_RATE_HZ)));
-    IQF_TRY(iqf_pipeline_set(p, "run", "device", t->device));
-    IQF_TRY(iqf_pipeline_set(p, "run", "threads", text_from_double(text, t->threads)));
-    if (!w->file_option)
-        return iqf_pipeline_add_chain(p, w->chain);
-    text_format(text, sizeof text, "%s %s=/proc/self/fd/%d", w->chain, w->file_option,
-                t->coefficient_file);
-    return iqf_pipeline_add_chain(p, text);
-}
-
-static iqf_status run_and_report(trial *t, iqf_pipeline *p, double *resident_s, json_t **report)
-{
-    IQF_TRY(describe_pipeline(t, p));
-    if (resident_s) {
-        IQF_TRY(iqf_pipeline_time_resident(p, t->on_cpu ? CPU_REPEATS : GPU_REPEATS, resident_s));
-    } else {
-        IQF_TRY(iqf_pipeline_add_receiver(p, NULL, keep_some, t));
-        IQF_TRY(iqf_pipeline_run(p));
-    }
-    char *text;
-    IQF_TRY(iqf_pipeline_report(p, &text));
-    *report = json_loads(text, 0, NULL);
-    free(text);
-    return *report ? IQF_OK : IQF_FAIL("out of memory for a report");
-}
-
-/* End to end, unless `resident_s` is given. */
-static iqf_status measure(trial *t, double *resident_s, json_t **report)
-{
-    iqf_pipeline *p = iqf_pipeline_create();
-    const iqf_status status = p ? run_and_report(t, p, resident_s, report) : IQF_FAILED;
-    iqf_pipeline_destroy(p);
-    return status;
-}
-
-static json_t *summarise(const trial *t, double resident_s, json_t *resident, json_t *streamed)
-{
-    json_t *stage = json_array_get(json_object_get(resident, "stages"), 0);
-    json_t *run = json_object_get(streamed, "run");
-    /* clang-format off */
-    return json_pack("{s:s, s:s, s:o, s:i, s:I, s:f, s:O, s:O, s:o, s:O, s:O}",
-        "workload", t->workload->name,
-        "device", t->device,
-        "device_name", json_text_or_null(t->name),
-        "threads", t->threads,
-        "samples", (json_int_t)t->data.count,
-        "resident_per_s", (double)t->data.count / resident_s,
-        "end_to_end_per_s", json_object_get(run, "samples_per_s"),
-        "roof_fraction", json_object_get(stage, "roof_fraction"),
-        "error", json_number_or_null(relative_error(t)),
-        "bottleneck", json_object_get(run, "bottleneck"),
-        "stage", stage);
-    /* clang-format on */
-}
-
-/* Stages read coefficients from files. This one is in memory, and leaves nothing behind. */
-static iqf_status write_coefficients(trial *t)
-{
-    t->coefficient_file = memfd_create("coefficients", MFD_CLOEXEC);
-    bool written = t->coefficient_file >= 0;
-    for (int k = 0; written && k < t->data.coefficient_count; k++) {
-        char number[TEXT_NUMBER_SIZE];
-        text_from_double(number, t->data.coefficients[k]);
-        written = dprintf(t->coefficient_file, "%s\n", number) > 0;
-    }
-    return written ? IQF_OK : IQF_FAIL("cannot store the coefficients: %s", strerror(errno));
-}
-
-static iqf_status run_trial(trial *t, int64_t samples, char **json)
-{
-    const workload *w = t->workload;
-    if (samples == 0)
-        samples = t->on_cpu ? w->cpu_samples : w->gpu_samples;
-    IQF_TRY(workload_data_create(&t->data, w, samples));
-    IQF_TRY(write_coefficients(t));
-    json_t *resident = NULL, *streamed = NULL;
-    double resident_s;
-    iqf_status status = measure(t, &resident_s, &resident);
-    if (status == IQF_OK)
-        status = measure(t, NULL, &streamed);
-    if (status == IQF_OK)
-        status = json_into_text(summarise(t, resident_s, resident, streamed), json);
-    json_decref(resident);
-    json_decref(streamed);
-    return status;
-}
-
-static iqf_status choose_device(trial *t, const char *name, int threads)
+static iqf_status choose_device(benchmark *b, const char *name, int threads)
 {
     iqf_device *device;
+    const double start_s = steady_seconds();
     IQF_TRY(device_open(&(device_request){name ? name : "auto", threads}, &device));
-    text_format(t->device, sizeof t->device, "%s", device->id);
-    text_format(t->name, sizeof t->name, "%s", device->info.name);
-    t->threads = device->threads;
-    t->on_cpu = device->info.is_host;
+    b->info = device->info;
+    if (!b->info.is_host)
+        b->startup_s = gpu_opening_s = fmax(gpu_opening_s, steady_seconds() - start_s);
+    text_format(b->device, sizeof b->device, "%s", device->id);
+    b->trial.device = b->device;
+    b->trial.threads = device->threads;
     device_close(device);
     return IQF_OK;
+}
+
+static double run_number(const json_t *report, const char *key)
+{
+    const json_t *value = json_object_get(json_object_get(report, "run"), key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static int repeats_of(const benchmark *b)
+{
+    return b->info.is_host ? CPU_REPEATS : GPU_REPEATS;
+}
+
+/* Whatever the first run takes beyond the second's streaming is start-up. */
+static iqf_status measure_streaming(benchmark *b)
+{
+    double first_s, second_s;
+    IQF_TRY(trial_stream(&b->trial, &first_s, &b->streamed));
+    IQF_TRY(trial_stream(&b->trial, &second_s, &b->streamed));
+    b->startup_s += fmax(first_s, second_s) - run_number(b->streamed, "elapsed_s");
+    b->error = trial_error(&b->trial);
+    return IQF_OK;
+}
+
+static iqf_status measure_energy(benchmark *b)
+{
+    const int repeats = (int)fmin(ceil(METERED_S / b->resident_s), MOST_METERED_REPEATS);
+    double seconds;
+    IQF_TRY(trial_time_resident(&b->trial, repeats, &seconds, &b->scratch));
+    b->per_joule = b->work * repeats / run_number(b->scratch, "energy_j");
+    return IQF_OK;
+}
+
+static iqf_status measure_precision(benchmark *b, const char *name, bool is_supported)
+{
+    double seconds = NAN, error = NAN;
+    if (is_supported) {
+        char option[32];
+        text_format(option, sizeof option, "precision=%s", name);
+        b->trial.options = option;
+        iqf_status status = trial_stream(&b->trial, &seconds, &b->scratch);
+        if (status == IQF_OK)
+            status = trial_time_resident(&b->trial, repeats_of(b), &seconds, &b->scratch);
+        b->trial.options = NULL;
+        IQF_TRY(status);
+        error = trial_error(&b->trial);
+    }
+    json_list_add(&b->precisions,
+                  json_pack("{s:s, s:b, s:o, s:o}", "precision", name, "supported", is_supported,
+                            "resident_per_s", json_number_or_null(b->work / seconds), "error",
+                            json_number_or_null(error)));
+    return b->precisions ? IQF_OK : IQF_FAIL("out of memory for a report");
+}
+
+static iqf_status measure(benchmark *b)
+{
+    const workload *w = b->trial.workload;
+    const int64_t samples = b->trial.data.count;
+    const int64_t work = w->cells ? samples / w->interval * w->cells : samples;
+    b->work = (double)work;
+    IQF_TRY(measure_streaming(b));
+    IQF_TRY(trial_time_resident(&b->trial, repeats_of(b), &b->resident_s, &b->resident));
+    if (!b->info.is_host)
+        IQF_TRY(measure_energy(b));
+    if (!w->uses_network)
+        return IQF_OK;
+    b->precisions = json_array();
+    IQF_TRY(measure_precision(b, "fp32", true));
+    IQF_TRY(measure_precision(b, "tf32", b->info.has_tensor_tf32));
+    return measure_precision(b, "fp16", b->info.has_tensor_fp16);
+}
+
+static json_t *summarise(const benchmark *b)
+{
+    const trial *t = &b->trial;
+    json_t *stage = json_array_get(json_object_get(b->resident, "stages"), 0);
+    /* clang-format off */
+    return json_pack("{s:s, s:s, s:o, s:i, s:I, s:s, s:o, s:o, s:O, s:o, s:o, s:o, s:o, s:O, s:O*, s:O, s:O}",
+        "workload", t->workload->name,
+        "device", t->device,
+        "device_name", json_text_or_null(b->info.name),
+        "threads", t->threads,
+        "samples", (json_int_t)t->data.count,
+        "counted", t->workload->cells ? "cells" : "samples",
+        "resident_per_s", json_number_or_null(b->work / b->resident_s),
+        "end_to_end_per_s", json_number_or_null(b->work / run_number(b->streamed, "elapsed_s")),
+        "roof_fraction", json_object_get(stage, "roof_fraction"),
+        "error", json_number_or_null(b->error),
+        "per_joule", json_number_or_null(b->per_joule),
+        "startup_s", json_number_or_null(b->startup_s),
+        "streaming_s", json_number_or_null(run_number(b->streamed, "elapsed_s")),
+        "bottleneck", json_object_get(json_object_get(b->streamed, "run"), "bottleneck"),
+        "precisions", b->precisions,
+        "ceilings", json_object_get(json_object_get(b->resident, "device"), "ceilings"),
+        "stage", stage);
+    /* clang-format on */
 }
 
 static iqf_status find_workload(const char *name, const workload **found)
@@ -208,12 +170,20 @@ iqf_status iqf_benchmark(const char *name, const char *device, int threads, int6
     if (samples != 0 && (samples < MIN_SAMPLES || samples > MAX_SAMPLES))
         return IQF_REFUSE("samples is %lld, but must be from %d to %d", (long long)samples,
                           MIN_SAMPLES, MAX_SAMPLES);
-    trial t = {.coefficient_file = -1};
-    IQF_TRY(find_workload(name, &t.workload));
-    IQF_TRY(choose_device(&t, device, threads));
-    const iqf_status status = run_trial(&t, samples, json);
-    if (t.coefficient_file >= 0)
-        close(t.coefficient_file);
-    workload_data_free(&t.data);
-    return iqf_within(status, "workload %s", t.workload->name);
+    benchmark b = {.per_joule = NAN};
+    IQF_TRY(find_workload(name, &b.trial.workload));
+    IQF_TRY(choose_device(&b, device, threads));
+    const workload *w = b.trial.workload;
+    const int64_t usual = b.info.is_host ? w->cpu_samples : w->gpu_samples;
+    iqf_status status = trial_open(&b.trial, samples ? samples : usual);
+    if (status == IQF_OK)
+        status = measure(&b);
+    if (status == IQF_OK)
+        status = json_into_text(summarise(&b), json);
+    json_decref(b.streamed);
+    json_decref(b.resident);
+    json_decref(b.scratch);
+    json_decref(b.precisions);
+    trial_close(&b.trial);
+    return iqf_within(status, "workload %s", w->name);
 }

@@ -8,7 +8,7 @@
 #include "base/format.h"
 #include "models/model.h"
 
-#define WORKLOAD_RATE_HZ 1e6
+#define WORKLOAD_RATE_HZ 4.096e6 /* so that a GPS code lasts 4096 samples */
 
 /* What a workload was run on. */
 typedef struct workload_data {
@@ -30,14 +30,21 @@ typedef struct workload {
     int64_t gpu_samples, cpu_samples;
     int checks; /* results to compare with the formula */
 
-    /* Output sample `index`, the power of bin `index` counted through all the rows, or the last
-     * field of the event at input sample `index`. */
-    double complex (*formula)(const workload_data *data, int64_t index);
+    /* Output sample `index` of a channel, the power of bin `index` counted through all the rows, or
+     * the last field of the event at input sample `index`. For a search, `channel` is the code. */
+    double complex (*formula)(const workload_data *data, int64_t index, int channel);
     bool uses_network;
+
+    /* A search is counted in cells, of which each whole interval has this many. */
+    int64_t interval, cells;
 } workload;
 
 /* Ends with an entry that has no name. */
 extern const workload workloads[];
+
+/* The one formula that is long enough for a file of its own. */
+enum { SEARCH_DELAYS = 4096, SEARCH_PERIODS = 10, SEARCH_STEPS = 41, SEARCH_CODES = 32 };
+double complex search_formula(const workload_data *data, int64_t index, int code);
 
 /* Seeded noise and coefficients. Call workload_data_free whether or not this succeeds. */
 iqf_status workload_data_create(workload_data *data, const workload *w, int64_t samples);

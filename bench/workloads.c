@@ -2,7 +2,7 @@
 
 #include "bench/workload.h"
 
-enum { SIZE = 4096, AVERAGE = 64, DECIM = 16, OFFSET_HZ = 123456 };
+enum { SIZE = 4096, AVERAGE = 64, DECIM = 16, OFFSET_HZ = 123456, CHANNELS = 256 };
 
 static double complex turn(double turns)
 {
@@ -14,7 +14,7 @@ static double power_of(double complex x)
     return creal(x) * creal(x) + cimag(x) * cimag(x);
 }
 
-static double complex spectrum_formula(const workload_data *data, int64_t index)
+static double complex spectrum_formula(const workload_data *data, int64_t index, int channel)
 {
     const int64_t first = index / SIZE * AVERAGE, k = index % SIZE - SIZE / 2;
     const int64_t frames = IQF_MIN(AVERAGE, data->count / SIZE - first);
@@ -42,22 +42,28 @@ static double complex filter_at(const workload_data *data, int64_t n, int64_t of
     return sum;
 }
 
-static double complex ddc_formula(const workload_data *data, int64_t index)
+static double complex ddc_formula(const workload_data *data, int64_t index, int channel)
 {
     return filter_at(data, index * DECIM, OFFSET_HZ);
 }
 
-static double complex fir_formula(const workload_data *data, int64_t index)
+static double complex fir_formula(const workload_data *data, int64_t index, int channel)
 {
     return filter_at(data, index, 0);
 }
 
-static double complex magnitude_formula(const workload_data *data, int64_t index)
+static double complex channel_formula(const workload_data *data, int64_t index, int channel)
+{
+    const int64_t spacing_hz = (int64_t)WORKLOAD_RATE_HZ / CHANNELS;
+    return filter_at(data, index * CHANNELS, (channel - CHANNELS / 2) * spacing_hz);
+}
+
+static double complex magnitude_formula(const workload_data *data, int64_t index, int channel)
 {
     return cabs(workload_sample(data, index));
 }
 
-static double complex score_formula(const workload_data *data, int64_t index)
+static double complex score_formula(const workload_data *data, int64_t index, int channel)
 {
     double complex sum = 0;
     double energy = 0, template_energy = 0;
@@ -99,7 +105,7 @@ static void convolve(const iqf_layer *layer, const double *in, double *out)
     }
 }
 
-static double complex confidence_formula(const workload_data *data, int64_t index)
+static double complex confidence_formula(const workload_data *data, int64_t index, int channel)
 {
     const model *network = &data->network;
     double power = 0;
@@ -121,7 +127,7 @@ static double complex confidence_formula(const workload_data *data, int64_t inde
     return 1 / sum;
 }
 
-enum { GPU_SAMPLES = 1 << 27, CPU_SAMPLES = 1 << 24 };
+enum { GPU_SAMPLES = 1 << 27, CPU_SAMPLES = 1 << 24, INTERVAL = SEARCH_DELAYS * SEARCH_PERIODS };
 
 /* clang-format off */
 const workload workloads[] = {
@@ -133,6 +139,11 @@ const workload workloads[] = {
      GPU_SAMPLES, CPU_SAMPLES, 1024, fir_formula},
     {"fir1025", "cf32", "fir", "taps", 1025,
      GPU_SAMPLES, CPU_SAMPLES, 1024, fir_formula},
+    {"channelize", "cf32", "channelize channels=256", "taps", 8 * CHANNELS,
+     GPU_SAMPLES, CPU_SAMPLES, 1024, channel_formula},
+    {"acquire", "cf32", "acquire doppler=5k threshold=1", NULL, 0,
+     1 << 21, 1 << 17, 3, search_formula, .interval = INTERVAL,
+     .cells = (int64_t)INTERVAL * SEARCH_STEPS * SEARCH_CODES},
     {"magnitude", "ci16", "magnitude", NULL, 0,
      GPU_SAMPLES, CPU_SAMPLES, 1024, magnitude_formula},
     {"correlate", "cf32", "correlate threshold=0.26", "template", 128,

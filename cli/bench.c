@@ -1,17 +1,26 @@
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/arguments.h"
+#include "cli/bench_tables.h"
 #include "cli/commands.h"
 
 static const syntax bench_syntax = {
-    "Usage: iqflow bench [WORKLOAD]... [FLAG]...\n\n"
+    "Usage: iqflow bench [WORKLOAD]... [FLAG]...\n"
+    "       iqflow bench --report FILE [--ceilings FILE] [--roofline FILE]\n\n"
     "Times workloads on random data: resident on the device, and end to end from host memory.\n"
-    "With none named, it times them all. docs/performance.md gives the method.",
+    "With none named, it times them all. Without --device it compares the GPU, all CPU threads\n"
+    "and one. With --report it times nothing. docs/performance.md gives the method.",
     (const flag[]){
-        {"device", 0, "NAME", "auto, cpu, cuda or cuda:N"},
+        {"device", 0, "NAME", "only this one: auto, cpu, cuda or cuda:N"},
         {"threads", 0, "COUNT", "CPU threads; by default one for each core"},
         {"samples", 0, "COUNT", "in place of each workload's own length"},
+        {"roofline", 0, "FILE", "draw the first device's roofline, as .svg or .png"},
+        {"report", 0, "FILE", "what 'run --report' wrote; for --roofline, also 'bench --json'"},
+        {"ceilings", 0, "FILE", "another machine's 'devices --json': the report's bound there"},
+        {"overwrite", 0, NULL, "replace an existing picture"},
         {"json", 0, NULL, "print JSON"},
         {"quiet", 'q', NULL, "print only results, warnings and errors"},
         {0},
@@ -46,21 +55,45 @@ static int list_workloads(const arguments *a, json_t *list)
     return code;
 }
 
-static void print_result(const json_t *result, bool first)
+/* Adds the record to `results`, and gives it; or NULL with the code set. */
+static json_t *time_one(const char *name, const char *device, long long threads, long long samples,
+                        json_t *results, int *code)
 {
-    const json_t *stage = json_object_get(result, "stage");
-    if (first)
-        printf("%s: %s, %.0f host threads\n%-11s%-19s%11s%12s%9s  %-9s%s\n",
-               member_text(result, "device"), member_text(result, "device_name"),
-               member_number(result, "threads"), "workload", "kernel", "resident", "end to end",
-               "of roof", "bound", "error");
-    printf("%-11s%-19s%11s%12s%7.0f %%  %-9s%.1e\n", member_text(result, "workload"),
-           member_text(stage, "kernel"),
-           quantity_of(member_number(result, "resident_per_s"), "S/s").text,
-           quantity_of(member_number(result, "end_to_end_per_s"), "S/s").text,
-           100 * member_number(result, "roof_fraction"), member_text(stage, "bound"),
-           member_number(result, "error"));
-    fflush(stdout);
+    char *text;
+    json_t *result =
+        console_parse(iqf_benchmark(name, device, (int)threads, samples, &text), &text, code);
+    if (result && json_array_append_new(results, result) != 0)
+        *code = console_out_of_memory();
+    return *code == IQF_OK ? result : NULL;
+}
+
+static double seconds_a_sample(const json_t *result)
+{
+    return member_number(result, "streaming_s") / member_number(result, "samples");
+}
+
+/* A run of n samples takes its start-up, and then n times the end-to-end time of one. */
+static int add_crossover(json_t *gpu, const json_t *cpu)
+{
+    const double saved_s = seconds_a_sample(cpu) - seconds_a_sample(gpu);
+    const double later_s = member_number(gpu, "startup_s") - member_number(cpu, "startup_s");
+    json_t *samples = saved_s > 0 ? json_real(ceil(fmax(later_s, 0) / saved_s)) : json_null();
+    return json_object_set_new(gpu, "crossover_samples", samples) ? console_out_of_memory()
+                                                                  : IQF_OK;
+}
+
+/* Adds the slower ways to what the best device gave. */
+static int compare(json_t *best, long long threads, long long samples, json_t *results)
+{
+    const char *name = member_text(best, "workload");
+    int code = IQF_OK;
+    const json_t *cpu = best;
+    if (strcmp(member_text(best, "device"), "cpu") != 0 &&
+        (cpu = time_one(name, "cpu", threads, samples, results, &code)))
+        code = add_crossover(best, cpu);
+    if (code == IQF_OK && member_number(cpu, "threads") > 1)
+        time_one(name, "cpu", 1, samples, results, &code);
+    return code;
 }
 
 static int run_workloads(const arguments *a, const json_t *list, json_t *results)
@@ -71,20 +104,28 @@ static int run_workloads(const arguments *a, const json_t *list, json_t *results
         code = read_count(a, "samples", 1 << 28, &samples);
     const char *device = arguments_value(a, "device");
     for (size_t i = 0; i < json_array_size(list) && code == IQF_OK; i++) {
-        char *text;
+        const size_t first = json_array_size(results);
         const char *name = member_text(json_array_get(list, i), "name");
-        json_t *result =
-            console_parse(iqf_benchmark(name, device, (int)threads, samples, &text), &text, &code);
-        if (!result || json_array_append_new(results, result) != 0)
-            return result ? console_out_of_memory() : code;
-        device = member_text(result, "device"); /* so that auto chooses once */
-        if (!arguments_value(a, "json"))
-            print_result(result, i == 0);
+        json_t *best = time_one(name, device, threads, samples, results, &code);
+        if (best && !arguments_value(a, "device"))
+            code = compare(best, threads, samples, results);
+        device = member_text(best, "device"); /* so that auto chooses once */
+        if (code == IQF_OK && !arguments_value(a, "json"))
+            print_workload(results, first);
     }
     return code;
 }
 
-static int bench(const arguments *a)
+/* With a NULL report, this only checks. */
+static int draw(const arguments *a, const char *report, const char *ceilings)
+{
+    const char *path = arguments_value(a, "roofline");
+    return path ? console_status(
+                      iqf_draw_roofline(report, ceilings, path, arguments_value(a, "overwrite")))
+                : IQF_OK;
+}
+
+static int time_workloads(const arguments *a)
 {
     json_t *list = json_array(), *results = json_array();
     int code = list && results ? list_workloads(a, list) : console_out_of_memory();
@@ -92,9 +133,50 @@ static int bench(const arguments *a)
         code = run_workloads(a, list, results);
     if (code == IQF_OK && arguments_value(a, "json"))
         console_print_json(results);
+    if (code == IQF_OK) {
+        char *text = json_dumps(results, 0);
+        code = text ? draw(a, text, NULL) : console_out_of_memory();
+        free(text);
+    }
     json_decref(list);
     json_decref(results);
     return code;
+}
+
+/* Leaves `*text` NULL if the flag is absent. */
+static int read_file(const arguments *a, const char *flag_name, char **text)
+{
+    const char *path = arguments_value(a, flag_name);
+    return path ? console_status(iqf_read_text(path, text)) : IQF_OK;
+}
+
+static int study_report(const arguments *a)
+{
+    if (a->word_count || arguments_value(a, "device") || arguments_value(a, "threads") ||
+        arguments_value(a, "samples"))
+        return console_refuse(
+            "--report times nothing, so it takes no workload, --device, --threads or --samples");
+    char *report = NULL, *ceilings = NULL, *bound;
+    int code = read_file(a, "report", &report);
+    if (code == IQF_OK)
+        code = read_file(a, "ceilings", &ceilings);
+    if (code == IQF_OK && (ceilings || !arguments_value(a, "roofline")))
+        code = console_show(iqf_bound_report(report, ceilings, &bound), &bound,
+                            arguments_value(a, "json") ? console_print_json : print_bound);
+    if (code == IQF_OK)
+        code = draw(a, report, ceilings);
+    free(report);
+    free(ceilings);
+    return code;
+}
+
+static int bench(const arguments *a)
+{
+    const bool has_report = arguments_value(a, "report");
+    if (arguments_value(a, "ceilings") && !has_report)
+        return console_refuse("--ceilings needs --report, a file that 'iqflow run --report' wrote");
+    const int code = draw(a, NULL, NULL);
+    return code != IQF_OK ? code : has_report ? study_report(a) : time_workloads(a);
 }
 
 int command_bench(int argc, char **argv)

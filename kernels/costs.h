@@ -20,7 +20,7 @@ static inline void cost_of_unpack(iqf_cost *cost, const iqf_feed *feed, int64_t 
     cost->bytes += cost_of_input(feed, items, 1, 1) + 4 * values;
 }
 
-static inline void cost_of_magnitude(iqf_cost *cost, const iqf_feed *feed, int64_t items)
+static inline void cost_of_detector(iqf_cost *cost, const iqf_feed *feed, int64_t items)
 {
     const double samples = (double)items * feed->channels;
     cost->flops += (feed->format.is_complex ? 4 : 1) * samples;
@@ -69,6 +69,17 @@ static inline void cost_of_fir(iqf_cost *cost, const iqf_feed *feed, const iqf_f
     cost_of_fir_traffic(cost, feed, fir, items, (int64_t)fir->length * (fir->complex_taps ? 2 : 1));
 }
 
+/* The filters share one set of taps, and each mixes its own copy of the input. */
+static inline void cost_of_fir_mixing_first(iqf_cost *cost, const iqf_feed *feed,
+                                            const iqf_fir *fir, int64_t items)
+{
+    const iqf_feed mixed = {{IQF_F32, feed->format.is_complex || fir->steps, false}, 0, 0};
+    const double mixing = fir->steps ? 6.0 * fir->filters * fir->decim : 0;
+    cost->flops += (double)items * feed->channels * (direct_fir_flops(&mixed, fir) + mixing);
+    cost_of_fir_traffic(cost, feed, fir, items, 0);
+    cost->bytes += (fir->complex_taps ? 8.0 : 4.0) * fir->length;
+}
+
 static inline void cost_of_fast_fir(iqf_cost *cost, const iqf_feed *feed, const iqf_fir *fir,
                                     int64_t items, int64_t size, int64_t segments, int forwards)
 {
@@ -76,11 +87,79 @@ static inline void cost_of_fast_fir(iqf_cost *cost, const iqf_feed *feed, const 
     cost_of_fir_traffic(cost, feed, fir, items, 2 * size);
 }
 
+/* The input is read twice: for the sums of whole tiles, and as it is mended. */
+static inline void cost_of_mend(iqf_cost *cost, const iqf_feed *feed, const iqf_mend *mend,
+                                int64_t items)
+{
+    const double samples = (double)items * feed->channels;
+    cost->flops += (mend->kind == IQF_BALANCE_IQ ? 26 : 12) * samples;
+    cost->bytes += 2 * cost_of_input(feed, items, mend->length, 1) +
+                   samples * (feed->format.is_complex ? 8 : 4);
+}
+
+static inline void cost_of_resample(iqf_cost *cost, const iqf_feed *feed,
+                                    const iqf_resample *resample, int64_t items)
+{
+    const double outputs = (double)items * feed->channels;
+    const double parts = resample->complex_taps ? 2 : 1;
+    const int64_t samples = items * resample->down / resample->up + 1;
+    cost->flops += outputs * resample->length * parts * (feed->format.is_complex ? 4 : 2);
+    cost->bytes += cost_of_input(feed, samples, resample->length, 1) +
+                   outputs * (feed->format.is_complex || resample->complex_taps ? 8 : 4) +
+                   4 * parts * resample->length * resample->up;
+}
+
+static inline void cost_of_channelize(iqf_cost *cost, const iqf_feed *feed,
+                                      const iqf_channelize *bank, int64_t items)
+{
+    const int64_t taps = (int64_t)bank->size * bank->depth;
+    const double outputs = (double)items * feed->channels * bank->size;
+    cost->flops += outputs * (4 * bank->depth + 5 * log2(bank->size));
+    cost->bytes += cost_of_input(feed, items, taps, bank->size / bank->oversample) + 8 * outputs +
+                   4 * (double)taps;
+}
+
+static inline int fft_bins(const iqf_feed *feed, int size)
+{
+    return feed->format.is_complex ? size : size / 2 + 1;
+}
+
+static inline void cost_of_fft(iqf_cost *cost, const iqf_feed *feed, const iqf_fft *fft,
+                               int64_t items)
+{
+    const double n = fft->size, frames = (double)items * feed->channels;
+    cost->flops += frames * n * (5 * log2(n) + 2);
+    cost->bytes += cost_of_input(feed, items, fft->size, fft->hop) + 4 * n +
+                   8 * frames * fft_bins(feed, fft->size);
+}
+
+/* Mixing (6 N) and a transform for each stretch and step; then for each code a product (6 N), a
+ * transform, and power with its sum (4 N). The bytes are those that no method can avoid. */
+static inline void cost_of_acquire(iqf_cost *cost, const iqf_feed *feed, const iqf_acquire *search,
+                                   int64_t items)
+{
+    const double n = search->size, transform = 5 * log2(n);
+    const double points = (double)items * feed->channels * search->step_count * search->periods * n;
+    cost->flops += points * (6 + transform + search->code_count * (10 + transform));
+    cost->bytes +=
+        cost_of_input(feed, items, search->hop, search->hop) + 8 * n * search->code_count;
+}
+
+static inline void cost_of_ambiguity(iqf_cost *cost, const iqf_feed *feed, const iqf_ambiguity *map,
+                                     int64_t items)
+{
+    const int64_t length = (int64_t)map->batch * map->batches;
+    const double lines = (double)items * map->delays, bins = 2 * map->side_bins + 1;
+    cost->flops += lines * (8 * (double)length + map->batches * (2 + 5 * log2(map->batches)));
+    cost->bytes += cost_of_input(feed, items, length, length) +
+                   lines * (24.0 * map->batches + 12 * bins); /* sums: written, transformed, read */
+}
+
 /* Window (2 N), transform, and power with its sum (4 N). */
 static inline void cost_of_spectrum(iqf_cost *cost, const iqf_feed *feed,
                                     const iqf_spectrum *spectrum, int64_t items, int64_t rows)
 {
-    const double n = spectrum->size, bins = feed->format.is_complex ? n : floor(n / 2) + 1;
+    const double n = spectrum->size, bins = fft_bins(feed, spectrum->size);
     cost->flops += (double)items * feed->channels * n * (5 * log2(n) + 6);
     cost->bytes += cost_of_input(feed, items, spectrum->size, spectrum->hop) + 4 * n +
                    4 * bins * feed->channels * (double)rows;

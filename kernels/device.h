@@ -9,6 +9,7 @@ typedef struct device_request {
     int threads;        /* for the CPU; 0 means one for each core this process may use */
     size_t limit_bytes; /* 0 means whatever is free */
     bool guarded;       /* poison new memory and put guard bytes round it */
+    bool is_small;      /* take a GPU for less than the least that is supported */
 } device_request;
 
 /* "auto" takes the first GPU that opens, or else the CPU, and logs its choice. */

@@ -42,6 +42,8 @@ typedef struct iqf_device_info {
     int capability; /* 75 for sm_75; 0 for a CPU */
     int processors; /* multiprocessors, or threads in use */
     size_t memory_bytes, free_bytes;
+    size_t cache_bytes;                      /* a GPU's L2 */
+    size_t shared_bytes, block_shared_bytes; /* of a multiprocessor, and the most for one block */
     bool is_host;       /* its memory is the host's, so nothing is uploaded or downloaded */
     bool is_integrated; /* a GPU that shares the host's DRAM */
     bool has_tensor_fp16, has_tensor_tf32;
@@ -59,6 +61,8 @@ typedef struct iqf_kernels {
     /* Lets the calling thread use the device. */
     iqf_status (*attach)(iqf_device *device);
     iqf_status (*measure)(iqf_device *device, iqf_ceilings *ceilings);
+    /* Joules used since some earlier time, or NaN. NULL for a device that never knows. */
+    double (*energy)(iqf_device *device);
 
     /* Device memory, or with `staging` pinned host memory, which kernels can read too. */
     iqf_status (*allocate)(iqf_device *device, size_t bytes, bool staging, void **memory);
@@ -81,10 +85,16 @@ typedef struct iqf_kernels {
     /* Each plans and allocates an operation. If it fails having set `*op`, the caller destroys it.
      */
     iqf_status (*unpack)(iqf_device *, const iqf_feed *, const iqf_unpack *, iqf_op **op);
-    iqf_status (*magnitude)(iqf_device *, const iqf_feed *, iqf_op **op);
+    iqf_status (*detector)(iqf_device *, const iqf_feed *, const iqf_detector *, iqf_op **op);
+    iqf_status (*mend)(iqf_device *, const iqf_feed *, const iqf_mend *, iqf_op **op);
     iqf_status (*fir)(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **op);
+    iqf_status (*resample)(iqf_device *, const iqf_feed *, const iqf_resample *, iqf_op **op);
+    iqf_status (*channelize)(iqf_device *, const iqf_feed *, const iqf_channelize *, iqf_op **op);
+    iqf_status (*fft)(iqf_device *, const iqf_feed *, const iqf_fft *, iqf_op **op);
     iqf_status (*spectrum)(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **op);
     iqf_status (*correlate)(iqf_device *, const iqf_feed *, const iqf_correlate *, iqf_op **op);
+    iqf_status (*acquire)(iqf_device *, const iqf_feed *, const iqf_acquire *, iqf_op **op);
+    iqf_status (*ambiguity)(iqf_device *, const iqf_feed *, const iqf_ambiguity *, iqf_op **op);
     iqf_status (*classify)(iqf_device *, const iqf_feed *, const iqf_classify *, iqf_op **op);
 } iqf_kernels;
 

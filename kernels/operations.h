@@ -76,38 +76,87 @@ typedef struct iqf_queue {
     unsigned long long count;
 } iqf_queue;
 
-/* Every record starts with the two members of this one. */
+/* Every record starts with the first two members of this one, and with all three if an item can
+ * give several. */
 typedef struct iqf_event {
     int64_t index; /* in the operation's input stream */
     int32_t channel;
+    int32_t rank; /* orders the events that share the other two */
 } iqf_event;
 
-/* unpack: interleaved channels in any format to channel-major floats.
- * magnitude: |x| as real floats. Both have a window and a hop of 1. */
+/* unpack: interleaved channels in any format to channel-major floats, with a window of 1. */
 typedef struct iqf_unpack {
     float gain;
     bool swap_iq;
 } iqf_unpack;
 
-/* fir: y[i] = exp(-2 pi j step n / 2^64) * sum of taps[k] * window[k], where n is the index of
- * the window's last sample, its fraction included. Each filter gives one output channel for each
- * input channel, the filter varying fastest. The output is complex if the input or the taps are. */
+/* detector: a real float from each sample. */
+typedef enum iqf_detection {
+    IQF_MAGNITUDE,
+    IQF_REAL_PART,
+    IQF_PHASE_STEP, /* arg(window[1] conj(window[0])), which is 0 if either is */
+} iqf_detection;
+
+typedef struct iqf_detector {
+    iqf_detection kind;
+    float gain;
+} iqf_detector;
+
+/* mend: corrects the newest sample of each window by statistics of that window, not counting what
+ * lies before the stream. kernels/mending.h has the formulas. */
+typedef enum iqf_mending { IQF_REMOVE_DC, IQF_BALANCE_IQ, IQF_BLANK } iqf_mending;
+
+typedef struct iqf_mend {
+    iqf_mending kind;
+    int length;
+    double threshold; /* for blanking: a ratio of powers */
+} iqf_mend;
+
+/* fir: y[i] = sum of taps[k] * window[k]. With steps, each filter first multiplies sample n by
+ * exp(-2 pi j step n / 2^64), n's fraction included. Each filter gives one output channel for each
+ * input channel, the filter varying fastest. */
 typedef enum iqf_fir_method { IQF_FIR_AUTO, IQF_FIR_DIRECT, IQF_FIR_FFT } iqf_fir_method;
 
 typedef struct iqf_fir {
-    const float *taps; /* [filters][length], oldest sample's tap first; pairs if complex */
+    const float *taps; /* oldest sample's tap first; pairs if complex */
     bool complex_taps;
     int filters;
     int length;
     int decim;
-    const uint64_t *steps; /* one a filter, which needs complex taps; or NULL for no mixing */
+    const uint64_t *steps; /* one a filter; or NULL for a single filter that does not mix */
     iqf_fir_method method;
 } iqf_fir;
 
 static inline bool iqf_fir_gives_complex(const iqf_feed *feed, const iqf_fir *fir)
 {
-    return feed->format.is_complex || fir->complex_taps;
+    return feed->format.is_complex || fir->complex_taps || fir->steps;
 }
+
+/* For kernels that mix their outputs in place of their inputs: the same filters with their own
+ * taps, [filters][length]. Release `turned->taps` with free(). */
+iqf_status iqf_fir_turn(const iqf_fir *fir, iqf_fir *turned);
+
+/* resample: item i of the stream is the sum of taps[i * down mod up][k] * window[k]. */
+typedef struct iqf_resample {
+    const float *taps; /* [up][length], oldest sample's tap first; pairs if complex */
+    bool complex_taps;
+    int length;
+    int up, down;
+} iqf_resample;
+
+/* channelize: `size` filters that share real taps and mix by (k - size / 2) / size turns a sample,
+ * with a hop of size / oversample. */
+typedef struct iqf_channelize {
+    const float *taps; /* [depth][size], oldest sample's tap first */
+    int size, depth, oversample;
+} iqf_channelize;
+
+/* fft: item i is the row [channels][bins] of FFT(window * x), as pairs, from low to high frequency.
+ * Real input gives size / 2 + 1 bins. */
+typedef struct iqf_fft {
+    const float *window;
+    int size, hop;
+} iqf_fft;
 
 /* spectrum: item i is |FFT(window * x)|^2. Each `average` items give one row, [channels][bins], of
  * their mean or maximum in dB, from low to high frequency. The last call also writes the short row
@@ -136,6 +185,42 @@ typedef struct iqf_match {
     int32_t channel;
     float score;
 } iqf_match;
+
+/* acquire: item i holds `periods` stretches of `size` samples. For each code and each trial step,
+ * every stretch is mixed by that step and correlated circularly with the code, and the powers of
+ * the stretches are summed. A code gives an iqf_find if its largest sum is at least `threshold`
+ * times its largest more than `guard` samples from that, at any step. */
+typedef struct iqf_acquire {
+    const float *codes; /* [code_count][size] pairs */
+    const int32_t *numbers;
+    int code_count, size, guard;
+    const int32_t *starts; /* of each stretch, within the window */
+    int periods, hop;
+    const uint64_t *steps;
+    const float *dopplers_hz; /* that each step stands for */
+    int step_count;
+    float threshold;
+} iqf_acquire;
+
+typedef struct iqf_find {
+    int64_t index;
+    int32_t channel;
+    int32_t code;
+    float doppler_hz, ratio;
+} iqf_find;
+
+/* ambiguity: item i is the row [delays][2 * side_bins + 1] of 10 log10 |A|^2, where
+ *
+ *     A[d][f] = sum over b of window[b] exp(-2 pi j (f - side_bins) b / batches) c[d][b]
+ *     c[d][b] = sum over n in batch b of conj(r[reference_start + n]) s[echo_start + n + d]
+ *
+ * r is the reference channel, s the other of two, and batch b the `batch` samples from b * batch.
+ */
+typedef struct iqf_ambiguity {
+    const float *window;
+    int reference, reference_start, echo_start;
+    int delays, batch, batches, side_bins;
+} iqf_ambiguity;
 
 /* classify: item i is one frame of complex samples, which gives an iqf_verdict. The frame is
  * scaled to unit power and passed through the layers as [time][channel] values. */

@@ -50,15 +50,21 @@ static double positive_or_nan(const json_t *record, const char *key)
     return value > 0 ? value : NAN;
 }
 
-static bool load(const char *path, iqf_ceilings *c)
+bool ceilings_from_record(const json_t *record, iqf_ceilings *c)
 {
-    json_t *record = json_load_file(path, 0, NULL);
     *c = (iqf_ceilings){
         positive_or_nan(record, "memory_gbs"), positive_or_nan(record, "upload_gbs"),
         positive_or_nan(record, "fp32_gflops"), positive_or_nan(record, "tf32_gflops"),
         positive_or_nan(record, "fp16_gflops")};
-    json_decref(record);
     return !isnan(c->memory_gbs) && !isnan(c->fp32_gflops);
+}
+
+static bool load(const char *path, iqf_ceilings *c)
+{
+    json_t *record = json_load_file(path, 0, NULL);
+    const bool is_usable = ceilings_from_record(record, c);
+    json_decref(record);
+    return is_usable;
 }
 
 /* Without a cache they are merely measured each time, so a failure here is no error. */

@@ -13,4 +13,7 @@ iqf_status ceilings_find(const iqf_device *device, bool measure_again, iqf_ceili
 /* NULL if memory is short. */
 json_t *ceilings_record(const iqf_ceilings *ceilings);
 
+/* False unless it has at least those of memory and FP32. */
+bool ceilings_from_record(const json_t *record, iqf_ceilings *ceilings);
+
 #endif

@@ -58,16 +58,19 @@ void events_lay_out(event_table *table, const node *n, const input *in)
     }
     for (int c = 0; c < column_count(n); c++) {
         const event_column *column = &n->plan.events.columns[c];
-        table->fields[table->count++] =
-            (iqf_field){column->name, column->names ? IQF_FIELD_TEXT : IQF_FIELD_FLOAT};
+        const iqf_field_type type = column->names        ? IQF_FIELD_TEXT
+                                    : column->is_integer ? IQF_FIELD_INTEGER
+                                                         : IQF_FIELD_FLOAT;
+        table->fields[table->count++] = (iqf_field){column->name, type};
     }
 }
 
 static int compare_events(const void *first, const void *second)
 {
     const iqf_event *a = first, *b = second;
-    return a->index != b->index ? (a->index > b->index) - (a->index < b->index)
-                                : a->channel - b->channel;
+    if (a->index != b->index)
+        return a->index > b->index ? 1 : -1;
+    return a->channel != b->channel ? a->channel - b->channel : a->rank - b->rank;
 }
 
 void events_sort(const node *n, void *records, int64_t count)
@@ -79,11 +82,13 @@ static iqf_value decode_column(const event_column *column, const char *record)
 {
     union {
         float real;
-        int32_t choice;
+        int32_t integer;
     } stored;
     memcpy(&stored, record + column->offset, sizeof stored);
-    return column->names ? (iqf_value){.text = column->names->items[stored.choice]}
-                         : (iqf_value){.real = stored.real};
+    if (column->names)
+        return (iqf_value){.text = column->names->items[stored.integer]};
+    return column->is_integer ? (iqf_value){.integer = stored.integer}
+                              : (iqf_value){.real = stored.real};
 }
 
 void events_decode(const event_table *table, const node *n, const event_origin *origin,

@@ -3,6 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "io/sink.h"
+
+enum { MAX_CALL_SAMPLES = 1 << 30 }; /* kernels count in 32 bits */
+
 static void derive_timing(node *n)
 {
     const iqf_stream *in = &n->parent->plan.out;
@@ -10,24 +14,18 @@ static void derive_timing(node *n)
     iqf_stream *out = &plan->out;
     const double hops = plan->group == STAGE_GROUP_ALL ? 0 : (double)plan->group;
     out->start_sample = in->start_sample - plan->delay * in->step_samples;
-    out->step_samples = in->step_samples * (double)plan->hop * hops;
+    out->step_samples = in->step_samples * (double)plan->hop * hops / (double)plan->up;
     if (out->kind == IQF_SAMPLES)
-        out->rate_hz = in->rate_hz / (double)plan->hop;
+        out->rate_hz = in->rate_hz * (double)plan->up / (double)plan->hop;
     n->reach = n->parent->reach + (double)(plan->window + plan->hop) * in->step_samples;
 }
 
-static iqf_status plan_node(node *n, const settings *options)
+static iqf_status plan_node(node *n)
 {
     const iqf_stream *in = &n->parent->plan.out;
-    if (in->kind != IQF_SAMPLES)
-        return IQF_REFUSE("it reads samples, but %s gives %s; to run both on the same samples, "
-                          "branch in a YAML pipeline",
-                          n->parent->id, kind_name(in->kind));
-    n->state = iqf_calloc(1, n->type->state_size);
-    if (!n->state)
-        return IQF_FAILED;
-    IQF_TRY(options_parse(n->type->options, options, n->state));
-    n->plan = (stage_plan){.window = 1, .hop = 1, .group = 1, .out = *in};
+    n->parent->has_children = true;
+    n->plan =
+        (stage_plan){.window = 1, .hop = 1, .up = 1, .group = 1, .out = *in, .events.per_item = 1};
     n->plan.out.kind = n->type->output;
     IQF_TRY(n->type->plan(n->state, in, &n->plan));
     n->format = (iqf_format){IQF_F32, n->plan.out.is_complex};
@@ -35,12 +33,29 @@ static iqf_status plan_node(node *n, const settings *options)
     return IQF_OK;
 }
 
-static iqf_status add_node(graph *g, const part *stage, node *parent)
+static iqf_status add_steps(graph *g, const part *stage, node *parent)
 {
+    if (parent->plan.out.kind != IQF_SAMPLES)
+        return IQF_REFUSE("it reads samples, but %s gives %s; to run both on the same samples, "
+                          "branch in a YAML pipeline",
+                          parent->id, kind_name(parent->plan.out.kind));
     node *n = &g->nodes[g->count++];
-    *n = (node){.id = stage->id, .type = stage->type, .parent = parent};
-    parent->has_children = true;
-    return iqf_within(plan_node(n, &stage->options), "stage %s", n->id);
+    *n = (node){stage->id, stage->type, iqf_calloc(1, stage->type->state_size), .parent = parent};
+    if (!n->state)
+        return IQF_FAILED;
+    IQF_TRY(options_parse(n->type->options, &stage->options, n->state));
+    IQF_TRY(plan_node(n));
+    for (; n->plan.next.type; n++) {
+        g->nodes[g->count++] = (node){stage->id, n->plan.next.type, n->plan.next.state, .parent = n,
+                                      .is_later_step = true};
+        IQF_TRY(plan_node(n + 1));
+    }
+    return IQF_OK;
+}
+
+static iqf_status add_stage(graph *g, const part *stage, node *parent)
+{
+    return iqf_within(add_steps(g, stage, parent), "stage %s", stage->id);
 }
 
 static bool input_is_written(const recipe *r)
@@ -53,7 +68,7 @@ static bool input_is_written(const recipe *r)
 
 iqf_status graph_plan(graph *g, const recipe *r, const input *in, const iqf_stream *stream)
 {
-    g->nodes = iqf_calloc(r->stage_count + 2, sizeof *g->nodes);
+    g->nodes = iqf_calloc((size_t)r->stage_count * MAX_STAGE_STEPS + 2, sizeof *g->nodes);
     if (!g->nodes)
         return IQF_FAILED;
     node *root = &g->nodes[g->count++];
@@ -64,24 +79,26 @@ iqf_status graph_plan(graph *g, const recipe *r, const input *in, const iqf_stre
     const bool direct = iqf_format_is_direct(root->format) && stream->channels == 1 &&
                         how.gain == 1 && !how.swap_iq && !in->may_have_gaps;
     if ((!direct && r->stage_count > 0) || input_is_written(r)) {
-        IQF_TRY(add_node(g, &(part){.id = "unpack", .type = &unpack_stage}, root));
+        IQF_TRY(add_stage(g, &(part){.id = "unpack", .type = &unpack_stage}, root));
         *(iqf_unpack *)g->nodes[1].state = how;
     }
     g->first_stage = g->count;
     for (int i = 0; i < r->stage_count; i++) {
         const int from = r->stages[i].from;
         IQF_TRY(
-            add_node(g, &r->stages[i], from == FROM_INPUT && direct ? root : graph_node(g, from)));
+            add_stage(g, &r->stages[i], from == FROM_INPUT && direct ? root : graph_node(g, from)));
     }
     return IQF_OK;
 }
 
 void graph_free(graph *g)
 {
-    for (int i = 1; i < g->count; i++) {
+    for (int i = g->count - 1; i > 0; i--) {
         node *n = &g->nodes[i];
         if (n->op)
             n->op->destroy(n->op);
+        if (n->is_later_step)
+            continue;
         if (n->state && n->type->release)
             n->type->release(n->state);
         if (n->state)
@@ -94,7 +111,11 @@ void graph_free(graph *g)
 
 node *graph_node(const graph *g, int from)
 {
-    return &g->nodes[g->first_stage + from];
+    node *n = &g->nodes[g->first_stage - 1];
+    for (int stage = 0; stage <= from; stage++)
+        for (n++; n->plan.next.type;)
+            n++;
+    return n;
 }
 
 int64_t graph_reach(const graph *g)
@@ -109,15 +130,18 @@ static void size_node(node *n, int in_flight)
 {
     const stage_plan *plan = &n->plan;
     const iqf_stream *out = &plan->out;
-    n->max_items = iqf_ceil_div(n->parent->edge.max_count + plan->tail, plan->hop);
+    n->max_items =
+        IQF_MIN(iqf_ceil_div((n->parent->edge.max_count + plan->tail) * plan->up, plan->hop),
+                MAX_CALL_SAMPLES);
     /* A block can finish a group that an earlier one began, and the last can leave a short one. */
     const int64_t outputs = iqf_ceil_div(n->max_items - 1, plan->group) + 1;
     if (out->kind == IQF_SAMPLES) {
         n->edge = (edge){iqf_format_bytes(n->format), out->channels, outputs};
     } else if (out->kind == IQF_FRAMES) {
-        n->edge = (edge){out->channels * out->bins * sizeof(float), 1, outputs};
+        n->edge = (edge){stream_row_floats(out) * sizeof(float), 1, outputs};
     } else {
-        n->event_room = out->channels * iqf_ceil_div(n->max_items, plan->events.spacing);
+        n->event_room = out->channels * plan->events.per_item *
+                        iqf_ceil_div(n->max_items, plan->events.spacing);
         n->edge = (edge){sizeof(iqf_queue) + n->event_room * plan->events.record_bytes, 1, 1};
     }
     n->edge.in_flight = n->is_delivered ? in_flight : 0;
@@ -143,6 +167,8 @@ size_t graph_size(graph *g, int64_t block, int in_flight)
 static iqf_status open_node(node *n, iqf_device *device)
 {
     const iqf_feed feed = {n->parent->format, n->parent->plan.out.channels, n->max_items};
+    if (n->max_items == MAX_CALL_SAMPLES)
+        return IQF_REFUSE("one block would give 2^30 samples or more; use a smaller block");
     IQF_TRY(edge_allocate(&n->edge, device, false));
     return n->type->open(n->state, device, &feed, &n->op);
 }

@@ -12,6 +12,7 @@ struct node {
     void *state;
     stage_plan plan;
     node *parent;
+    bool is_later_step; /* of the stage that its parent, the node before it, belongs to */
     bool has_children;
     bool is_delivered; /* an output takes its results */
 
@@ -28,7 +29,8 @@ struct node {
 typedef struct graph {
     node *nodes; /* the input first, and each node after its parent */
     int count;
-    int first_stage; /* the node of the recipe's stage 0; unpack, if needed, comes before it */
+    int first_stage; /* the first node of the recipe's stage 0; unpack, if needed, comes before it
+                      */
     iqf_device *device;
 } graph;
 

@@ -23,7 +23,7 @@ static iqf_status list_files_read(const job *j, const recipe *r, text_list *file
     for (const part *stage = r->stages; stage < r->stages + r->stage_count; stage++) {
         for (const option_spec *spec = stage->type->options; spec && spec->name; spec++) {
             const char *path = settings_get(&stage->options, spec->name);
-            if (spec->type == OPTION_FILE && path)
+            if (path && option_names_file(spec, path))
                 IQF_TRY(text_list_add(files, path));
         }
     }
@@ -51,7 +51,8 @@ static iqf_status open_device(job *j, const recipe *r)
         .name = converting ? "cpu" : options->device,
         .threads = (int)IQF_MAX(options->threads, 0),
         .limit_bytes = isnan(options->memory_bytes) ? 0 : (size_t)options->memory_bytes,
-        .guarded = options->guard};
+        .guarded = options->guard,
+        .is_small = options->small_gpu};
     if (converting)
         iqf_log(IQF_LOG_NOTE, "device: cpu, since there is no stage to run");
     return device_open(&request, &j->device);

@@ -19,22 +19,32 @@ void meters_free(meters *m)
     m->stages = NULL;
 }
 
-iqf_status meters_add_pass(meters *m, const graph *g, const pass *p)
+/* Adds the stage whose steps are the nodes from `first` to before `end`. */
+static iqf_status add_stage(stage_meter *meter, const graph *g, const pass *p, int first, int end)
 {
-    for (int i = 1; i < g->count; i++) {
-        const node *parent = g->nodes[i].parent;
-        const step *s = &p->steps[i];
-        stage_meter *meter = &m->stages[i];
-        meter->samples += p->steps[parent - g->nodes].span.count * parent->plan.out.channels;
-        if (!s->ran)
-            continue;
-        double seconds;
-        IQF_TRY(g->device->kernels->mark_interval(p->steps[i - 1].mark, s->mark, &seconds));
-        histogram_add(&meter->time, seconds);
-        meter->busy_s += seconds;
+    const node *parent = g->nodes[first].parent;
+    meter->samples += p->steps[parent - g->nodes].span.count * parent->plan.out.channels;
+    if (!p->steps[first].ran)
+        return IQF_OK;
+    double seconds;
+    IQF_TRY(g->device->kernels->mark_interval(p->steps[first - 1].mark, p->steps[end - 1].mark,
+                                              &seconds));
+    histogram_add(&meter->time, seconds);
+    meter->busy_s += seconds;
+    for (const step *s = p->steps + first; s < p->steps + end; s++) {
         meter->cost.flops += s->cost.flops;
         meter->cost.bytes += s->cost.bytes;
         meter->cost.launches += s->cost.launches;
+    }
+    return IQF_OK;
+}
+
+iqf_status meters_add_pass(meters *m, const graph *g, const pass *p)
+{
+    for (int first = 1, end; first < g->count; first = end) {
+        for (end = first + 1; end < g->count && g->nodes[end].is_later_step;)
+            end++;
+        IQF_TRY(add_stage(&m->stages[first], g, p, first, end));
     }
     return IQF_OK;
 }

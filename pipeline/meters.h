@@ -27,10 +27,11 @@ typedef struct block_record {
 
 /* All zero is nothing measured. */
 typedef struct meters {
-    stage_meter *stages; /* one a node */
+    stage_meter *stages; /* one a node; a stage of several steps uses that of its first */
     int64_t samples;     /* that the input gave, so without its gaps */
     flaw_log flaws;
     double elapsed_s;
+    double energy_j; /* that the device used in that time; 0 unless it was measured */
     bool finished;
     double busy_s[CHORE_COUNT]; /* this and each stage's fade, so that they tell of the present */
     double faded_at_s;

@@ -28,7 +28,8 @@ static iqf_status make_silence(outlet *o)
     o->silence = iqf_calloc(floats, sizeof(float));
     if (!o->silence)
         return IQF_FAILED;
-    for (size_t i = 0; o->stream.kind == IQF_FRAMES && i < floats; i++)
+    const bool holds_levels = o->stream.kind == IQF_FRAMES && !o->stream.has_complex_bins;
+    for (size_t i = 0; holds_levels && i < floats; i++)
         o->silence[i] = 10 * log10f(IQF_POWER_FLOOR);
     return IQF_OK;
 }

@@ -1,5 +1,6 @@
 #include "pipeline/pass.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 iqf_status pass_create(pass *p, const graph *g)
@@ -21,11 +22,20 @@ void pass_destroy(pass *p, const graph *g)
     *p = (pass){0};
 }
 
+/* An index times a resampling factor can pass 64 bits, though their quotient by another does not.
+ */
+typedef __int128 wide;
+
+/* Items whose window starts before sample `limit` - lead. */
+static int64_t items_before(const stage_plan *plan, int64_t limit)
+{
+    return limit <= 0 ? 0 : (int64_t)(((wide)limit * plan->up - 1) / plan->hop) + 1;
+}
+
 /* Items whose whole window lies within the first `samples` samples and the zeros round them. */
 static int64_t items_within(const stage_plan *plan, int64_t samples, bool last)
 {
-    const int64_t spare = plan->lead + samples + (last ? plan->tail : 0) - plan->window;
-    return spare < 0 ? 0 : spare / plan->hop + 1;
+    return items_before(plan, plan->lead + samples + (last ? plan->tail : 0) - plan->window + 1);
 }
 
 static iqf_work describe_work(const node *n, const step *in, const span *out, bool last)
@@ -38,7 +48,7 @@ static iqf_work describe_work(const node *n, const step *in, const span *out, bo
         .in_count = history + in->span.count,
         .in_index = in->first_index + oldest,
         .in_fraction = (int32_t)(in->first_fraction * INT32_MAX),
-        .start = n->done * n->plan.hop - n->plan.lead - oldest,
+        .start = (int64_t)((wide)n->done * n->plan.hop / n->plan.up) - n->plan.lead - oldest,
         .items = items_within(&n->plan, in->span.before + in->span.count + in->span.silent, last) -
                  n->done,
         .done = n->done,
@@ -111,11 +121,13 @@ static iqf_status take_silence(node *n, iqf_work work, step *s)
 static iqf_status enqueue_node(node *n, iqf_device *device, const pass *p, const step *in, step *s)
 {
     const int64_t hop = n->plan.hop;
+    const wide first = (wide)in->first_index * n->plan.up;
+    const double beyond =
+        ((double)(first % hop) + in->first_fraction * (double)n->plan.up) / (double)hop;
     *s = (step){.span = edge_next(&n->edge),
-                .first_index = in->first_index / hop,
-                .first_fraction =
-                    ((double)(in->first_index % hop) + in->first_fraction) / (double)hop,
-                .zeros_from = iqf_ceil_div(in->zeros_from + n->plan.lead, hop),
+                .first_index = (int64_t)(first / hop) + (int64_t)beyond,
+                .first_fraction = beyond - floor(beyond),
+                .zeros_from = items_before(&n->plan, in->zeros_from + n->plan.lead),
                 .mark = s->mark};
     const iqf_work work = describe_work(n, in, &s->span, p->last);
     s->done = n->done + work.items;

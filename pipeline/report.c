@@ -31,10 +31,6 @@ static json_t *json_total(double total)
 
 static json_t *report_stage(const node *n, const stage_meter *m, const iqf_ceilings *ceilings)
 {
-    static const char *const units[] = {[IQF_UNIT_CPU] = "cpu",
-                                        [IQF_UNIT_FP32] = "fp32",
-                                        [IQF_UNIT_TENSOR_TF32] = "tensor-tf32",
-                                        [IQF_UNIT_TENSOR_FP16] = "tensor-fp16"};
     const iqf_cost cost = {round(m->cost.flops), round(m->cost.bytes), m->cost.launches};
     const placement p = roofline_place(ceilings, n->op->unit, &cost, m->time.total_s);
     /* clang-format off */
@@ -44,7 +40,7 @@ static json_t *report_stage(const node *n, const stage_meter *m, const iqf_ceili
         "id", n->id,
         "type", n->type->name,
         "kernel", n->op->kernel,
-        "unit", units[n->op->unit],
+        "unit", unit_names[n->op->unit],
         "calls", (json_int_t)m->time.count,
         "samples", (json_int_t)m->samples,
         "time_ms",
@@ -116,7 +112,7 @@ json_t *report_run(const job *j)
     const bool length_known = j->input.length < INT64_MAX;
     /* clang-format off */
     return json_pack(
-        "{s:i, s:b, s:I, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:I, s:o, s:f, s:I, s:I, s:f, s:s, s:I, s:I}",
+        "{s:i, s:b, s:I, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:I, s:o, s:f, s:I, s:I, s:f, s:s, s:I, s:I, s:I, s:o}",
         "schema", SCHEMA,
         "final", m->finished,
         "samples", (json_int_t)m->samples,
@@ -136,7 +132,9 @@ json_t *report_run(const job *j)
         "tensor_flop_share", tensor_flop_share(&j->graph, m),
         "bottleneck", find_bottleneck(&j->graph, m),
         "block", (json_int_t)j->graph.nodes[0].edge.max_count,
-        "device_bytes", (json_int_t)j->device->used_bytes);
+        "device_bytes", (json_int_t)j->device->used_bytes,
+        "input_bytes", (json_int_t)(m->samples * j->graph.nodes[0].edge.element_bytes),
+        "energy_j", m->energy_j > 0 ? json_real(m->energy_j) : json_null());
     /* clang-format on */
 }
 
@@ -144,8 +142,9 @@ json_t *report_all(const job *j)
 {
     json_t *stages = json_array();
     for (int i = 1; i < j->graph.count; i++)
-        json_list_add(&stages,
-                      report_stage(&j->graph.nodes[i], &j->meters.stages[i], &j->ceilings));
+        if (!j->graph.nodes[i].is_later_step)
+            json_list_add(&stages,
+                          report_stage(&j->graph.nodes[i], &j->meters.stages[i], &j->ceilings));
     return json_pack("{s:o, s:o, s:o}", "device", report_device(j->device, &j->ceilings), "run",
                      report_run(j), "stages", stages);
 }

@@ -11,6 +11,12 @@ typedef struct placement {
     const char *bound; /* "memory", "compute" or "launch" */
 } placement;
 
+/* By iqf_unit, ending with NULL. */
+extern const char *const unit_names[];
+
+/* NaN for a unit that the device lacks. */
+double roofline_unit_gflops(const iqf_ceilings *ceilings, iqf_unit unit);
+
 placement roofline_place(const iqf_ceilings *ceilings, iqf_unit unit, const iqf_cost *cost,
                          double seconds);
 

@@ -12,7 +12,7 @@ typedef struct run_options {
     int64_t threads, block;
     double memory_bytes, rotate_s;
     int mapped;
-    bool overwrite, guard;
+    bool overwrite, guard, small_gpu;
 } run_options;
 
 extern const option_spec run_option_table[];

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "kernels/device.h"
@@ -24,6 +25,14 @@ static iqf_status load_input(job *j, span *whole)
     return IQF_OK;
 }
 
+/* The counter moves about ten times a second, so it says nothing of a shorter time. */
+#define LEAST_METERED_S 0.5
+
+static double energy_so_far(iqf_device *device)
+{
+    return device->kernels->energy ? device->kernels->energy(device) : NAN;
+}
+
 static int compare_seconds(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -41,15 +50,19 @@ static iqf_status time_passes(job *j, pass *passes, int count, double *times)
         passes[i].steps[0].span = whole;
         passes[i].last = true;
     }
+    const double before_j = energy_so_far(j->device);
     for (int i = 0; i < count; i++)
         IQF_TRY(pass_enqueue(&passes[i], g));
     IQF_TRY(j->device->kernels->drain(j->device, IQF_LANE_COMPUTE));
+    const double pass_j = (energy_so_far(j->device) - before_j) / count;
     for (const pass *p = passes + WARM_UP_PASSES; p < passes + count; p++, times++) {
         IQF_TRY(j->device->kernels->mark_interval(p->steps[0].mark, pass_end(p, g), times));
         IQF_TRY(meters_add_pass(&j->meters, g, p));
         j->meters.samples += whole.count;
         j->meters.elapsed_s += *times;
     }
+    if (j->meters.elapsed_s >= LEAST_METERED_S && pass_j > 0)
+        j->meters.energy_j = pass_j * (count - WARM_UP_PASSES);
     j->meters.finished = true;
     return device_check_guards(j->device);
 }

@@ -3,69 +3,15 @@
 A check takes a Trial and the case's options. A new stage needs an entry in STAGES.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import reference
-from samples import encode, noise, read_events, read_power, read_samples, rms, write_model
-
-RATE = 1_000_000
-TOLERANCE = 1e-5
-PAST_32_BITS = 2**32 + 12_345
-
-
-@dataclass
-class Case:
-    options: dict = field(default_factory=dict)
-    length: int = 20_011
-    format: str = "cf32"
-    channels: int = 1
-    first: int = 0
-    blocks: tuple = (None, 4099, 61)
-
-    def __str__(self):
-        options = [f"{key}={value}" for key, value in self.options.items()]
-        source = f"{self.format}x{self.channels}x{self.length}" + "-far" * (self.first > 0)
-        return "-".join([*options, source]).replace(" ", "")
-
-
-class Trial:
-    """One case's input on disk, and its runs at each block size."""
-
-    def __init__(self, stage, case, run, folder):
-        self.stage, self.case, self.run, self.folder = stage, case, run, folder
-        self.rng = np.random.default_rng(case.length)
-        self.signal = noise(self.rng, case.channels, case.length)
-
-    def samples(self):
-        """Writes `signal` as the input, and gives its exact values."""
-        codes, exact = encode(self.signal, self.case.format)
-        with (self.folder / "input").open("wb") as file:
-            file.seek(self.case.first * codes[0].nbytes)  # a hole
-            file.write(codes.tobytes())
-        return exact
-
-    def vector(self, count, is_complex):
-        values = noise(self.rng, count)
-        values = values if is_complex else values.real
-        np.save(self.folder / "vector.npy", values)
-        return values, self.folder / "vector.npy"
-
-    def results(self, extension, read, **options):
-        case, output = self.case, self.folder / f"output.{extension}"
-        chain = " ".join([self.stage, *(f"{key}={value}" for key, value in options.items())])
-        flags = [f"--format={case.format}", f"--channels={case.channels}", f"--rate={RATE}"]
-        flags += [f"--skip={case.first}us", "--guard", "--overwrite", "--quiet"]
-        for block in case.blocks:
-            blocking = [f"--block={block}"] if block else []
-            self.run(self.folder / "input", chain, "-o", output, *flags, *blocking)
-            yield read(output)
-
-
-def assert_close(found, expected, allowance=0):
-    assert found.shape == expected.shape
-    assert np.iscomplexobj(found) == np.iscomplexobj(expected)
-    assert rms(found - expected) <= TOLERANCE * rms(expected) + allowance
+import reference_search
+from samples import read_bins, read_events, read_power, read_samples, write_model
+from scipy import signal
+from trials import PAST_32_BITS, RATE, Case, assert_close, assert_events, everywhere
 
 
 def check_magnitude(trial):
@@ -80,7 +26,7 @@ def check_filter(trial, formula, count=None, complex_taps=False, **options):
     if count:
         taps, options["taps"] = trial.vector(count, complex_taps)
     for found in trial.results("npy", read_samples, save_taps=saved, **options):
-        h = taps if count else np.load(saved).astype(float)
+        h = taps if count else np.load(saved) + np.float64(0)
         assert_close(found, formula(x, h, options.get("decim", 1)))
 
 
@@ -95,21 +41,88 @@ def check_ddc(trial, offsets, **options):
     check_filter(trial, formula, offset=",".join(map(str, offsets)), **options)
 
 
+def check_resample(trial, ratio=None, **options):
+    """`ratio` is the (up, down) that a `rate` must come to."""
+    up, down = ratio or (options.get("up", 1), options.get("down", 1))
+    check_filter(trial, lambda x, taps, _: reference.resample(x, taps, up, down), **options)
+
+
+def check_channelize(trial, channels, oversample=1, **options):
+    offsets = [Fraction((k - channels // 2) * RATE, channels) for k in range(channels)]
+
+    def formula(x, taps, _):
+        return reference.ddc(x, RATE, offsets, taps, channels // oversample, trial.case.first)
+
+    check_filter(trial, formula, channels=channels, oversample=oversample, **options)
+
+
+def check_demod(trial, **options):
+    if options["mode"] in ("usb", "lsb", "cw"):
+        pitch = options.get("pitch", 700) * (options["mode"] == "cw")
+
+        def formula(x, taps, _):
+            return reference.ddc(x, RATE, [-pitch], taps, 1, trial.case.first).real
+
+        return check_filter(trial, formula, **options)
+    expected = reference.demod(trial.samples(), RATE, **options)
+    for found in trial.results("npy", read_samples, **options):
+        assert_close(found, expected)
+    return None
+
+
+def check_mend(trial, **options):
+    """The input has every flaw, and a loud stretch that must leave no trace."""
+    x = trial.signal
+    x.imag = 0.9 * x.imag + 0.1 * x.real
+    x *= 0.05
+    x[:, 40:50] *= 40
+    x[:, 311::487] *= 30
+    x += 0.004 - 0.002j
+    expected = getattr(reference, trial.stage)(trial.samples(), **options)
+    for found in trial.results("npy", read_samples, **options):
+        assert_close(found, expected)
+
+
+def check_fft(trial, **options):
+    expected = reference.fft(trial.samples(), **options)
+    for found in trial.results("npy", read_bins, **options):
+        assert_close(found, expected)
+
+
+def check_ambiguity(trial, **options):
+    turn = np.exp(2j * np.pi * options["doppler"] / 2 / RATE * np.arange(trial.case.length))
+    trial.signal[1] = 0.7 * trial.signal[1] + 0.3 * np.roll(trial.signal[0], 3) * turn
+    expected = reference_search.ambiguity(trial.samples(), RATE, **options)
+    assert len(expected) or trial.case.length < 10
+    for found in trial.results("npy", read_power, **options):
+        assert_close(found.reshape(expected.shape), expected)
+
+
+def check_acquire(trial, prns=None, degree=None, chips=None, **options):
+    """The code is GPS, an m-sequence or random. The first one is also planted in the input."""
+    if prns:
+        codes = {prn: reference_search.gps_code(prn) for prn in prns}
+        code = "gps-ca:" + ",".join(map(str, prns))
+    elif degree:
+        codes, code = {1: 1 - 2.0 * signal.max_len_seq(degree)[0]}, f"mseq:{degree}"
+    else:
+        values, code = trial.vector(chips, True)
+        codes = {1: values}
+    planted, n = next(iter(codes.values())), np.arange(trial.case.length)
+    planted = planted[(n * options["chip_rate"] // RATE - 5) % len(planted)]
+    shift = options.get("offset", 0) + options["step"]
+    trial.signal += 0.2 * planted / np.abs(planted).max() * np.exp(2j * np.pi * shift * n / RATE)
+    expected = reference_search.acquire(trial.samples(), RATE, codes, **options)
+    assert expected or trial.case.length < 10
+    for found in trial.results("jsonl", read_events, code=code, **options):
+        assert_events(trial, found, expected, "code", "doppler_hz", "ratio")
+
+
 def check_spectrum(trial, **options):
     trial.signal += 0.05 * np.exp(0.7j * np.arange(trial.case.length))
     expected = reference.spectrum(trial.samples(), RATE, **options)
     for found in trial.results("npy", read_power, **options):
         assert_close(found, expected)
-
-
-def assert_events(trial, found, expected, *fields):
-    """`expected` holds (index, channel, *fields), of which the last is a number."""
-    exact = [
-        (e["sample"] - trial.case.first, e.get("channel", 0), *(e[f] for f in fields[:-1]))
-        for e in found
-    ]
-    assert exact == [row[:-1] for row in expected]
-    assert_close(np.array([e[fields[-1]] for e in found]), np.array([r[-1] for r in expected]))
 
 
 def check_correlate(trial, count, threshold, complex_template=True):
@@ -136,20 +149,12 @@ def check_classify(trial, shipped=False):
         assert_events(trial, found, expected, "label", "family", "confidence")
 
 
-def everywhere(options, formats=("ci16", "cu8", "ci8", "rf32", "ri8", "cf64", "cu16_be")):
-    """The cases that every stage must pass."""
-    return [
-        Case(options),
-        *(Case(options, 5003, name, blocks=(None, 997)) for name in formats),
-        Case(options, 5003, "ci16", channels=3),
-        Case(options, 5003, "cu8", first=PAST_32_BITS),
-        Case(options, 701, blocks=(1, 2, 700)),
-        Case(options, 1, blocks=(None,)),
-        Case(options, 9, blocks=(None, 4)),
-    ]
-
-
 LONG = {"length": 300_007, "format": "ci16", "blocks": (None, 70_001)}
+
+COMPLEX = ("ci16", "cu8", "ci8", "cf64")
+SEARCH = {"chip_rate": RATE // 2, "offset": 200_000, "doppler": 4000, "step": 2000, "periods": 3}
+SEARCH |= {"threshold": 1}
+MAP = {"delays": 9, "doppler": 20_000, "interval": 0.0003}
 
 STAGES = {
     "magnitude": (check_magnitude, [*everywhere({}), Case(**LONG)]),
@@ -169,6 +174,11 @@ STAGES = {
             Case({"count": 30_000}, 1500, blocks=(None, 499)),
             Case({"cutoff": "100k", "transition": "20k", "atten": 90, "decim": 4}),
             Case({"decim": 10}, format="rf32"),
+            Case({"decim": 48}, format="rf32", channels=2),
+            *(Case({"count": n, "method": "fft"}, **LONG) for n in (3840, 3841, 16_385, 16_386)),
+            Case({"count": 65_537, "complex_taps": True}, 600_011, blocks=(None, 290_001)),
+            Case({"count": 5000, "method": "fft"}, 70_001, "rf32", 2, blocks=(None, 9973)),
+            *(Case({"count": 8 * d + 1, "decim": d, "method": "direct"}) for d in (3, 7, 64, 400)),
         ],
     ),
     "ddc": (
@@ -183,6 +193,90 @@ STAGES = {
             Case({"offsets": [-200_000], "count": 33, "complex_taps": True}),
             Case({"offsets": range(-400_000, 400_000, 21_000), "decim": 12}, 5003),
             Case({"offsets": [-77_777.7], "decim": 250}, **LONG),
+            Case({"offsets": range(-450_000, 450_000, 3000), "decim": 100}, blocks=(None, 4099)),
+            Case({"offsets": [1e5, -3e5], "decim": 48}, channels=2, first=PAST_32_BITS),
+            Case({"offsets": [31_415.9], "decim": 24_000}, 3_000_017, "ci8", blocks=(None, 70_001)),
+            Case({"offsets": [1e5, -77.7], "count": 4500, "decim": 3, "method": "fft"}, **LONG),
+            Case({"offsets": [1e5], "count": 129, "decim": 16}, **LONG),
+        ],
+    ),
+    "resample": (
+        check_resample,
+        [
+            *everywhere({"up": 3, "down": 7, "count": 50}),
+            *everywhere({"up": 5, "down": 2, "count": 23, "complex_taps": True}, ["rf32"]),
+            Case({"up": 4, "down": 6, "count": 3}),
+            Case({"up": 7}, 3001),
+            Case({"down": 40}),
+            Case({"rate": "44.1k", "ratio": (441, 10_000)}, **LONG),
+            Case({"up": 1000, "down": 999}),
+            Case({"up": 2, "down": 3001, "count": 40_000}, **LONG),
+        ],
+    ),
+    "channelize": (
+        check_channelize,
+        [
+            *everywhere({"channels": 16, "depth": 3}),
+            *everywhere({"channels": 6, "oversample": 2, "count": 31}, ["rf32", "cu8"]),
+            *(
+                Case({"channels": size, "oversample": over}, 9001, blocks=(None, 1999))
+                for size in (2, 32, 64, 100, 128, 256, 512, 1024)
+                for over in (1, 2)
+            ),
+            Case({"channels": 7, "depth": 21}, first=PAST_32_BITS),
+            Case({"channels": 32, "depth": 21, "oversample": 2}, first=PAST_32_BITS),
+            *(Case({"channels": size}, **LONG) for size in (5, 16)),
+        ],
+    ),
+    "demod": (
+        check_demod,
+        [
+            *everywhere({"mode": "fm", "deviation": 75_000}, COMPLEX),
+            Case({"mode": "usb", "bandwidth": 100_000}, 60_001, "cu8", 2, blocks=(None, 4099)),
+            Case({"mode": "fm", "deemphasis": 50e-6}),
+            Case({"mode": "am"}, **LONG),
+            Case({"mode": "am"}, channels=2),
+            Case({"mode": "lsb"}, **LONG),
+            Case({"mode": "cw", "pitch": 60_000, "bandwidth": 50_000}, first=PAST_32_BITS, **LONG),
+        ],
+    ),
+    "dcblock": (
+        check_mend,
+        [
+            *everywhere({"length": 100}),
+            *(Case({"length": n}, **LONG) for n in (2, 4096, 8192, 100_003, 2**20)),
+        ],
+    ),
+    "balance": (check_mend, [*everywhere({"length": 300}, COMPLEX), Case(**LONG)]),
+    "blank": (check_mend, [*everywhere({"length": 200, "threshold": 11}), Case(**LONG)]),
+    "fft": (
+        check_fft,
+        [
+            *everywhere({"size": 256, "overlap": 0.5, "window": "hann", "scale": "amplitude"}),
+            *everywhere({"size": 131}, ["rf32", "ci16"]),
+            *(Case({"size": 2**n}) for n in (1, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13)),
+            *(Case({"size": n, "overlap": 0.75}, **LONG) for n in (64, 1000, 4096, 2**17)),
+        ],
+    ),
+    "acquire": (
+        check_acquire,
+        [
+            *everywhere({"degree": 5, **SEARCH}),
+            *(Case({"chips": n, **SEARCH}, 30_011) for n in (128, 256, 512, 1024, 2048, 4096)),
+            Case({**SEARCH, "prns": [3, 7, 32], "chip_rate": 249_756}, **LONG),
+            Case({**SEARCH, "prns": range(1, 33), "chip_rate": 333_333, "threshold": 1.5}),
+            Case({**SEARCH, "degree": 9, "step": 50, "doppler": 10_000}, channels=2),
+            Case({**SEARCH, "degree": 16, "doppler": 0, "step": 1e-3, "periods": 1}, **LONG),
+        ],
+    ),
+    "ambiguity": (
+        check_ambiguity,
+        [
+            *(replace(case, channels=2) for case in everywhere(MAP)),
+            Case({**MAP, "earliest": -5, "reference": 1, "window": "boxcar"}, channels=2),
+            Case({**MAP, "earliest": -700, "delays": 300}, 3001, channels=2),
+            Case({**MAP, "earliest": 2, "doppler": 400_000}, 3001, channels=2),
+            Case({"delays": 70, "doppler": 50, "interval": 0.1}, channels=2, **LONG),
         ],
     ),
     "spectrum": (
@@ -218,7 +312,7 @@ STAGES = {
     "classify": (
         check_classify,
         [
-            *everywhere({}, ["ci16", "cu8", "ci8", "cf64"]),
+            *everywhere({}, COMPLEX),
             Case({"shipped": True}, 9001, "ci16", channels=2, blocks=(None, 1500)),
         ],
     ),

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import reference
-from conformance import assert_close
 from recordings import core, write_sigmf
 from samples import encode, noise, read_events, read_power, read_samples
+from trials import assert_close
 
 RATE = 48_000
 

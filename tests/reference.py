@@ -25,9 +25,58 @@ def fir(x, taps, decim=1):
 def ddc(x, rate, offsets, taps, decim=1, first=0):
     """`first` is the index of x[:, 0], whose phase is worked out exactly."""
     n = np.arange(x.shape[1])
-    turns = [float(Fraction(f) * first / Fraction(rate) % 1) + f * n / rate for f in offsets]
+    turns = [float(Fraction(f) * first / Fraction(rate) % 1) + float(f) * n / rate for f in offsets]
     mixed = x[:, None, :] * np.exp(-2j * np.pi * np.array(turns))
     return fir(mixed.reshape(-1, x.shape[1]), taps, decim)
+
+
+def resample(x, taps, up, down):
+    count = -(-x.shape[1] * up // down)
+    return signal.upfirdn(np.pad(taps, (0, up)), x, up, down)[:, :count]
+
+
+def moving_mean(x, length):
+    """Of the `length` values that end with each, or of all so far."""
+    sums = np.cumsum(x, 1, np.clongdouble if np.iscomplexobj(x) else np.longdouble)
+    sums[:, length:] -= sums[:, :-length].copy()
+    return (sums / np.minimum(np.arange(x.shape[1]) + 1, length)).astype(x.dtype)
+
+
+def dcblock(x, length=8192):
+    return x - moving_mean(x, length)
+
+
+def balance(x, length=65536):
+    ii, qq, iq = (moving_mean(v, length) for v in (x.real**2, x.imag**2, x.real * x.imag))
+    with np.errstate(all="ignore"):
+        leak = iq / ii
+        gain = np.sqrt(qq / ii - leak**2)
+        plausible = (np.abs(leak) <= 0.5) & (gain >= 0.5) & (gain <= 2)
+        return x.real + 1j * np.where(plausible, (x.imag - leak * x.real) / gain, x.imag)
+
+
+def blank(x, threshold=15, length=8192):
+    power = np.abs(x) ** 2
+    return np.where(power > 10 ** (threshold / 10) * moving_mean(power, length), 0, x)
+
+
+def demod(x, rate, mode, deviation=None, deemphasis=None):
+    """The modes that have no designed filter."""
+    if mode == "am":
+        return dcblock(np.abs(x), round(0.1 * rate))
+    steps = np.angle(x * np.conj(np.pad(x, [(0, 0), (1, 0)])[:, :-1]) + 0j)
+    audio = steps * rate / (2 * np.pi * (deviation or rate / 2))
+    pole = np.exp(-1 / (deemphasis * rate)) if deemphasis else 0
+    return signal.lfilter([1 - pole], [1, -pole], audio)
+
+
+def fft(x, size=1024, window="boxcar", overlap=0, scale="none"):
+    """As [row, channel, bin]."""
+    weights = signal.get_window(window, size)
+    starts = range(0, x.shape[1] - size + 1, size - int(overlap * size))
+    frames = np.array([x[:, i : i + size] for i in starts], x.dtype).reshape(-1, len(x), size)
+    frames = frames * weights / (weights.sum() if scale == "amplitude" else 1)
+    return np.fft.fftshift(np.fft.fft(frames), 2) if np.iscomplexobj(x) else np.fft.rfft(frames)
 
 
 def spectrum(x, rate, size=1024, window="hann", overlap=0.5, average=1, scale="power", hold="mean"):

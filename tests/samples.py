@@ -48,15 +48,21 @@ def read_samples(path):
     return np.atleast_2d(np.load(path).T)
 
 
+def read_bins(path):
+    """As [row, channel, bin]."""
+    rows = np.load(path)
+    return rows if rows.ndim == 3 else rows[:, None, :]
+
+
 def read_power(path):
-    """Linear, as [row, channel, bin]."""
-    levels = np.load(path).astype(float)
-    return 10 ** ((levels if levels.ndim == 3 else levels[:, None, :]) / 10)
+    """The same, from dB to linear."""
+    return 10 ** (read_bins(path).astype(float) / 10)
 
 
-def write_model(path, rng, frame=37, edit=lambda tensors, metadata: None):
+def write_model(path, rng, frame=37, widths=(5, 6, 8), edit=lambda tensors, metadata: None):
     """A small network of awkward sizes. `edit` may change it before it is written."""
-    shapes = {"a": (5, 2, 3), "b": (6, 5, 4), "c": (8, 6, 1), "d": (7, 16), "e": (3, 7)}
+    a, b, c = widths
+    shapes = {"a": (a, 2, 3), "b": (b, a, 4), "c": (c, b, 1), "d": (7, 2 * c), "e": (3, 7)}
     tensors = {}
     for name, shape in shapes.items():
         weight = 2 * rng.standard_normal(shape) / np.sqrt(np.prod(shape[1:]))

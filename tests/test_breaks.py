@@ -7,9 +7,9 @@ import json
 import numpy as np
 import pytest
 import reference
-from conformance import assert_close
 from recordings import RAMP, RAMP_SAMPLES, chunk, core, fmt, riff, write_sigmf
 from samples import noise, numpy_dtype, read_events, read_power, read_samples
+from trials import assert_close
 
 NOON = "2026-03-01T12:00:00Z"
 MARKER = noise(np.random.default_rng(1), 40).astype(np.complex64)

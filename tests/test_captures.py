@@ -5,7 +5,9 @@ import json
 import numpy as np
 import pytest
 from conftest import ROOT
-from samples import read_events, read_power, rms
+from samples import read_events, read_power, rms, scaled
+from scipy import signal
+from scipy.io import wavfile
 
 
 def test_adsb_preambles(batch, captures, device, tmp_path):
@@ -21,6 +23,35 @@ def test_adsb_preambles(batch, captures, device, tmp_path):
     assert len(clean) == 198
     assert np.mean(np.abs(clean[:, None] - found).min(1) <= 1) >= 0.98
     assert len(found) <= 350
+
+
+@pytest.mark.parametrize("name", ["gps_l1_4M.cs8", "gps_l1_12M_if3M.rs8"])
+def test_gps_satellites(batch, captures, device, tmp_path, name):
+    folder, manifest = captures
+    rate, truth = manifest[name]["sample_rate_hz"], manifest[name]["ground_truth"]["gps"]
+    flags = ["--rate", rate, "--duration=10ms", "--device", device, "-o", tmp_path / "e.jsonl"]
+    batch("run", folder / name, f"acquire offset={truth['if_hz']}", *flags)
+    found = sorted(read_events(tmp_path / "e.jsonl"), key=lambda event: event["code"])
+    assert [event["code"] for event in found] == [seen["prn"] for seen in truth["present"]]
+    for event, seen in zip(found, truth["present"], strict=True):
+        assert abs(event["sample"] - seen["code_start_sample"]) <= max(1, rate / 1.023e6 / 4)
+        assert abs(event["doppler_hz"] - seen["doppler_hz"]) <= 250
+
+
+def test_narrow_fm_voice(batch, captures, device, tmp_path):
+    path, rate = captures[0] / "nbfm_voice_2m.cu8", 280_000
+    taps = signal.firwin(201, 7000, fs=rate).astype(np.float32)
+    np.save(tmp_path / "taps.npy", taps)
+    chain = f"ddc offset=30268 decim=10 taps={tmp_path}/taps.npy | demod mode=fm deviation=5k"
+    batch("run", path, chain, "--rate", rate, "--device", device, "-o", tmp_path / "voice.wav")
+
+    x = scaled(np.fromfile(path, np.uint8)).view(complex)
+    channel = signal.lfilter(taps, 1, x * np.exp(-2j * np.pi * 30268 / rate * np.arange(len(x))))
+    expected = np.diff(np.unwrap(np.angle(channel[::10])), prepend=0) * 28_000 / (2 * np.pi * 5000)
+    audio_rate, audio = wavfile.read(tmp_path / "voice.wav")
+    assert (audio_rate, len(audio)) == (28_000, len(expected))
+    on_air = slice(27_000, 126_000)
+    assert rms((audio - expected)[on_air]) <= 1e-5 * rms(expected[on_air])
 
 
 @pytest.mark.parametrize(

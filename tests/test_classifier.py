@@ -4,7 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from samples import noise, read_events, write_model
+import reference
+from samples import noise, read_events, rms, write_model
 
 FRAME, FRAMES_EACH, RATE = 1024, 2, 100_000
 LABELS = ["noise", "carrier", "ook", "am", "ssb", "fm", "2fsk", "4fsk", "gmsk"]
@@ -59,6 +60,31 @@ def test_lower_precision_gives_the_same_labels(classify, gpu, precision):
     if precision == "tf32" and gpu["ceilings"]["tf32_gflops"] is None:
         pytest.skip("this GPU has no TF32")
     assert np.mean(classify("cuda", precision) == classify("cuda", "fp32")) >= 0.995
+
+
+@pytest.mark.parametrize("limits", [[], ["--small-gpu", "--memory=2G"]], ids=["whole", "small"])
+@pytest.mark.parametrize(
+    ("frame", "widths"),
+    [
+        (1024, None),
+        (37, (16, 48, 32)),
+        (333, (80, 16, 5)),
+        (900, (5, 16, 16)),
+        (9000, (64, 32, 16)),
+    ],
+)
+def test_fp16_on_cuda_agrees_with_float64(batch, gpu, tmp_path, limits, frame, widths):
+    """These fuse all of the convolutions, some, or none for their widths or their length."""
+    rng = np.random.default_rng(frame)
+    model = write_model(tmp_path / "m", rng, frame, widths) if widths else reference.SHIPPED_MODEL
+    n = np.arange(41 * frame)
+    x = (noise(rng, len(n)) + n / len(n) * np.exp(1e-5j * n**2)).astype(np.complex64)
+    x.tofile(tmp_path / "x.cf32")
+    flags = ["--rate=1k", "--device=cuda", "--guard", "-o", tmp_path / "e.jsonl", *limits]
+    batch("run", tmp_path / "x.cf32", f"classify model={model} precision=fp16", *flags)
+    found = [event["confidence"] for event in read_events(tmp_path / "e.jsonl")]
+    expected = [row[-1] for row in reference.classify(x[None].astype(complex), model)]
+    assert rms(np.subtract(found, expected)) < 5e-3 * rms(expected)
 
 
 @pytest.mark.parametrize("precision", ["fp16", "tf32"])

@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from conformance import STAGES, Trial
+from conformance import STAGES
+from trials import Trial
 
 CASES = [
     pytest.param(stage, case, id=f"{stage}-{case}")
@@ -17,10 +18,19 @@ def test_every_stage_of_the_registry_has_cases(iqflow):
     assert sorted(stage["name"] for stage in registry) == sorted(STAGES)
 
 
+@pytest.fixture(params=["cpu", "cuda", "cuda-small"])
+def device_flags(request):
+    """The last is any GPU held to a Turing card's shared memory and to 2 GiB."""
+    if request.param != "cpu":
+        request.getfixturevalue("gpu")
+    device, _, is_small = request.param.partition("-")
+    return ["--device", device, *(["--small-gpu", "--memory", 2**31] if is_small else [])]
+
+
 @pytest.mark.parametrize(("stage", "case"), CASES)
-def test_stage_agrees_with_its_formula(batch, device, tmp_path, stage, case):
+def test_stage_agrees_with_its_formula(batch, device_flags, tmp_path, stage, case):
     def run(*arguments):
-        batch("run", *arguments, "--device", device)
+        batch("run", *arguments, *device_flags)
 
     check, _ = STAGES[stage]
     check(Trial(stage, case, run, tmp_path), **case.options)

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import reference
-from conformance import TOLERANCE, assert_close
 from random_graph import RandomGraph
 from samples import encode, noise, read_events, read_power, read_samples, rms
 from scipy import signal
+from trials import TOLERANCE, assert_close
 
 RATE = 48_000
 

@@ -76,6 +76,13 @@ typedef struct iqf_stream {
 
     int64_t segment;
     double time_offset_s; /* input sample n is n / input_rate_hz + this after the input's start */
+
+    bool has_complex_bins; /* frames: a bin is two floats, in place of a level */
+
+    /* Frames that are delay-Doppler maps: channel c is the delay first_delay_s + c * delay_step_s,
+     * and the bins are Doppler shifts. The step is 0 for all other frames. */
+    double first_delay_s;
+    double delay_step_s;
 } iqf_stream;
 
 /* A run of results in host memory, valid until the function that receives it returns. */
@@ -85,7 +92,7 @@ typedef struct iqf_block {
     int64_t count;
 
     /* Samples: channel c starts `c * stride` samples in; a complex sample is two floats.
-     * Frames: [count][channels][bins]. */
+     * Frames: [count][channels][bins], each one float, or two if the bins are complex. */
     const float *data;
     int64_t stride;
 

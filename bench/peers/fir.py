@@ -1,15 +1,16 @@
-"""The `fir63` and `fir1025` workloads: cf32 samples and real taps."""
+"""`fir`: cf32 samples and real taps."""
 
 from typing import Any
 
 import cupy
-import numpy as np
 import torch
 from cupyx.scipy import signal
 
+from . import inputs
+from .job import Job, random_taps
 from .timing import Formulation, Peers
 
-CHECKED = 20_000
+CHECKED = 100_000
 
 
 def _overlap_save(x: Any, taps: Any, size: int) -> Formulation:
@@ -25,14 +26,18 @@ def _overlap_save(x: Any, taps: Any, size: int) -> Formulation:
     return run
 
 
-def peers(samples: int, length: int) -> Peers:
-    x = torch.randn(samples, dtype=torch.complex64, device="cuda")
-    taps = torch.randn(length, device="cuda")
-    formulations = {
-        f"PyTorch overlap-save, {size}": _overlap_save(x, taps, size)
-        for size in (1024, 4096, 8192, 16384)
-        if size > 2 * length
-    }
-    formulations["CuPy oaconvolve"] = lambda: signal.oaconvolve(cupy.asarray(x), cupy.asarray(taps))
-    expected = np.convolve(x[:CHECKED].cpu().numpy().astype(complex), taps.cpu().numpy())
-    return Peers(formulations, torch.as_tensor(expected[:CHECKED], device="cuda"))
+def exact_filter(x: Any, taps: Any) -> Any:
+    size = len(x) + len(taps)
+    response = torch.fft.fft(torch.as_tensor(taps, device="cuda").double(), size)
+    return torch.fft.ifft(torch.fft.fft(x, size) * response)[: len(x)]
+
+
+def peers(length: int, whole: bool = False) -> Peers:
+    job = Job("fir", taps=random_taps(length))
+    x, taps = torch.view_as_complex(inputs.codes("cf32")), torch.as_tensor(job.taps, device="cuda")
+    sizes = [2**n for n in (10, 12, 13, 14, 16, 18, 20) if 2**n > 2 * length][:3]
+    formulations = {f"PyTorch overlap-save, {n}": _overlap_save(x, taps, n) for n in sizes}
+    if whole:
+        arrays = cupy.asarray(x), cupy.asarray(taps)
+        formulations["CuPy oaconvolve"] = lambda: signal.oaconvolve(*arrays)
+    return Peers(job, len(x), formulations, exact_filter(inputs.exact("cf32", CHECKED), job.taps))

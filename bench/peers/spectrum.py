@@ -1,4 +1,4 @@
-"""The `spectrum` workload: ci16, Hann, size 4096, no overlap, 64 frames a row, in dB."""
+"""`spectrum`: Hann, averaged, in dB."""
 
 from typing import Any
 
@@ -6,71 +6,78 @@ import cupy
 import torch
 from cupy.cuda import cufft
 
+from . import inputs
+from .job import Job
 from .timing import Formulation, Peers
 
-SIZE = 4096
-AVERAGE = 64
-ROW = SIZE * AVERAGE
-
 KERNELS = r"""
-extern "C" __global__ void unpack(const short4 *in, const float2 *window, float4 *out) {
-    const size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
-    const short4 x = in[i];
-    const float2 w = window[i % 2048];
-    out[i] = make_float4(x.x * w.x, x.y * w.x, x.z * w.y, x.w * w.y);
+__global__ void unpack(const Sample *in, const float *window, float4 *out) {
+    const unsigned i = 2 * THREAD, n = i % SIZE, at = i / SIZE * HOP + n;
+    if (i >= ROWS * AVERAGE * SIZE)
+        return;
+    const float2 a = load(in[at]), b = load(in[at + 1]), w = *(const float2 *)(window + n);
+    out[THREAD] = make_float4(a.x * w.x, a.y * w.x, b.x * w.y, b.y * w.y);
 }
 
-extern "C" __global__ void average(const float2 *in, float *out) {
-    const size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x, row = i / 4096, k = i % 4096;
+__global__ void average(const float2 *in, float *out) {
+    const unsigned row = THREAD / SIZE, k = THREAD % SIZE;
+    if (row >= ROWS)
+        return;
     float sum = 0;
     #pragma unroll 16
-    for (int frame = 0; frame < 64; frame++) {
-        const float2 x = in[(row * 64 + frame) * 4096 + k];
+    for (int frame = 0; frame < AVERAGE; frame++) {
+        const float2 x = in[(row * AVERAGE + frame) * SIZE + k];
         sum += x.x * x.x + x.y * x.y;
     }
-    out[row * 4096 + (k ^ 2048)] = 10 * log10f(sum / 64);
+    out[row * SIZE + (k + SIZE / 2) % SIZE] = 10 * log10f(sum / AVERAGE);
 }
 """
 
 
-def _window(dtype: Any) -> Any:
-    return torch.hann_window(SIZE, dtype=dtype, device="cuda") / (SIZE / 2 * 32768)
+def peers(
+    size: int = 4096, name: str = "ci16", overlap: float = 0, average: int = 64, whole: bool = False
+) -> Peers:
+    """With `whole` it also tries the formulations that are slow to set up."""
+    hop = size - int(overlap * size)
+    rows = (inputs.SAMPLES - size + hop) // (hop * average)
+    samples = rows * average * hop + size - hop
+    codes, (_, _, zero, scale) = inputs.codes(name)[:samples], inputs.FORMATS[name]
+    exact_window = torch.hann_window(size, dtype=torch.float64, device="cuda") / (size / 2)
+    window = exact_window.float()
 
+    def plain(codes: Any, window: Any) -> Any:
+        pairs = (codes - zero if zero else codes).unfold(0, size, hop).transpose(1, 2)
+        frames = torch.view_as_complex((pairs * (window[:, None] / scale)).contiguous())
+        power = torch.view_as_real(torch.fft.fft(frames)).square().sum(2)
+        return 10 * torch.log10(torch.fft.fftshift(power.view(-1, average, size).mean(1), 1))
 
-def _plain(codes: Any, window: Any) -> Any:
-    frames = torch.view_as_complex(codes.view(-1, AVERAGE, SIZE, 2) * window[:, None])
-    power = torch.view_as_real(torch.fft.fft(frames)).square().sum(3).mean(1)
-    return 10 * torch.log10(torch.fft.fftshift(power, 1))
+    def round_cufft(at_once: int) -> Formulation:
+        """Few rows at once keep the transforms in the L2 cache, at the price of more launches."""
+        find = inputs.kernels(KERNELS, name, SIZE=size, HOP=hop, AVERAGE=average, ROWS=at_once)
+        first, last = find("unpack"), find("average")
+        source, weights = cupy.asarray(codes), cupy.asarray(window)
+        buffer = cupy.empty(at_once * average * size, cupy.complex64)
+        out = cupy.empty((rows // at_once, at_once * size), cupy.float32)
+        plan = cufft.Plan1d(size, cufft.CUFFT_C2C, at_once * average)
+        pieces = [(source[i * at_once * average * hop :], some) for i, some in enumerate(out)]
 
+        def run() -> Any:
+            for piece, some in pieces:
+                inputs.launch(first, buffer.size // 2, piece, weights, buffer)
+                plan.fft(buffer, buffer, cufft.CUFFT_FORWARD)
+                inputs.launch(last, some.size, buffer, some)
+            return out
 
-def _cufft_between_kernels(codes: Any, rows_at_once: int) -> Formulation:
-    """Few rows at once keep the transforms in the L2 cache, at the price of more launches."""
-    unpack, average = (cupy.RawKernel(KERNELS, name) for name in ("unpack", "average"))
-    pieces = cupy.asarray(codes).reshape(-1, 2 * ROW * rows_at_once)
-    window = cupy.asarray(_window(torch.float32))
-    buffer = cupy.empty(ROW * rows_at_once, cupy.complex64)
-    out = cupy.empty((len(pieces), rows_at_once * SIZE), cupy.float32)
-    plan = cufft.Plan1d(SIZE, cufft.CUFFT_C2C, rows_at_once * AVERAGE)
-    pairs = list(zip(pieces, out, strict=True))
+        return run
 
-    def run() -> Any:
-        for piece, rows in pairs:
-            unpack((buffer.size // 512,), (256,), (piece, window, buffer))
-            plan.fft(buffer, buffer, cufft.CUFFT_FORWARD)
-            average((rows.size // 128,), (128,), (buffer, rows))
-        return out
-
-    return run
-
-
-def peers(samples: int) -> Peers:
-    codes = torch.randint(-16384, 16384, (samples, 2), dtype=torch.int16, device="cuda")
-    window, compiled = _window(torch.float32), torch.compile(_plain)
-    formulations: dict[str, Formulation] = {
-        "CuPy kernels round cuFFT": _cufft_between_kernels(codes, samples // ROW),
-        "the same, 8 rows at once": _cufft_between_kernels(codes, 8),
-        "the same, 16 rows at once": _cufft_between_kernels(codes, 16),
-        "PyTorch": lambda: _plain(codes, window),
-        "torch.compile": lambda: compiled(codes, window),
-    }
-    return Peers(formulations, _plain(codes[:ROW], _window(torch.float64)).flatten())
+    formulations = {"CuPy kernels round cuFFT": round_cufft(rows)}
+    if whole:
+        compiled = torch.compile(plain)
+        formulations |= {
+            "the same, 16 rows at once": round_cufft(16),
+            "PyTorch": lambda: plain(codes, window),
+            "torch.compile": lambda: compiled(codes, window),
+        }
+    expected = plain(codes[: (average - 1) * hop + size].double(), exact_window)
+    job = Job(f"spectrum size={size} overlap={overlap} average={average}", name)
+    return Peers(job, samples, formulations, expected.flatten())

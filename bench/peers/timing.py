@@ -7,25 +7,36 @@ from typing import Any, NamedTuple
 
 import torch
 
-WARM_UP = 3
+from .job import Job
+
+WARM_UP = 2
 REPEATS = 30
+PATIENCE_S = 0.1
 
 # Enqueues one pass on the default stream, which CuPy and PyTorch share, and gives its result.
 Formulation = Callable[[], Any]
 
 
 class Peers(NamedTuple):
+    job: Job
+    samples: int
     formulations: dict[str, Formulation]
     expected_start: Any  # of every result, from float64
+    tolerance: float = 1e-5
+    cells_a_sample: int = 1
 
 
-def median_seconds(formulation: Formulation) -> float:
-    for _ in range(WARM_UP):
-        formulation()
-    marks = [torch.cuda.Event(enable_timing=True) for _ in range(REPEATS + 1)]
+def _seconds(formulation: Formulation, repeats: int) -> list[float]:
+    marks = [torch.cuda.Event(enable_timing=True) for _ in range(repeats + 1)]
     marks[0].record()
     for mark in marks[1:]:
         formulation()
         mark.record()
     torch.cuda.synchronize()
-    return statistics.median(1e-3 * float(a.elapsed_time(b)) for a, b in pairwise(marks))
+    return [1e-3 * float(a.elapsed_time(b)) for a, b in pairwise(marks)]
+
+
+def median_seconds(formulation: Formulation) -> float:
+    """A slow formulation gets fewer passes."""
+    fitting = int(PATIENCE_S / min(_seconds(formulation, WARM_UP)))
+    return statistics.median(_seconds(formulation, min(max(fitting, 3), REPEATS)))

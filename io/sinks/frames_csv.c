@@ -17,6 +17,14 @@ typedef struct csv_state {
     double freq_hz; /* of the row before */
 } csv_state;
 
+static iqf_status csv_plan(void *state, const sink_request *request, text_list *files)
+{
+    if (request->stream->has_complex_bins || stream_is_map(request->stream))
+        return IQF_REFUSE("'%s' can hold only power spectra, which %s does not give; write .npy",
+                          request->target, request->stage_id);
+    return file_sink_plan(state, request, files);
+}
+
 static iqf_status csv_open(void *state)
 {
     const sink_request *request = &((file_sink *)state)->request;
@@ -123,7 +131,7 @@ const sink_type frames_csv_sink = {
     .kind = IQF_FRAMES,
     .endings = (const char *const[]){".csv", NULL},
     .state_size = sizeof(csv_state),
-    .plan = file_sink_plan,
+    .plan = csv_plan,
     .open = csv_open,
     .write = csv_write,
     .finish = file_sink_finish,

@@ -1,5 +1,5 @@
-/* Frames as a NumPy array of shape (rows, bins) or (rows, channels, bins), with the axes in
- * NAME.npy.json. Both files are brought up to date after every block. */
+/* Frames as a NumPy array of shape (rows, bins) or (rows, channels or delays, bins), with the axes
+ * in NAME.npy.json. Both files are brought up to date after every block. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -29,10 +29,17 @@ static iqf_status frames_plan(void *state, const sink_request *request, text_lis
 static void write_axes(output_file *file, const iqf_stream *stream)
 {
     output_json_text(file, "{\n  \"unit\": ", stream->unit);
-    output_json_numbers(file, ",\n  \"channel_offset_hz\": ", stream->offset_hz, stream->channels,
-                        0);
-    output_json_numbers(file, ",\n  \"channel_freq_hz\": ", stream->offset_hz, stream->channels,
-                        stream->input_freq_hz);
+    if (stream_is_map(stream)) {
+        output_json_number(file,
+                           ",\n  \"delay\": {\"unit\": \"s\", \"start\": ", stream->first_delay_s);
+        output_json_number(file, ", \"step\": ", stream->delay_step_s);
+        output_print(file, ", \"count\": %d}", stream->channels);
+    } else {
+        output_json_numbers(file, ",\n  \"channel_offset_hz\": ", stream->offset_hz,
+                            stream->channels, 0);
+        output_json_numbers(file, ",\n  \"channel_freq_hz\": ", stream->offset_hz, stream->channels,
+                            stream->input_freq_hz);
+    }
 
     output_text(file, ",\n  \"frequency\": {\"unit\": \"Hz\"");
     output_json_number(file, ", \"start\": ", stream->first_bin_hz);
@@ -60,10 +67,10 @@ static void describe_time(frames_state *s, int64_t rows, double end_s)
 static iqf_status commit_rows(frames_state *s, int64_t rows, double end_sample)
 {
     const iqf_stream *stream = s->base.request.stream;
-    const bool several = stream->channels > 1;
+    const bool several = stream->channels > 1 || stream_is_map(stream);
     const int64_t shape[] = {rows, several ? stream->channels : stream->bins, stream->bins};
     char header[NPY_HEADER_SIZE];
-    npy_make_header(header, false, shape, several ? 3 : 2);
+    npy_make_header(header, stream->has_complex_bins, shape, several ? 3 : 2);
     IQF_TRY(output_commit_header(&s->base.file, header, sizeof header));
     describe_time(s, rows, stream_seconds(stream, end_sample));
     return output_commit(&s->axes);
@@ -83,7 +90,7 @@ static iqf_status frames_open(void *state)
 static iqf_status frames_write(void *state, const iqf_block *block)
 {
     frames_state *s = state;
-    const int64_t values = block->count * block->stream->channels * block->stream->bins;
+    const int64_t values = block->count * stream_row_floats(block->stream);
     output_write(&s->base.file, block->data, (size_t)values * sizeof *block->data);
     return commit_rows(s, block->first + block->count, block->end_sample);
 }

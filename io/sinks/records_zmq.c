@@ -47,7 +47,7 @@ static json_t *describe_row(const iqf_stream *stream, int64_t row)
     for (int c = 0; c < stream->channels; c++)
         json_list_add(&offsets, json_real(stream->offset_hz[c]));
     /* clang-format off */
-    return json_pack("{s:I, s:I, s:f, s:o, s:s, s:o, s:o, s:I, s:f, s:f}",
+    return json_pack("{s:I, s:I, s:f, s:o, s:s, s:o, s:o, s:I, s:f, s:f, s:b, s:o*, s:o*}",
         "row", (json_int_t)row,
         "segment", (json_int_t)stream->segment,
         "time_s", stream_seconds(stream, sample),
@@ -57,13 +57,16 @@ static json_t *describe_row(const iqf_stream *stream, int64_t row)
         "channel_offset_hz", offsets,
         "bins", (json_int_t)stream->bins,
         "first_bin_hz", stream->first_bin_hz,
-        "bin_hz", stream->bin_hz);
+        "bin_hz", stream->bin_hz,
+        "complex", stream->has_complex_bins,
+        "first_delay_s", stream_is_map(stream) ? json_real(stream->first_delay_s) : NULL,
+        "delay_step_s", stream_is_map(stream) ? json_real(stream->delay_step_s) : NULL);
     /* clang-format on */
 }
 
 static iqf_status send_rows(void *state, const iqf_block *block)
 {
-    const int64_t values = block->stream->channels * block->stream->bins;
+    const int64_t values = stream_row_floats(block->stream);
     for (int64_t i = 0; i < block->count && !block->is_silence; i++) {
         const zmq_frame levels = {block->data + i * values, values * sizeof(float)};
         IQF_TRY(

@@ -1,4 +1,5 @@
-/* Frames as a PNG waterfall. Rows are reduced as they arrive, and drawn when the run ends. */
+/* Frames as a PNG waterfall, or maps as one picture of their highest levels. Rows are reduced as
+ * they arrive, and drawn when the run ends. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@ typedef struct waterfall {
     char *default_title;
     iqf_stream stream; /* as it was in the first segment: later ones are drawn straight after it */
     waterfall_figure figure;
+    float *highest; /* of maps: [delays][bins] */
 } waterfall;
 
 static const option_spec options[] = {
@@ -34,7 +36,9 @@ static const option_spec options[] = {
 
 static iqf_status check_figure(const waterfall_figure *figure)
 {
-    const int channels = figure->stream->channels;
+    const int channels = waterfall_panels(figure->stream);
+    if (figure->stream->has_complex_bins)
+        return IQF_REFUSE("a picture cannot show complex frames; write .npy, or use spectrum");
     if (channels > MAX_PANELS)
         return IQF_REFUSE("the frames have %d channels, but a picture holds at most %d; write .npy",
                           channels, MAX_PANELS);
@@ -72,8 +76,13 @@ static iqf_status waterfall_plan(void *state, const sink_request *request, text_
     if (!figure->title)
         return IQF_FAILED;
     const plot_box panel = waterfall_panel(figure, 0);
-    for (int c = 0; c < request->stream->channels; c++)
+    for (int c = 0; c < waterfall_panels(request->stream); c++)
         IQF_TRY(raster_init(&figure->rasters[c], request->stream->bins, panel.width, panel.height));
+    if (stream_is_map(request->stream)) {
+        self->highest = iqf_calloc(stream_row_floats(request->stream), sizeof *self->highest);
+        if (!self->highest)
+            return IQF_FAILED;
+    }
     return file_sink_plan(state, request, files);
 }
 
@@ -102,11 +111,24 @@ static iqf_status waterfall_flaw(void *state, const flaw *found)
     return IQF_OK;
 }
 
+static void hold_maps(waterfall *self, const iqf_block *block)
+{
+    const int64_t cells = stream_row_floats(block->stream);
+    for (const float *map = block->data; map < block->data + block->count * cells; map += cells) {
+        for (int64_t i = 0; i < cells; i++)
+            self->highest[i] = self->figure.maps ? IQF_MAX(self->highest[i], map[i]) : map[i];
+        self->figure.maps++;
+    }
+}
+
 static iqf_status waterfall_write(void *state, const iqf_block *block)
 {
-    waterfall_figure *figure = &((waterfall *)state)->figure;
+    waterfall *self = state;
+    waterfall_figure *figure = &self->figure;
     const int channels = figure->stream->channels;
-    for (int64_t i = 0; i < block->count * channels; i++)
+    if (self->highest)
+        hold_maps(self, block);
+    for (int64_t i = 0; !self->highest && i < block->count * channels; i++)
         raster_add_row(&figure->rasters[i % channels], block->data + i * figure->stream->bins);
     figure->end_sample =
         block->end_sample - (block->stream->start_sample - figure->stream->start_sample);
@@ -123,6 +145,9 @@ static cairo_status_t append_bytes(void *file, const unsigned char *bytes, unsig
 static iqf_status waterfall_finish(void *state)
 {
     waterfall *self = state;
+    for (int64_t d = self->figure.maps ? self->stream.channels : 0;
+         d-- > 0;) /* the top one first */
+        raster_add_row(self->figure.rasters, self->highest + d * self->stream.bins);
     cairo_t *cr = canvas_create(self->figure.width, self->figure.height);
     iqf_status status = waterfall_draw(cr, &self->figure);
     if (status == IQF_OK)
@@ -137,6 +162,7 @@ static void waterfall_release(void *state)
     for (int c = 0; c < MAX_PANELS; c++)
         raster_release(&self->figure.rasters[c]);
     free(self->default_title);
+    free(self->highest);
     file_sink_release(state);
 }
 

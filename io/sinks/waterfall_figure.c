@@ -8,6 +8,7 @@
 #include "base/utc.h"
 #include "io/plot/colour_map.h"
 #include "io/plot/label.h"
+#include "io/sink.h"
 
 enum {
     HEADING_ROOM = 72,
@@ -20,6 +21,11 @@ enum {
     PHRASE_SIZE = 80,
 };
 
+int waterfall_panels(const iqf_stream *stream)
+{
+    return stream_is_map(stream) ? 1 : stream->channels;
+}
+
 /* Up to four panels stand in a row; more form a grid that is about square. */
 static int grid_columns(int panels)
 {
@@ -28,7 +34,7 @@ static int grid_columns(int panels)
 
 static plot_box grid_cell(const waterfall_figure *figure, int channel, int right_margin)
 {
-    const int panels = figure->stream->channels, columns = grid_columns(panels);
+    const int panels = waterfall_panels(figure->stream), columns = grid_columns(panels);
     const int rows = (int)iqf_ceil_div(panels, columns), caption = panels > 1 ? CAPTION_ROOM : 0;
     const int across = (figure->width - AXIS_SIDE_ROOM - right_margin + COLUMN_GAP) / columns;
     const int down = (figure->height - HEADING_ROOM - FOOT_ROOM) / rows;
@@ -49,7 +55,7 @@ static double rows_spanned(const waterfall_figure *figure)
     const iqf_stream *stream = figure->stream;
     const double rows = (double)figure->rasters[0].rows;
     const double covered = (figure->end_sample - stream->start_sample) / stream->step_samples;
-    return covered > rows - 1 ? fmin(covered, rows) : rows;
+    return !stream_is_map(stream) && covered > rows - 1 ? fmin(covered, rows) : rows;
 }
 
 static plot_axis axis_of_bins(const iqf_stream *stream, double centre_hz, const char *quantity)
@@ -66,6 +72,8 @@ static plot_axis axis_of_bins(const iqf_stream *stream, double centre_hz, const 
  * long for the panel to show a scale, it counts from the channel's centre instead. */
 static plot_axis frequency_axis(cairo_t *cr, const iqf_stream *stream, int channel, plot_box box)
 {
+    if (stream_is_map(stream))
+        return axis_of_bins(stream, 0, "Doppler shift");
     const bool known = !isnan(stream->input_freq_hz);
     const double centre_hz = (known ? stream->input_freq_hz : 0) + stream->offset_hz[channel];
     const plot_axis whole =
@@ -78,9 +86,18 @@ static plot_axis frequency_axis(cairo_t *cr, const iqf_stream *stream, int chann
     return axis_of_bins(stream, 0, quantity);
 }
 
+static plot_axis delay_axis(const iqf_stream *stream)
+{
+    const double low = stream->first_delay_s - stream->delay_step_s / 2;
+    const double high = low + stream->channels * stream->delay_step_s;
+    return (plot_axis){AXIS_LEFT, high, low, "Delay", unit_of_time(fmax(fabs(low), fabs(high)))};
+}
+
 static plot_axis time_axis(const waterfall_figure *figure)
 {
     const iqf_stream *stream = figure->stream;
+    if (stream_is_map(stream))
+        return delay_axis(stream);
     const double start_s = stream->start_sample / stream->input_rate_hz + stream->time_offset_s;
     const double span_s = figure->rasters[0].rows
                               ? rows_spanned(figure) * stream->step_samples / stream->input_rate_hz
@@ -131,10 +148,15 @@ static void describe_frames(const waterfall_figure *figure, char *line, size_t s
     add_phrase(line, size, "%lld bins of %.4g %s", (long long)stream->bins,
                stream->bin_hz / hertz.size, hertz.name);
     const double row_samples =
-        rows > 1 ? stream->step_samples : figure->end_sample - stream->start_sample;
+        rows > 1 || figure->maps ? stream->step_samples : figure->end_sample - stream->start_sample;
     const double row_s = row_samples / stream->input_rate_hz;
     const plot_unit time = unit_of_time(row_s);
-    if (rows > 1)
+    if (figure->maps > 1)
+        add_phrase(line, size, "the highest of %lld maps of %.4g %s", (long long)figure->maps,
+                   row_s / time.size, time.name);
+    else if (figure->maps == 1)
+        add_phrase(line, size, "one map of %.4g %s", row_s / time.size, time.name);
+    else if (rows > 1)
         add_phrase(line, size, "%lld rows of %.4g %s", rows, row_s / time.size, time.name);
     else if (rows == 1)
         add_phrase(line, size, "one spectrum of %.4g %s", row_s / time.size, time.name);
@@ -164,9 +186,9 @@ static void draw_surround(cairo_t *cr, const iqf_stream *stream, int channel, pl
     const plot_axis frequency = frequency_axis(cr, stream, channel, box);
     canvas_frame(cr, box);
     axis_draw(cr, &frequency, box);
-    if (channel % grid_columns(stream->channels) == 0)
+    if (channel % grid_columns(waterfall_panels(stream)) == 0)
         axis_draw(cr, upright, box);
-    if (stream->channels == 1)
+    if (waterfall_panels(stream) == 1)
         return;
     char caption[PHRASE_SIZE];
     text_format(caption, sizeof caption, "Channel %d", channel);
@@ -197,15 +219,15 @@ static iqf_status draw_waterfalls(cairo_t *cr, const waterfall_figure *figure)
 {
     const iqf_stream *stream = figure->stream;
     const level_range range =
-        level_range_for_colours(figure->levels, figure->rasters, stream->channels);
+        level_range_for_colours(figure->levels, figure->rasters, waterfall_panels(stream));
     const plot_axis time = time_axis(figure), level = level_axis(stream, AXIS_RIGHT, range);
-    for (int channel = 0; channel < stream->channels; channel++) {
+    for (int channel = 0; channel < waterfall_panels(stream); channel++) {
         const plot_box box = waterfall_panel(figure, channel);
         IQF_TRY(paint_levels(cr, &figure->rasters[channel], rows_spanned(figure), range, box));
         draw_surround(cr, stream, channel, box, &time);
     }
     const plot_box first = waterfall_panel(figure, 0);
-    const plot_box last = waterfall_panel(figure, stream->channels - 1);
+    const plot_box last = waterfall_panel(figure, waterfall_panels(stream) - 1);
     colour_bar_draw(cr, &level,
                     (plot_box){figure->width - BAR_ROOM + BAR_GAP, first.top, BAR_WIDTH,
                                last.top + last.height - first.top});
@@ -234,9 +256,9 @@ static void draw_curves(cairo_t *cr, const waterfall_figure *figure)
 {
     const iqf_stream *stream = figure->stream;
     const level_range range =
-        level_range_for_curves(figure->levels, figure->rasters, stream->channels);
+        level_range_for_curves(figure->levels, figure->rasters, waterfall_panels(stream));
     const plot_axis level = level_axis(stream, AXIS_LEFT, range);
-    for (int channel = 0; channel < stream->channels; channel++) {
+    for (int channel = 0; channel < waterfall_panels(stream); channel++) {
         const plot_box box = grid_cell(figure, channel, COLUMN_GAP);
         const plot_axis frequency = frequency_axis(cr, stream, channel, box);
         axis_draw_grid(cr, &frequency, box);
@@ -249,7 +271,7 @@ static void draw_curves(cairo_t *cr, const waterfall_figure *figure)
 static void draw_empty_panels(cairo_t *cr, const waterfall_figure *figure)
 {
     const plot_axis time = time_axis(figure);
-    for (int channel = 0; channel < figure->stream->channels; channel++) {
+    for (int channel = 0; channel < waterfall_panels(figure->stream); channel++) {
         const plot_box box = grid_cell(figure, channel, COLUMN_GAP);
         const label_style style = {
             .size = 14, .ink = INK_MUTED, .anchor = 0.5, .max_width = box.width};

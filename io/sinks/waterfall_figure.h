@@ -15,8 +15,12 @@ typedef struct waterfall_figure {
     level_range levels; /* NaN where automatic */
     raster rasters[MAX_PANELS];
     double end_sample; /* of the last row */
+    int64_t maps;      /* that the one raster holds the highest levels of, a row for each delay */
     int64_t later_segments, flaws[FLAW_INVALID + 1];
 } waterfall_figure;
+
+/* One a channel, or one for maps. */
+int waterfall_panels(const iqf_stream *stream);
 
 /* Where this channel's waterfall goes. It needs only the stream, the width and the height. */
 plot_box waterfall_panel(const waterfall_figure *figure, int channel);

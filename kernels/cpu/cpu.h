@@ -8,10 +8,16 @@ extern const iqf_kernels cpu_kernels;
 
 iqf_status cpu_measure(iqf_device *, iqf_ceilings *);
 iqf_status cpu_unpack(iqf_device *, const iqf_feed *, const iqf_unpack *, iqf_op **);
-iqf_status cpu_magnitude(iqf_device *, const iqf_feed *, iqf_op **);
+iqf_status cpu_detector(iqf_device *, const iqf_feed *, const iqf_detector *, iqf_op **);
+iqf_status cpu_mend(iqf_device *, const iqf_feed *, const iqf_mend *, iqf_op **);
 iqf_status cpu_fir(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **);
+iqf_status cpu_resample(iqf_device *, const iqf_feed *, const iqf_resample *, iqf_op **);
+iqf_status cpu_channelize(iqf_device *, const iqf_feed *, const iqf_channelize *, iqf_op **);
+iqf_status cpu_fft(iqf_device *, const iqf_feed *, const iqf_fft *, iqf_op **);
 iqf_status cpu_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **);
 iqf_status cpu_correlate(iqf_device *, const iqf_feed *, const iqf_correlate *, iqf_op **);
+iqf_status cpu_acquire(iqf_device *, const iqf_feed *, const iqf_acquire *, iqf_op **);
+iqf_status cpu_ambiguity(iqf_device *, const iqf_feed *, const iqf_ambiguity *, iqf_op **);
 iqf_status cpu_classify(iqf_device *, const iqf_feed *, const iqf_classify *, iqf_op **);
 
 /* The head of each CPU operation. */
@@ -45,6 +51,10 @@ static inline int cpu_sample_width(const cpu_op *op)
  * converted into `scratch` unless the input can be used as it lies. */
 const float *cpu_load(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
                       int64_t count, float *scratch);
+
+/* The same as complex pairs, also if they are real. */
+const float *cpu_load_pairs(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
+                            int64_t count, float *scratch);
 
 /* The next free record of the work's event queue, or NULL if it is full. */
 void *cpu_queue_push(const iqf_work *work, size_t record_bytes);

@@ -5,19 +5,33 @@
 #include <fftw3.h>
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/fft_avx2.h"
 
 typedef struct cpu_fft_op {
     cpu_op base;
-    fftwf_plan plan;
+    int size;
+    avx2_fft avx2;
+    fftwf_plan plan; /* where that has none */
 } cpu_fft_op;
 
-/* Plans from the start of the scratch, which must be reserved, to `out_offset` floats into it. */
-iqf_status cpu_fft_plan(cpu_fft_op *op, int size, int64_t out_offset);
-
-/* It spoils `in`. Both must be aligned to 64 bytes. */
-static inline void cpu_fft_run(const cpu_fft_op *op, float *in, float *out)
+/* The floats from one buffer of `size` points to the next. The spare cache lines keep the same
+ * point of each from competing for one cache set. */
+static inline int64_t cpu_fft_pitch(int64_t size)
 {
-    fftwf_execute_dft(op->plan, (fftwf_complex *)in, (fftwf_complex *)out);
+    return iqf_ceil_div(2 * size, 16) * 16 + 80;
 }
+
+/* The scratch must be reserved, and start with two such buffers. */
+iqf_status cpu_fft_plan(cpu_fft_op *op, int size);
+
+/* It spoils `work`, which may be `in`. That and `out` must be aligned to 64 bytes. */
+void cpu_fft_run(const cpu_fft_op *op, const float *in, float *work, float *out);
+
+/* out = conj(x) * r, for `count` points. */
+void cpu_conjugate_times(const float *x, const float *r, int64_t count, float *out);
+
+/* A frame of a channel times the window, as pairs in `frame`. It spoils `spare`. */
+void cpu_load_frame(const cpu_fft_op *op, const iqf_work *work, int channel, int64_t start,
+                    const float *window, float *frame, float *spare);
 
 #endif

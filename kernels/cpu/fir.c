@@ -3,6 +3,7 @@
  * Samples stay interleaved: real taps treat I and Q alike, and complex taps are two real filters.
  * Without decimation the vector lanes hold neighbouring outputs; with it, neighbouring taps. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/costs.h"
@@ -95,7 +96,7 @@ static void filter_tile(const void *self, const iqf_work *work, int64_t task, fl
         cpu_load(&op->base, work, channel, start, samples_under(op, count), b + 2 * op->tile);
 
     for (int64_t f = 0; f < fir->filters; f++) {
-        const float *taps = op->taps + 2 * f * op->row;
+        const float *taps = op->taps + (f * op->row << fir->complex_taps);
         const int64_t place = ((int64_t)channel * fir->filters + f) * work->out_stride + first;
         apply_real_taps(op, x, taps, count, a);
         if (!fir->complex_taps) {
@@ -122,20 +123,13 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 static iqf_status arrange_taps(fir_op *op, const iqf_fir *fir)
 {
     const int64_t repeat = fir->decim == 1 ? 1 : cpu_sample_width(&op->base);
-    const int64_t parts = fir->complex_taps ? 2 : 1;
     op->row = fir->decim == 1 ? fir->length : round_up(fir->length * repeat, DOT_STEP);
-    const size_t bytes = 2 * op->row * fir->filters * sizeof(float);
-    IQF_TRY(iqf_device_allocate(op->base.device, bytes, &op->taps));
-    memset(op->taps, 0, bytes);
-    for (int64_t f = 0; f < fir->filters; f++)
-        for (int64_t part = 0; part < parts; part++)
-            for (int64_t k = 0; k < fir->length * repeat; k++)
-                op->taps[(2 * f + part) * op->row + k] =
-                    fir->taps[(f * fir->length + k / repeat) * parts + part];
-    return IQF_OK;
+    return products_store_taps(op->base.device, fir->taps, fir->filters, fir->length,
+                               fir->complex_taps, repeat, op->row, &op->taps);
 }
 
-iqf_status cpu_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir, iqf_op **created)
+static iqf_status create(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir,
+                         iqf_op **created)
 {
     if (fir_prefers_fast(feed, fir, cpu_fast_fir_size(fir->length), 1, DIRECT_ADVANTAGE))
         return cpu_fast_fir(device, feed, fir, created);
@@ -154,4 +148,13 @@ iqf_status cpu_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir,
                                  &op->fir.steps));
     return cpu_op_reserve(&op->base, iqf_ceil_div(feed->max_items, op->tile) * feed->channels,
                           4 * op->tile + 2 * samples_under(op, op->tile));
+}
+
+iqf_status cpu_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir, iqf_op **created)
+{
+    iqf_fir turned;
+    IQF_TRY(iqf_fir_turn(fir, &turned));
+    const iqf_status status = create(device, feed, &turned, created);
+    free((void *)turned.taps);
+    return status;
 }

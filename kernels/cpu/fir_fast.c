@@ -1,4 +1,4 @@
-/* Filters by overlap-save on FFTW. A task transforms one segment of one channel, and then each
+/* Filters by overlap-save. A task transforms one segment of one channel, and then each
  * filter multiplies that and transforms it back.
  *
  * Of the circular correlation of N samples with L taps, the first N - L + 1 values are the
@@ -30,15 +30,6 @@ int64_t cpu_fast_fir_size(int length)
     return size;
 }
 
-SIMD_CLONES static void multiply(const float *restrict x, const float *restrict r, int64_t count,
-                                 float *restrict out)
-{
-    for (int64_t i = 0; i < 2 * count; i += 2) {
-        out[i] = x[i] * r[i] + x[i + 1] * r[i + 1];
-        out[i + 1] = x[i] * r[i + 1] - x[i + 1] * r[i];
-    }
-}
-
 SIMD_CLONES static void pick_outputs(const float *restrict y, int64_t count, int64_t decim,
                                      bool is_complex, float *restrict out)
 {
@@ -54,20 +45,6 @@ SIMD_CLONES static void pick_outputs(const float *restrict y, int64_t count, int
     }
 }
 
-static void load_segment(const fast_op *op, const iqf_work *work, int channel, int64_t start,
-                         float *segment, float *spare)
-{
-    const cpu_op *base = &op->base.base;
-    const bool is_complex = base->feed.format.is_complex;
-    const float *x = cpu_load(base, work, channel, start, op->size, is_complex ? segment : spare);
-    if (is_complex && x != segment)
-        memcpy(segment, x, 2 * op->size * sizeof *x);
-    for (int64_t i = 0; i < op->size && !is_complex; i++) {
-        segment[2 * i] = x[i];
-        segment[2 * i + 1] = 0;
-    }
-}
-
 static void filter_segment(const void *self, const iqf_work *work, int64_t task, float *scratch)
 {
     const fast_op *op = self;
@@ -77,15 +54,16 @@ static void filter_segment(const void *self, const iqf_work *work, int64_t task,
     const int channel = (int)(task % feed->channels);
     const int64_t first = task / feed->channels * op->step;
     const int64_t count = IQF_MIN(op->step, work->items - first);
-    float *in = scratch, *y = in + 2 * op->size, *x = y + 2 * op->size;
-    load_segment(op, work, channel, work->start + first * fir->decim, in, y);
-    cpu_fft_run(&op->base, in, x);
+    const int64_t pitch = cpu_fft_pitch(op->size), start = work->start + first * fir->decim;
+    float *in = scratch, *x = in + pitch, *y = fir->filters > 1 ? x + pitch : x;
+    cpu_fft_run(&op->base, cpu_load_pairs(&op->base.base, work, channel, start, op->size, in), in,
+                x);
 
     for (int f = 0; f < fir->filters; f++) {
         const int64_t place = ((int64_t)channel * fir->filters + f) * work->out_stride + first;
         float *out = (float *)work->out + place * (is_complex ? 2 : 1);
-        multiply(x, op->responses + 2 * op->size * f, op->size, in);
-        cpu_fft_run(&op->base, in, y);
+        cpu_conjugate_times(x, op->responses + 2 * op->size * f, op->size, in);
+        cpu_fft_run(&op->base, in, in, y);
         pick_outputs(y, count, fir->decim, is_complex, out);
         cpu_fir_mix(fir, f, work, first, count, out);
     }
@@ -111,7 +89,7 @@ static void find_responses(fast_op *op, const iqf_fir *fir)
             in[2 * k] = *tap++ / (float)op->size;
             in[2 * k + 1] = fir->complex_taps ? -*tap++ / (float)op->size : 0;
         }
-        cpu_fft_run(&op->base, in, op->responses + 2 * op->size * f);
+        cpu_fft_run(&op->base, in, in, op->responses + 2 * op->size * f);
     }
 }
 
@@ -131,8 +109,8 @@ iqf_status cpu_fast_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir 
     IQF_TRY(
         iqf_device_allocate(device, 2 * op->size * fir->filters * sizeof(float), &op->responses));
     IQF_TRY(cpu_op_reserve(&op->base.base, iqf_ceil_div(feed->max_items, op->step) * feed->channels,
-                           6 * op->size));
-    IQF_TRY(cpu_fft_plan(&op->base, (int)op->size, 2 * op->size));
+                           3 * cpu_fft_pitch(op->size)));
+    IQF_TRY(cpu_fft_plan(&op->base, (int)op->size));
     find_responses(op, fir);
     return IQF_OK;
 }

@@ -61,6 +61,19 @@ const float *cpu_load(const cpu_op *op, const iqf_work *work, int channel, int64
     return scratch;
 }
 
+const float *cpu_load_pairs(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
+                            int64_t count, float *scratch)
+{
+    if (op->feed.format.is_complex)
+        return cpu_load(op, work, channel, start, count, scratch);
+    const float *x = cpu_load(op, work, channel, start, count, scratch + count);
+    for (int64_t i = 0; i < count; i++) {
+        scratch[2 * i] = x[i];
+        scratch[2 * i + 1] = 0;
+    }
+    return scratch;
+}
+
 void *cpu_queue_push(const iqf_work *work, size_t record_bytes)
 {
     iqf_queue *queue = work->out;

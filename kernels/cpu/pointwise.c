@@ -1,9 +1,10 @@
-/* Operations on single samples: unpack and magnitude. */
+/* Operations on single samples: unpack and the detectors. */
 #include <math.h>
 
 #include "base/simd.h"
 #include "kernels/costs.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/detection.h"
 
 enum { TILE = 4096 }; /* samples a task, so that its scratch stays in the first-level cache */
 
@@ -56,34 +57,53 @@ iqf_status cpu_unpack(iqf_device *device, const iqf_feed *feed, const iqf_unpack
     return cpu_op_reserve(&op->base, INT64_MAX, 2 * frames_per_tile(&op->base) * feed->channels);
 }
 
-SIMD_CLONES static void magnitude_tile(const void *self, const iqf_work *work, int64_t task,
-                                       float *scratch)
+typedef struct detector_op {
+    cpu_op base;
+    iqf_detector detector;
+} detector_op;
+
+SIMD_CLONES static void detect_tile(const void *self, const iqf_work *work, int64_t task,
+                                    float *scratch)
 {
     const cpu_op *op = self;
+    const iqf_detector how = ((const detector_op *)self)->detector;
     const int channel = (int)(task % op->feed.channels);
     const int64_t first = task / op->feed.channels * TILE;
     const int64_t count = IQF_MIN(TILE, work->items - first);
-    const float *restrict x = cpu_load(op, work, channel, work->start + first, count, scratch);
+    const float *restrict x = cpu_load_pairs(op, work, channel, work->start + first,
+                                             count + (how.kind == IQF_PHASE_STEP), scratch);
     float *restrict y = (float *)work->out + channel * work->out_stride + first;
-    if (op->feed.format.is_complex)
+    if (how.kind == IQF_PHASE_STEP)
         for (int64_t i = 0; i < count; i++)
-            y[i] = sqrtf(x[2 * i] * x[2 * i] + x[2 * i + 1] * x[2 * i + 1]);
+            y[i] =
+                how.gain * phase_step_between(x[2 * i], x[2 * i + 1], x[2 * i + 2], x[2 * i + 3]);
+    else if (how.kind == IQF_REAL_PART)
+        for (int64_t i = 0; i < count; i++)
+            y[i] = how.gain * x[2 * i];
+    else if (op->feed.format.is_complex)
+        for (int64_t i = 0; i < count; i++)
+            y[i] = how.gain * sqrtf(x[2 * i] * x[2 * i] + x[2 * i + 1] * x[2 * i + 1]);
     else
         for (int64_t i = 0; i < count; i++)
-            y[i] = fabsf(x[i]);
+            y[i] = how.gain * fabsf(x[2 * i]);
 }
 
-static iqf_status magnitude(iqf_op *self, const iqf_work *work, iqf_cost *cost)
+static iqf_status detect(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 {
     const cpu_op *op = (cpu_op *)self;
-    cost_of_magnitude(cost, &op->feed, work->items);
+    cost_of_detector(cost, &op->feed, work->items);
     cpu_op_run(op, work, iqf_ceil_div(work->items, TILE) * op->feed.channels, cost->flops,
-               magnitude_tile);
+               detect_tile);
     return IQF_OK;
 }
 
-iqf_status cpu_magnitude(iqf_device *device, const iqf_feed *feed, iqf_op **created)
+iqf_status cpu_detector(iqf_device *device, const iqf_feed *feed, const iqf_detector *detector,
+                        iqf_op **created)
 {
-    cpu_op *op = cpu_op_create(sizeof *op, device, feed, "magnitude", magnitude, created);
-    return op ? cpu_op_reserve(op, INT64_MAX, (int64_t)2 * TILE) : IQF_FAILED;
+    detector_op *op =
+        cpu_op_create(sizeof *op, device, feed, detection_name(detector->kind), detect, created);
+    if (!op)
+        return IQF_FAILED;
+    op->detector = *detector;
+    return cpu_op_reserve(&op->base, INT64_MAX, (int64_t)2 * (TILE + 1));
 }

@@ -1,12 +1,12 @@
-/* The two vectorised sums of products that filters and correlation are made of.
+/* The vectorised sums of products that filters and correlation are made of.
  *
- * Both add a few hundred terms at a time and then add those subtotals. One running float would lose
+ * They add a few hundred terms at a time and then add those subtotals. One running float would lose
  * the low bits of each term of a long sum, all in the same direction when the input is constant. */
 #ifndef IQF_CPU_PRODUCTS_H
 #define IQF_CPU_PRODUCTS_H
 
 #include "base/simd.h"
-#include "base/status.h"
+#include "kernels/kernels.h"
 
 enum { SLIDE_STEP = 8 * SIMD_LANES, DOT_STEP = 2 * SIMD_LANES, DOT_WINDOWS = 4 };
 
@@ -19,6 +19,16 @@ void products_slide(const float *x, const float *taps, int length, int spacing, 
  * and sums[w][1] the sum over odd k. `length` is a multiple of DOT_STEP. */
 void products_dot(const float *x, int64_t hop, const float *taps, int64_t length,
                   float sums[DOT_WINDOWS][2]);
+
+/* The same for a single window. */
+void products_dot_once(const float *x, const float *taps, int64_t length, float sums[2]);
+
+/* Stores `filters` sets of taps as rows of `row` floats, padded with zeros, in which each tap
+ * stands `repeat` times. Complex taps take two rows: their real parts, then their imaginary ones.
+ */
+iqf_status products_store_taps(iqf_device *device, const float *taps, int64_t filters,
+                               int64_t length, bool is_complex, int64_t repeat, int64_t row,
+                               float **stored);
 
 static inline int64_t round_up(int64_t count, int64_t step)
 {

@@ -1,11 +1,10 @@
-/* Averaged power spectra on FFTW. kernels/averaging.h says how the frames are shared out. */
+/* Averaged power spectra. kernels/averaging.h says how the frames are shared out. */
 #include <string.h>
 
 #include "base/simd.h"
 #include "kernels/averaging.h"
 #include "kernels/costs.h"
 #include "kernels/cpu/fft.h"
-#include "kernels/cpu/products.h"
 
 typedef struct spectrum_op {
     cpu_fft_op fft;
@@ -16,12 +15,6 @@ typedef struct spectrum_op {
     double *carry;   /* [channels][bins] */
     averaging plan;  /* of the call in progress */
 } spectrum_op;
-
-/* Floats between the transform's input and output, both of which FFTW wants aligned. */
-static int64_t buffer_floats(const spectrum_op *op)
-{
-    return round_up(2 * (int64_t)op->spectrum.size, 16);
-}
 
 static double *slot_of(const spectrum_op *op, int channel, int worker, int slot)
 {
@@ -77,23 +70,10 @@ SIMD_INLINE double merged(bool hold_max, double sum, double power)
 SIMD_CLONES static void add_frame(const spectrum_op *op, const iqf_work *work, int channel,
                                   int frame, float *scratch, double *restrict sums)
 {
-    const int64_t size = op->spectrum.size;
-    const float *restrict window = op->spectrum.window;
-    float *restrict in = scratch, *out = scratch + buffer_floats(op);
-    const float *x = cpu_load(&op->fft.base, work, channel,
-                              work->start + (int64_t)frame * op->spectrum.hop, size, out);
-    if (op->fft.base.feed.format.is_complex) {
-        for (int64_t n = 0; n < size; n++) {
-            in[2 * n] = x[2 * n] * window[n];
-            in[2 * n + 1] = x[2 * n + 1] * window[n];
-        }
-    } else {
-        for (int64_t n = 0; n < size; n++) {
-            in[2 * n] = x[n] * window[n];
-            in[2 * n + 1] = 0;
-        }
-    }
-    cpu_fft_run(&op->fft, in, out);
+    float *out = scratch + cpu_fft_pitch(op->spectrum.size);
+    cpu_load_frame(&op->fft, work, channel, work->start + (int64_t)frame * op->spectrum.hop,
+                   op->spectrum.window, scratch, out);
+    cpu_fft_run(&op->fft, scratch, scratch, out);
     const bool hold_max = op->spectrum.hold_max;
     for (int64_t k = 0; k < op->bins; k++)
         sums[k] =
@@ -157,7 +137,7 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 iqf_status cpu_spectrum(iqf_device *device, const iqf_feed *feed, const iqf_spectrum *spectrum,
                         iqf_op **created)
 {
-    spectrum_op *op = cpu_op_create(sizeof *op, device, feed, "spectrum_fftw", process, created);
+    spectrum_op *op = cpu_op_create(sizeof *op, device, feed, "spectrum_fft", process, created);
     if (!op)
         return IQF_FAILED;
     op->spectrum = *spectrum;
@@ -169,6 +149,6 @@ iqf_status cpu_spectrum(iqf_device *device, const iqf_feed *feed, const iqf_spec
     IQF_TRY(
         iqf_device_allocate(device, tasks * SLOT_COUNT * op->bins * sizeof(double), &op->slots));
     IQF_TRY(iqf_device_allocate(device, feed->channels * op->bins * sizeof(double), &op->carry));
-    IQF_TRY(cpu_op_reserve(&op->fft.base, tasks, 2 * buffer_floats(op)));
-    return cpu_fft_plan(&op->fft, spectrum->size, buffer_floats(op));
+    IQF_TRY(cpu_op_reserve(&op->fft.base, tasks, 2 * cpu_fft_pitch(spectrum->size)));
+    return cpu_fft_plan(&op->fft, spectrum->size);
 }

@@ -44,6 +44,9 @@ iqf_status open_gpu(iqf_device *device)
         return IQF_REFUSE("%s has compute capability %d.%d; iqflow needs 7.5 or newer", info.name,
                           properties.major, properties.minor);
     info.processors = properties.multiProcessorCount;
+    info.cache_bytes = properties.l2CacheSize;
+    info.shared_bytes = properties.sharedMemPerMultiprocessor;
+    info.block_shared_bytes = properties.sharedMemPerBlockOptin;
     info.is_integrated = properties.integrated;
     info.has_tensor_fp16 = iqf_gpu_has_tensor_cores(info.name, info.capability);
     info.has_tensor_tf32 = info.capability >= 80;
@@ -157,6 +160,7 @@ iqf_kernels make_table()
     table.close = close_gpu;
     table.attach = attach;
     table.measure = cuda_measure;
+    table.energy = cuda_energy;
     table.allocate = allocate;
     table.release = release;
     table.copy = copy_rows;
@@ -171,10 +175,16 @@ iqf_kernels make_table()
     table.range_begin = [](const char *name) { nvtxRangePushA(name); };
     table.range_end = [] { nvtxRangePop(); };
     table.unpack = cuda_unpack;
-    table.magnitude = cuda_magnitude;
+    table.detector = cuda_detector;
+    table.mend = cuda_mend;
     table.fir = cuda_fir;
+    table.resample = cuda_resample;
+    table.channelize = cuda_channelize;
+    table.fft = cuda_fft;
     table.spectrum = cuda_spectrum;
     table.correlate = cuda_correlate;
+    table.acquire = cuda_acquire;
+    table.ambiguity = cuda_ambiguity;
     table.classify = cuda_classify;
     return table;
 }

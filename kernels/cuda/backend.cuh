@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <memory>
 #include <new>
 
 #include "kernels/kernels.h"
@@ -60,6 +62,31 @@ inline unsigned blocks_for(int64_t count, int per_block = block_threads)
     return unsigned(iqf_ceil_div(count, per_block));
 }
 
+inline int tune(const char *name, int fallback) // TUNE
+{
+    return getenv(name) ? atoi(getenv(name)) : fallback;
+}
+
+// Complex points for several kernels to pass over in turn: few enough to stay in a large L2 cache,
+// but always enough to repay the launches.
+inline int64_t batch_points(const iqf_device *device)
+{
+    return tune("T_BATCH",
+                std::max<int64_t>(device->info.cache_bytes / 3 / sizeof(float2), 1 << 18));
+}
+
+// A table on the device whose entry i is value(i).
+template <class T, class Value>
+iqf_status store_table(iqf_device *device, const T *&table, int64_t count, Value value)
+{
+    const std::unique_ptr<T[]> values(new (std::nothrow) T[count]);
+    if (!values)
+        return IQF_FAIL("out of memory");
+    for (int64_t i = 0; i < count; i++)
+        values[i] = value(i);
+    return iqf_device_store(device, values.get(), count * sizeof(T), &table);
+}
+
 // The head of each CUDA operation. A derived class supplies set_up and run.
 class CudaOp : public iqf_op
 {
@@ -88,18 +115,27 @@ class CudaOp : public iqf_op
     iqf_status launch(void (*function)(Parameters...), dim3 grid, dim3 block,
                       Arguments... arguments)
     {
-        function<<<grid, block, 0, stream()>>>(arguments...);
+        return launch_with_shared(0, function, grid, block, arguments...);
+    }
+
+    template <class... Parameters, class... Arguments>
+    iqf_status launch_with_shared(size_t shared_bytes, void (*function)(Parameters...), dim3 grid,
+                                  dim3 block, Arguments... arguments)
+    {
+        if (shared_bytes > device->info.block_shared_bytes)
+            return IQF_FAIL("%s asked for %zu bytes of shared memory", kernel, shared_bytes);
+        function<<<grid, block, shared_bytes, stream()>>>(arguments...);
         cost->launches++;
         return checked(cudaGetLastError(), kernel);
     }
 
     // Names the main kernel for telemetry, and finds how many of its blocks the card holds at once.
     template <class Function>
-    iqf_status describe(const char *name, Function *function)
+    iqf_status describe(const char *name, Function *function, size_t shared_bytes = 0)
     {
         int per_processor, max_threads;
         CUDA_TRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor, &per_processor, function,
-                 block_threads, 0);
+                 block_threads, shared_bytes);
         CUDA_TRY(cudaDeviceGetAttribute, &max_threads, cudaDevAttrMaxThreadsPerMultiProcessor,
                  device->index);
         kernel = name;
@@ -122,7 +158,8 @@ class CudaOp : public iqf_op
 
     iqf_device *device;
     iqf_feed feed;
-    iqf_cost *cost = nullptr; // of the call in progress
+    iqf_cost set_up_cost = {};
+    iqf_cost *cost = &set_up_cost; // of the call in progress
     int resident_blocks = 0;
 };
 
@@ -146,9 +183,16 @@ __device__ Record *queue_push(iqf_queue *queue, int64_t room)
 }
 
 iqf_status cuda_measure(iqf_device *, iqf_ceilings *);
+double cuda_energy(iqf_device *);
 iqf_status cuda_unpack(iqf_device *, const iqf_feed *, const iqf_unpack *, iqf_op **);
-iqf_status cuda_magnitude(iqf_device *, const iqf_feed *, iqf_op **);
+iqf_status cuda_detector(iqf_device *, const iqf_feed *, const iqf_detector *, iqf_op **);
+iqf_status cuda_mend(iqf_device *, const iqf_feed *, const iqf_mend *, iqf_op **);
 iqf_status cuda_fir(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **);
+iqf_status cuda_resample(iqf_device *, const iqf_feed *, const iqf_resample *, iqf_op **);
+iqf_status cuda_channelize(iqf_device *, const iqf_feed *, const iqf_channelize *, iqf_op **);
+iqf_status cuda_fft(iqf_device *, const iqf_feed *, const iqf_fft *, iqf_op **);
 iqf_status cuda_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **);
 iqf_status cuda_correlate(iqf_device *, const iqf_feed *, const iqf_correlate *, iqf_op **);
+iqf_status cuda_acquire(iqf_device *, const iqf_feed *, const iqf_acquire *, iqf_op **);
+iqf_status cuda_ambiguity(iqf_device *, const iqf_feed *, const iqf_ambiguity *, iqf_op **);
 iqf_status cuda_classify(iqf_device *, const iqf_feed *, const iqf_classify *, iqf_op **);

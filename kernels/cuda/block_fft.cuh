@@ -1,13 +1,13 @@
-// A forward FFT of N = 256 to 4096 points that lives inside a kernel, so that the work before and
+// A forward FFT of N = 16 to 4096 points that lives inside a kernel, so that the work before and
 // after it costs no pass over memory.
 //
 // N / 16 threads share a transform, and thread t holds points t, t + N/16, t + 2 N/16, ... in 16
 // registers, both before and after. Loads and stores around it are therefore coalesced.
 //
-// It is Stockham's algorithm in three passes, of radix N / 256, 16 and 16. In a pass of radix R
-// that follows transforms of length L, butterfly j takes the points j + r N/R, turns each by
-// exp(-2 pi j r (j mod L) / (L R)), and leaves its outputs at (j - j mod L) R + j mod L + r L.
-// Between passes the threads swap points through shared memory.
+// It is Stockham's algorithm in passes of radix 16, after one that takes any smaller factor. In a
+// pass of radix R that follows transforms of length L, butterfly j takes the points j + r N/R,
+// turns each by exp(-2 pi j r (j mod L) / (L R)), and leaves its outputs at (j - j mod L) R + j mod
+// L + r L. Between passes the threads swap points through shared memory.
 #pragma once
 
 #include "kernels/cuda/samples.cuh"
@@ -56,17 +56,34 @@ struct Twiddles {
     }
 };
 
-// The same for w = 1, where the factors are constants and one in each level is 1.
+// The same for w = 1 and up to 64 points, where the factors are constants and one in each level
+// is 1.
 struct NoTwiddles {
     template <int R>
     __device__ void apply(float2 &a, float2 &b, int k) const
     {
-        constexpr float cosine[] = {1, 0.923879532511f, 0.707106781187f, 0.382683432365f, 0};
-        const int sixteenths = k * 16 / R;
+        constexpr float cosine[] = {// of each 64th of a turn
+                                    1,
+                                    0.995184726672f,
+                                    0.980785280403f,
+                                    0.956940335732f,
+                                    0.923879532511f,
+                                    0.881921264348f,
+                                    0.831469612303f,
+                                    0.773010453363f,
+                                    0.707106781187f,
+                                    0.634393284164f,
+                                    0.555570233020f,
+                                    0.471396736826f,
+                                    0.382683432365f,
+                                    0.290284677254f,
+                                    0.195090322016f,
+                                    0.098017140330f,
+                                    0};
         if (k == 0)
             butterfly(a, b);
         else
-            butterfly(a, b, {cosine[sixteenths], -cosine[4 - sixteenths]});
+            butterfly(a, b, {cosine[k * 64 / R], -cosine[16 - k * 64 / R]});
     }
 };
 
@@ -93,17 +110,8 @@ __device__ __forceinline__ void small_fft(float2 (&x)[R], const Factors &factors
     }
 }
 
-// A frame's loads stall its threads, and few other threads are resident to fill the time. Asking
-// for the next frame a whole transform early turns that wait from DRAM's into the L2 cache's.
-template <int N, class Sample>
-__device__ void prefetch_frame(const Sample *frame, int t)
-{
-    constexpr int samples_a_line = 128 / sizeof(Sample);
-    if (t * samples_a_line < N)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(frame + t * samples_a_line));
-}
-
-template <int N>
+// A transform has neighbouring threads, unless they are `Scattered` through the block.
+template <int N, bool Scattered = false>
 class BlockFft
 {
   public:
@@ -113,8 +121,8 @@ class BlockFft
 
     // `shared` has room for shared_points, and belongs to this transform's threads alone.
     __device__ BlockFft(float2 *shared, int t)
-        : shared(shared), t(t), second(float(t % first_radix) / (16 * first_radix)),
-          third(float(t) / N)
+        : shared(shared), t(t), middle(float(t % first_radix) / (16 * first_radix)),
+          last(float(t) / N)
     {
     }
 
@@ -124,21 +132,19 @@ class BlockFft
         if constexpr (first_radix > 1) {
             first_pass(x);
             gather(x);
-            small_fft(x, second);
-        } else {
-            small_fft(x, NoTwiddles{});
         }
-        float2 *out = shared + padded((t - t % first_radix) * 16 + t % first_radix);
-        barrier();
-#pragma unroll
-        for (int r = 0; r < points; r++)
-            out[padded(r * first_radix)] = x[r];
-        gather(x);
-        small_fft(x, third);
+        if constexpr (N >= 256) {
+            middle_pass(x);
+            gather(x);
+        }
+        if constexpr (N > 16)
+            small_fft(x, last);
+        else
+            small_fft(x, NoTwiddles{});
     }
 
   private:
-    static constexpr int first_radix = N / 256;
+    static constexpr int first_radix = N >= 256 ? N / 256 : N / 16;
 
     // One spare point after each 16 spreads the strided stores over all the banks. Wherever this is
     // used on two parts of an index, their low four bits never carry, so the parts' results add.
@@ -149,7 +155,7 @@ class BlockFft
 
     __device__ static void barrier()
     {
-        if constexpr (threads <= 32)
+        if constexpr (threads <= 32 && !Scattered)
             __syncwarp();
         else
             __syncthreads();
@@ -175,6 +181,19 @@ class BlockFft
                 y[i / first_radix][i % first_radix];
     }
 
+    __device__ __forceinline__ void middle_pass(float2 (&x)[points]) const
+    {
+        if constexpr (first_radix > 1)
+            small_fft(x, middle);
+        else
+            small_fft(x, NoTwiddles{});
+        float2 *out = shared + padded((t - t % first_radix) * 16 + t % first_radix);
+        barrier();
+#pragma unroll
+        for (int r = 0; r < points; r++)
+            out[padded(r * first_radix)] = x[r];
+    }
+
     __device__ __forceinline__ void gather(float2 (&x)[points]) const
     {
         const float2 *in = shared + padded(t);
@@ -186,5 +205,18 @@ class BlockFft
 
     float2 *shared;
     int t;
-    Twiddles second, third;
+    Twiddles middle, last;
 };
+
+// pick(std::integral_constant<int, size>) if the size is a power of two from Least to Most, and
+// otherwise null. It finds the kernel that was compiled for a size.
+template <int Least, int Most, class Pick>
+auto for_size(int size, Pick pick) -> decltype(pick(std::integral_constant<int, Least>{}))
+{
+    if (size == Least)
+        return pick(std::integral_constant<int, Least>{});
+    if constexpr (Least < Most)
+        return for_size<2 * Least, Most>(size, pick);
+    else
+        return nullptr;
+}

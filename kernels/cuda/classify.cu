@@ -1,13 +1,13 @@
-// The classifier: each convolution is an unfolding kernel and one cuBLAS product for a whole batch.
+// The classifier. In FP16 on tensor cores, its leading convolutions run fused (convolutions.cuh).
+// Every other layer is an unfolding kernel and one cuBLAS product for a whole batch.
 //
 // Activations are [frame][time][channel] values of type T, half or float. A product's sums are
 // stored as they are; whichever kernel reads them next adds the bias and applies the ReLU, which
 // saves a pass over memory for each layer.
 #include <cuda_fp16.h>
 
-#include <memory>
-
 #include "kernels/costs.h"
+#include "kernels/cuda/convolutions.cuh"
 #include "kernels/cuda/samples.cuh"
 #include "kernels/verdict.h"
 
@@ -137,33 +137,39 @@ class Classifier : public CudaOp
 
     iqf_status set_up(const iqf_classify &parameters)
     {
+        constexpr const char *names[] = {"network_gemm_fp16", "network_gemm_tf32",
+                                         "network_gemm_fp32"};
+        kernel = names[parameters.precision];
+        occupancy = NAN; // the main kernels are cuBLAS's
         network = parameters;
         stored.reset(new (std::nothrow) Stored[network.layer_count]());
-        if (!stored)
+        groups.reset(new (std::nothrow) FusedGroup[network.layer_count]);
+        if (!stored || !groups)
             return IQF_FAIL("out of memory");
+        if (network.precision == IQF_TF32) {
+            unit = IQF_UNIT_TENSOR_TF32;
+        } else if (network.precision == IQF_FP16 && device->info.has_tensor_fp16) {
+            unit = IQF_UNIT_TENSOR_FP16;
+            IQF_TRY(fuse_convolutions());
+        }
         for (int i = 0; i < network.layer_count; i++)
             if (!network.layers[i].is_pool)
                 IQF_TRY(store_layer(network.layers[i], stored[i]));
 
-        const network_extent extent = network_extent_of(&network);
+        network_extent extent = network_extent_of(&network);
+        for (const FusedGroup *g = &groups[0]; g < &groups[group_count]; g++)
+            extent.activations =
+                std::max<int64_t>(extent.activations, g->out_bytes / g->frames / sizeof(T));
         const int64_t frame_bytes = (2 * extent.activations + extent.unfolded) * sizeof(T);
         max_batch =
             int(std::clamp<int64_t>(scratch_bytes / frame_bytes, 1,
                                     std::min<int64_t>(feed.max_items * feed.channels, 65535)));
         for (T *&buffer : activations)
-            IQF_TRY(allocate(buffer, max_batch * extent.activations));
+            IQF_TRY(allocate(buffer, (max_batch + (group_count ? most_fused_frames : 0)) *
+                                         extent.activations));
         IQF_TRY(allocate(unfolded, max_batch * extent.unfolded));
         IQF_TRY(allocate(logits, int64_t(max_batch) * last_layer().out_channels));
         IQF_TRY(blas_of(device, &blas));
-
-        constexpr const char *names[] = {"network_gemm_fp16", "network_gemm_tf32",
-                                         "network_gemm_fp32"};
-        kernel = names[network.precision];
-        occupancy = NAN; // the main kernels are cuBLAS's
-        if (network.precision == IQF_TF32)
-            unit = IQF_UNIT_TENSOR_TF32;
-        else if (network.precision == IQF_FP16 && device->info.has_tensor_fp16)
-            unit = IQF_UNIT_TENSOR_FP16;
         return rehearse(extent);
     }
 
@@ -178,22 +184,37 @@ class Classifier : public CudaOp
         return network.layers[network.layer_count - 1];
     }
 
+    // Takes the layers that it fuses off the front of the network.
+    iqf_status fuse_convolutions()
+    {
+        CUDA_TRY(cudaFuncSetAttribute, convolve_fused, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                 int(device->info.block_shared_bytes));
+        for (FusedGroup *g = &groups[0];; g++, group_count++) {
+            IQF_TRY(plan_convolutions(device, network.layers, network.layer_count - 1,
+                                      group_count == 0, *g));
+            if (g->layer_count == 0)
+                break;
+            for (int i = 0; i < g->layer_count; i++, network.layers++, network.layer_count--) {
+                const iqf_layer &layer = *network.layers;
+                fused_flops += 2.0 * layer_unfolded_values(&layer) * layer.out_channels;
+                fused_weight_bytes += 2.0 * layer.out_channels * layer.taps * layer.in_channels;
+            }
+        }
+        return group_count ? describe("network_fused_fp16", convolve_fused, groups[0].shared_bytes)
+                           : IQF_OK;
+    }
+
     iqf_status store_layer(const iqf_layer &layer, Stored &to)
     {
-        const int64_t count = int64_t(layer.out_channels) * layer.taps * layer.in_channels;
-        const std::unique_ptr<T[]> converted(new (std::nothrow) T[count]);
-        if (!converted)
-            return IQF_FAIL("out of memory");
-        std::copy_n(layer.weights, count, converted.get());
-        IQF_TRY(store(to.weights, converted.get(), count));
+        IQF_TRY(store_table(device, to.weights,
+                            int64_t(layer.out_channels) * layer.taps * layer.in_channels,
+                            [&](int64_t i) { return T(layer.weights[i]); }));
         return store(to.bias, layer.bias, layer.out_channels);
     }
 
     // cuBLAS loads each kernel on first use, which would hold the first block up for a long time.
     iqf_status rehearse(const network_extent &extent)
     {
-        iqf_cost unused = {};
-        cost = &unused;
         CUDA_TRY(cudaMemsetAsync, activations[0], 0, max_batch * extent.activations * sizeof(T),
                  stream());
         IQF_TRY(run_layers(max_batch));
@@ -216,10 +237,21 @@ class Classifier : public CudaOp
     // From activations[0] to the logits, less their bias.
     iqf_status run_layers(int frames)
     {
-        Pending<T> in = {activations[0], nullptr, 0};
+        for (int i = 0; i < group_count; i++) {
+            const FusedGroup &g = groups[i];
+            IQF_TRY(launch_with_shared(g.shared_bytes, convolve_fused, blocks_for(frames, g.frames),
+                                       block_threads, g,
+                                       reinterpret_cast<__half *>(activations[i % 2]),
+                                       reinterpret_cast<__half *>(activations[(i + 1) % 2])));
+            cost->bytes += double(frames) * (g.in_bytes + g.out_bytes) / g.frames;
+        }
+        cost->flops += frames * fused_flops;
+        cost->bytes += fused_weight_bytes;
+
+        Pending<T> in = {activations[group_count % 2], nullptr, 0};
         for (int i = 0; i < network.layer_count; i++) {
             const iqf_layer &layer = network.layers[i];
-            T *out = activations[(i + 1) % 2];
+            T *out = activations[(group_count + i + 1) % 2];
             if (layer.is_pool) {
                 IQF_TRY(launch(pool<T>, blocks_for(int64_t(frames) * layer.in_channels),
                                block_threads, in, frames, layer.in_steps, layer.in_channels, out));
@@ -256,7 +288,10 @@ class Classifier : public CudaOp
         return IQF_OK;
     }
 
-    iqf_classify network;
+    std::unique_ptr<FusedGroup[]> groups;
+    int group_count = 0;
+    double fused_flops = 0, fused_weight_bytes = 0; // the first for a frame
+    iqf_classify network;                           // the layers after those
     std::unique_ptr<Stored[]> stored;
     cublasHandle_t blas;
     int max_batch;

@@ -8,12 +8,12 @@
 // so both directions use the one forward transform.
 #include "kernels/costs.h"
 #include "kernels/cuda/block_fft.cuh"
-#include "kernels/cuda/fir_output.cuh"
+#include "kernels/cuda/fir.cuh"
 
 namespace
 {
 
-constexpr int size = fast_fir_size;
+constexpr int size = 4096;
 using Fft = BlockFft<size>;
 static_assert(Fft::threads == block_threads);
 
@@ -34,28 +34,12 @@ __global__ void find_responses(const float *taps, int length, bool complex_taps,
         responses[int64_t(blockIdx.x) * size + threadIdx.x + i * Fft::threads] = x[i];
 }
 
-template <class Sample>
-__device__ __forceinline__ void load_segment(const Sample *samples, int start, int count,
-                                             float2 (&x)[Fft::points])
-{
-    const int first = start + threadIdx.x;
-    if (start >= 0 && start + size <= count) {
-#pragma unroll
-        for (int i = 0; i < Fft::points; i++)
-            x[i] = load(samples + first + i * Fft::threads);
-    } else {
-#pragma unroll
-        for (int i = 0; i < Fft::points; i++)
-            x[i] = load_or_zero(samples, first + i * Fft::threads, count);
-    }
-}
-
 // A segment gives `step` outputs, and blockIdx.x strides over the segments so that the twiddles are
 // made once. blockIdx.y is the filter and blockIdx.z the channel. A plain filter has complex
 // outputs and neither decimates nor mixes, which spares each store a division and several branches.
 template <bool IsPlain>
 __global__ void __launch_bounds__(block_threads, 2)
-    fir_overlap_save(Input input, const float2 *responses, int step, FirOutput out)
+    fir_overlap_save(Input input, const float2 *responses, int step, FirOutput out, int T)
 {
     __shared__ float2 shared[Fft::shared_points];
     const int t = threadIdx.x, filter = blockIdx.y, channel = blockIdx.z;
@@ -67,14 +51,15 @@ __global__ void __launch_bounds__(block_threads, 2)
         const int64_t next = start + int64_t(gridDim.x) * step * out.decim;
         float2 x[Fft::points];
         input.with_channel(channel, [&](auto samples) {
-            load_segment(samples, start, input.count, x);
-            if (next >= 0 && next + size <= input.count)
+            load_spaced(samples, start + t, Fft::threads, input.count,
+                        start >= 0 && start + size <= input.count, x);
+            if (!(T & 1) && next >= 0 && next + size <= input.count)
                 prefetch_frame<size>(samples + next, t);
         });
         fft(x);
 #pragma unroll
         for (int i = 0; i < Fft::points; i++)
-            x[i] = multiply_add(conjugate(x[i]), __ldg(response + i * Fft::threads), {0, 0});
+            x[i] = conjugate(x[i]) * __ldg(response + i * Fft::threads);
         fft(x);
 
         const int count = min(step, out.count - first);
@@ -83,36 +68,38 @@ __global__ void __launch_bounds__(block_threads, 2)
 #pragma unroll
         for (int i = 0; i < Fft::points; i++) {
             const unsigned n = t + i * Fft::threads, m = IsPlain ? n : n / out.decim;
-            if (IsPlain && m < count)
+            if (IsPlain && m < count && (T & 2))
+                __stcs(plain + m, conjugate(x[i]));
+            else if (IsPlain && m < count)
                 plain[m] = conjugate(x[i]);
             else if (!IsPlain && m < count && m * out.decim == n)
-                out.store(channel, filter, first + m, conjugate(x[i]));
+                out.mix_and_store(channel, filter, first + m, conjugate(x[i]));
         }
     }
 }
 
-class FastFir : public CudaOp
+// Outputs a segment. Without decimation they fill whole cache lines.
+int step_of(const iqf_fir &fir)
+{
+    const int step = (size - fir.length) / fir.decim + 1;
+    return fir.decim == 1 ? step - step % 16 : step;
+}
+
+class FastFir : public FirOp
 {
   public:
-    using CudaOp::CudaOp;
+    using FirOp::FirOp;
 
     iqf_status set_up(const iqf_fir &parameters)
     {
-        fir = parameters;
+        IQF_TRY(keep(parameters));
         const bool is_plain = fir.decim == 1 && !fir.steps && iqf_fir_gives_complex(&feed, &fir);
         function = is_plain ? fir_overlap_save<true> : fir_overlap_save<false>;
         IQF_TRY(describe("fir_overlap_save", function));
-        step = (size - fir.length) / fir.decim + 1;
-        if (fir.decim == 1)
-            step -= step % 16; // whole cache lines
-
-        const int64_t tap_values = int64_t(fir.filters) * fir.length * (fir.complex_taps ? 2 : 1);
-        IQF_TRY(store(fir.taps, parameters.taps, tap_values));
-        if (fir.steps)
-            IQF_TRY(store(fir.steps, parameters.steps, fir.filters));
+        resident_blocks *= tune("T_WAVES", 1); // TUNE
+        IQF_TRY(store(fir.taps, parameters.taps,
+                      int64_t(fir.filters) * fir.length << fir.complex_taps));
         IQF_TRY(allocate(responses, int64_t(fir.filters) * size));
-        iqf_cost unused = {};
-        cost = &unused;
         return launch(find_responses, fir.filters, block_threads, fir.taps, fir.length,
                       fir.complex_taps, responses);
     }
@@ -120,24 +107,26 @@ class FastFir : public CudaOp
   private:
     iqf_status run(const iqf_work &work) override
     {
-        const int64_t segments = iqf_ceil_div(work.items, step);
+        const int64_t segments = iqf_ceil_div(work.items, step_of(fir));
         cost_of_fast_fir(cost, &feed, &fir, work.items, size, segments, fir.filters);
-        const int64_t share = std::max(1, resident_blocks / (fir.filters * feed.channels));
-        const dim3 grid(unsigned(std::min(segments, share)), fir.filters, feed.channels);
-        return launch(function, grid, block_threads, Input(feed, work), responses, step,
-                      FirOutput(feed, fir, work));
+        return launch(function, resident_grid(segments), block_threads, Input(feed, work),
+                      responses, step_of(fir), FirOutput(feed, fir, work), tune("T_FAST", 0));
     }
 
-    iqf_fir fir; // its taps and steps are on the device
-    void (*function)(Input, const float2 *, int, FirOutput);
-    int step;
+    void (*function)(Input, const float2 *, int, FirOutput, int);
     float2 *responses; // [filters][size]
 };
 
+double time_of(const iqf_feed &feed, const iqf_fir &fir)
+{
+    if (fir.length > size - 256)
+        return INFINITY;
+    return 165.0 * size / double(std::min<int64_t>(step_of(fir), feed.max_items));
+}
+
 } // namespace
 
-iqf_status create_fast_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir &fir,
-                           iqf_op **op)
+FirForm fast_fir()
 {
-    return create_op<FastFir>(device, feed, op, fir);
+    return {true, true, time_of, create_fir<FastFir>};
 }

@@ -1,6 +1,7 @@
-// Operations on single samples: unpack and magnitude.
+// Operations on single samples: unpack and the detectors.
 #include "kernels/costs.h"
 #include "kernels/cuda/samples.cuh"
+#include "kernels/detection.h"
 
 namespace
 {
@@ -63,20 +64,26 @@ __global__ void unpack(Input input, iqf_unpack how, int values, float *out, int6
     }
 }
 
-__global__ void magnitude(Input input, int count, float *out, int64_t out_stride)
+template <iqf_detection Kind>
+__global__ void detect(Input input, int count, float gain, float *out, int64_t out_stride)
 {
     const int first = blockIdx.x * values_a_block + threadIdx.x, channel = blockIdx.y;
-    float2 x[values_a_thread];
+    float2 x[values_a_thread], next[values_a_thread];
     input.with_channel(channel, [&](auto samples) {
-#pragma unroll
-        for (int step = 0; step < values_a_thread; step++)
-            x[step] = load_or_zero(samples + input.start, first + step * block_threads, count);
+        load_spaced(samples, input.start + first, block_threads, input.count, false, x);
+        if constexpr (Kind == IQF_PHASE_STEP)
+            load_spaced(samples, input.start + first + 1, block_threads, input.count, false, next);
     });
 #pragma unroll
-    for (int step = 0; step < values_a_thread; step++)
+    for (int step = 0; step < values_a_thread; step++) {
+        float y = x[step].x;
+        if constexpr (Kind == IQF_PHASE_STEP)
+            y = phase_step_between(x[step].x, x[step].y, next[step].x, next[step].y);
+        else if constexpr (Kind == IQF_MAGNITUDE)
+            y = input.format.is_complex ? sqrtf(power_of(x[step])) : fabsf(y);
         if (const int i = first + step * block_threads; i < count)
-            out[channel * out_stride + i] =
-                input.format.is_complex ? sqrtf(power_of(x[step])) : fabsf(x[step].x);
+            out[channel * out_stride + i] = gain * y;
+    }
 }
 
 class Unpack : public CudaOp
@@ -103,24 +110,31 @@ class Unpack : public CudaOp
     iqf_unpack how;
 };
 
-class Magnitude : public CudaOp
+class Detector : public CudaOp
 {
   public:
     using CudaOp::CudaOp;
 
-    iqf_status set_up()
+    iqf_status set_up(const iqf_detector &detector)
     {
-        return describe("magnitude", magnitude);
+        gain = detector.gain;
+        function = detector.kind == IQF_MAGNITUDE   ? detect<IQF_MAGNITUDE>
+                   : detector.kind == IQF_REAL_PART ? detect<IQF_REAL_PART>
+                                                    : detect<IQF_PHASE_STEP>;
+        return describe(detection_name(detector.kind), function);
     }
 
   private:
     iqf_status run(const iqf_work &work) override
     {
-        cost_of_magnitude(cost, &feed, work.items);
-        return launch(magnitude, dim3(blocks_for(work.items, values_a_block), feed.channels),
-                      block_threads, Input(feed, work), int(work.items),
+        cost_of_detector(cost, &feed, work.items);
+        return launch(function, dim3(blocks_for(work.items, values_a_block), feed.channels),
+                      block_threads, Input(feed, work), int(work.items), gain,
                       static_cast<float *>(work.out), work.out_stride);
     }
+
+    void (*function)(Input, int, float, float *, int64_t);
+    float gain;
 };
 
 } // namespace
@@ -130,7 +144,8 @@ iqf_status cuda_unpack(iqf_device *device, const iqf_feed *feed, const iqf_unpac
     return create_op<Unpack>(device, feed, op, *how);
 }
 
-iqf_status cuda_magnitude(iqf_device *device, const iqf_feed *feed, iqf_op **op)
+iqf_status cuda_detector(iqf_device *device, const iqf_feed *feed, const iqf_detector *detector,
+                         iqf_op **op)
 {
-    return create_op<Magnitude>(device, feed, op);
+    return create_op<Detector>(device, feed, op, *detector);
 }

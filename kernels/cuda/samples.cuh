@@ -58,6 +58,42 @@ __device__ float2 load_or_zero(const Sample *samples, int i, int count)
     return unsigned(i) < unsigned(count) ? load(samples + i) : float2{0, 0};
 }
 
+// x[i] is sample first + i * spacing, or zero outside the `count` samples. `is_inside` says that
+// none of the block's are, which spares the checks.
+template <class Sample, int Count>
+__device__ __forceinline__ void load_spaced(const Sample *samples, int first, int spacing,
+                                            int count, bool is_inside, float2 (&x)[Count])
+{
+    if (is_inside) {
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            x[i] = load(samples + first + i * spacing);
+    } else {
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            x[i] = load_or_zero(samples, first + i * spacing, count);
+    }
+}
+
+// Writes a complex sample, or its real part to a real stream.
+__device__ inline void store_sample(void *samples, int64_t place, bool is_complex, float2 value)
+{
+    if (is_complex)
+        static_cast<float2 *>(samples)[place] = value;
+    else
+        static_cast<float *>(samples)[place] = value.x;
+}
+
+// Loads stall their threads, and few others are resident to fill the time. Asking early for the N
+// samples that come next turns that wait from DRAM's into the L2 cache's. N / 16 threads call this.
+template <int N, class Sample>
+__device__ void prefetch_frame(const Sample *frame, int t)
+{
+    constexpr int samples_a_line = 128 / sizeof(Sample);
+    if (t * samples_a_line < N)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(frame + t * samples_a_line));
+}
+
 // A call's input, as a kernel argument.
 struct Input {
     const void *samples;
@@ -69,6 +105,12 @@ struct Input {
     Input(const iqf_feed &feed, const iqf_work &work)
         : samples(work.in), stride(work.in_stride), count(int(work.in_count)),
           start(int(work.start)), format(feed.format)
+    {
+    }
+
+    // Channels of `count` complex floats, one after another.
+    Input(const float2 *samples, int count)
+        : samples(samples), stride(count), count(count), start(0), format{IQF_F32, true, false}
     {
     }
 
@@ -112,6 +154,16 @@ __device__ inline float2 multiply_add(float a, float2 b, float2 sum)
     return {fmaf(a, b.x, sum.x), fmaf(a, b.y, sum.y)};
 }
 
+__device__ inline float2 operator*(float2 a, float2 b)
+{
+    return {fmaf(a.x, b.x, -a.y * b.y), fmaf(a.x, b.y, a.y * b.x)};
+}
+
+__device__ inline float2 operator*(float a, float2 b)
+{
+    return {a * b.x, a * b.y};
+}
+
 __device__ inline float2 operator+(float2 a, float2 b)
 {
     return {a.x + b.x, a.y + b.y};
@@ -128,4 +180,17 @@ __device__ inline float2 phasor(float turns)
     float2 w;
     sincospif(-2 * turns, &w.y, &w.x);
     return w;
+}
+
+// The same for a phase in units of 2^-64 turns, of which the top 32 bits are plenty for a float.
+__device__ inline float2 phasor_of_phase(uint64_t phase)
+{
+    return phasor(float(int32_t(phase >> 32)) * 0x1p-32f);
+}
+
+// The value of the lane whose number differs in the bit `distance`.
+__device__ inline float2 from_partner(float2 value, int distance)
+{
+    return {__shfl_xor_sync(whole_warp, value.x, distance),
+            __shfl_xor_sync(whole_warp, value.y, distance)};
 }

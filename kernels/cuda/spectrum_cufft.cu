@@ -1,39 +1,11 @@
 // Spectra of any size: a kernel that unpacks and windows, batched cuFFT, and a kernel that sums.
-#include <cufft.h>
-
 #include "kernels/costs.h"
+#include "kernels/cuda/batched_fft.cuh"
 #include "kernels/cuda/spectrum_rows.cuh"
+#include "kernels/cuda/windowed_frames.cuh"
 
 namespace
 {
-
-// Points in one batch: enough to fill a large card, and only 32 MiB of a small one.
-constexpr int64_t batch_points = 1 << 22;
-
-iqf_status checked(cufftResult result, const char *what)
-{
-    if (result == CUFFT_SUCCESS)
-        return IQF_OK;
-    return IQF_FAIL("cuFFT error %d in %s%s", int(result), what,
-                    result == CUFFT_ALLOC_FAILED ? ": out of memory" : "");
-}
-using ::checked;
-
-// One thread a point of buffer[channel][batch][size]. The plan's batch is fixed, so frames that
-// are not needed are zeroed: left alone, transforming them again and again would overflow.
-__global__ void window_frames(Input input, int hop, const float *window, int size, int frames,
-                              int batch, float2 *buffer)
-{
-    const int point = blockIdx.x * block_threads + threadIdx.x, channel = blockIdx.y;
-    if (point >= batch * size)
-        return;
-    const int frame = point / size, n = point % size;
-    float2 x = {0, 0};
-    if (frame < frames)
-        input.with_channel(
-            channel, [&](auto samples) { x = load(samples + input.start + frame * hop + n); });
-    buffer[int64_t(channel) * batch * size + point] = {x.x * window[n], x.y * window[n]};
-}
 
 // One thread for each bin of each worker, walking down that worker's run of frames.
 __global__ void sum_frames(const float2 *buffer, int batch, Rows rows)
@@ -45,6 +17,7 @@ __global__ void sum_frames(const float2 *buffer, int batch, Rows rows)
     for (int frame = worker * rows.plan.run; frame < end;) {
         const row_span span = averaging_row_at(&rows.plan, frame);
         float sum[1] = {};
+#pragma unroll 8
         for (; frame < min(span.end, end); frame++)
             sum[0] = rows.merged(sum[0], power_of(bin[frame * rows.size]));
         rows.deliver(channel, worker, span, k, 0, sum);
@@ -56,46 +29,27 @@ class CufftSpectrum : public SpectrumOp
   public:
     using SpectrumOp::SpectrumOp;
 
-    ~CufftSpectrum() override
-    {
-        if (has_plan)
-            cufftDestroy(plan);
-    }
-
     iqf_status set_up(const iqf_spectrum &parameters)
     {
-        long long size = parameters.size;
-        batch = int(std::clamp<int64_t>(batch_points / (size * feed.channels), 1, feed.max_items));
+        const int size = parameters.size;
+        batch = frames_a_batch(device, feed, size);
         IQF_TRY(describe("spectrum_cufft", sum_frames));
         occupancy = NAN; // the main kernel is cuFFT's
         IQF_TRY(set_up_rows(parameters, int(resident_blocks * block_threads / size), batch));
-        IQF_TRY(allocate(buffer, size * batch * feed.channels));
-
-        size_t work_bytes;
-        char *work_area;
-        CUDA_TRY(cufftCreate, &plan);
-        has_plan = true;
-        CUDA_TRY(cufftSetAutoAllocation, plan, false); // so that it counts against the memory limit
-        CUDA_TRY(cufftMakePlanMany64, plan, 1, &size, nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C,
-                 int64_t(batch) * feed.channels, &work_bytes);
-        IQF_TRY(allocate(work_area, work_bytes));
-        CUDA_TRY(cufftSetWorkArea, plan, work_area);
-        CUDA_TRY(cufftSetStream, plan, stream());
-        return IQF_OK;
+        return fft.set_up(device, size, int64_t(batch) * feed.channels);
     }
 
   private:
     iqf_status sum_batch(const Input &input, const Rows &rows)
     {
-        const int points = batch * spectrum.size;
-        IQF_TRY(launch(window_frames, dim3(blocks_for(points), feed.channels), block_threads, input,
-                       spectrum.hop, spectrum.window, spectrum.size, rows.plan.frames, batch,
-                       buffer));
-        CUDA_TRY(cufftExecC2C, plan, buffer, buffer, CUFFT_FORWARD);
-        cost->launches++;
-        cost->bytes += 4.0 * sizeof(float2) * points * feed.channels; // twice written, twice read
+        const int points = rows.plan.frames * spectrum.size;
+        IQF_TRY(launch(window_frames, dim3(blocks_for(points, points_a_block), feed.channels),
+                       block_threads, input, spectrum.hop, spectrum.window, spectrum.size,
+                       rows.plan.frames, batch, fft.buffer));
+        IQF_TRY(fft.run(cost));
+        cost->bytes += fft.round_trip_bytes();
         const dim3 grid(blocks_for(int64_t(rows.plan.workers) * rows.bins), feed.channels);
-        return launch(sum_frames, grid, block_threads, buffer, batch, rows);
+        return launch(sum_frames, grid, block_threads, fft.buffer, batch, rows);
     }
 
     iqf_status run(const iqf_work &work) override
@@ -119,10 +73,8 @@ class CufftSpectrum : public SpectrumOp
         return IQF_OK;
     }
 
-    cufftHandle plan;
-    bool has_plan = false;
+    BatchedFft fft;
     int batch; // frames of each channel
-    float2 *buffer;
 };
 
 } // namespace

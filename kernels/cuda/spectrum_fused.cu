@@ -1,4 +1,4 @@
-// Spectra of 256 to 4096 points in one kernel: unpack, window, transform, power, average and dB.
+// Spectra of 64 to 4096 points in one kernel: unpack, window, transform, power, average and dB.
 // Each sample is read once, and nothing but finished rows and a few cut ones is written.
 #include "kernels/costs.h"
 #include "kernels/cuda/block_fft.cuh"
@@ -68,7 +68,11 @@ __global__ void __launch_bounds__(block_threads, 2)
     }
 }
 
-template <int N>
+auto kernel_for(int size)
+{
+    return for_size<64, 4096>(size, [](auto n) { return spectrum_fused<n>; });
+}
+
 class FusedSpectrum : public SpectrumOp
 {
   public:
@@ -76,12 +80,13 @@ class FusedSpectrum : public SpectrumOp
 
     iqf_status set_up(const iqf_spectrum &parameters)
     {
-        IQF_TRY(describe("spectrum_fused", spectrum_fused<N>));
+        workers_a_block = block_threads * 16 / parameters.size;
+        IQF_TRY(describe("spectrum_fused", kernel_for(parameters.size)));
         return set_up_rows(parameters, resident_blocks * workers_a_block, feed.max_items);
     }
 
   private:
-    static constexpr int workers_a_block = block_threads / BlockFft<N>::threads;
+    int workers_a_block;
 
     iqf_status run(const iqf_work &work) override
     {
@@ -90,27 +95,18 @@ class FusedSpectrum : public SpectrumOp
         cost_of_spectrum(cost, &feed, &spectrum, work.items, averaging_rows(&rows.plan));
         const dim3 grid(blocks_for(rows.plan.workers, workers_a_block), feed.channels);
         if (work.items > 0)
-            IQF_TRY(launch(spectrum_fused<N>, grid, block_threads, Input(feed, work), spectrum.hop,
-                           spectrum.window, rows));
+            IQF_TRY(launch(kernel_for(spectrum.size), grid, block_threads, Input(feed, work),
+                           spectrum.hop, spectrum.window, rows));
         return join(rows);
     }
 };
 
 } // namespace
 
-iqf_status create_fused_spectrum(iqf_device *device, const iqf_feed *feed,
-                                 const iqf_spectrum &spectrum, iqf_op **op)
+iqf_status cuda_spectrum(iqf_device *device, const iqf_feed *feed, const iqf_spectrum *spectrum,
+                         iqf_op **op)
 {
-    switch (spectrum.size) {
-    case 256:
-        return create_op<FusedSpectrum<256>>(device, feed, op, spectrum);
-    case 512:
-        return create_op<FusedSpectrum<512>>(device, feed, op, spectrum);
-    case 1024:
-        return create_op<FusedSpectrum<1024>>(device, feed, op, spectrum);
-    case 2048:
-        return create_op<FusedSpectrum<2048>>(device, feed, op, spectrum);
-    default:
-        return create_op<FusedSpectrum<4096>>(device, feed, op, spectrum);
-    }
+    if (!kernel_for(spectrum->size))
+        return create_cufft_spectrum(device, feed, *spectrum, op);
+    return create_op<FusedSpectrum>(device, feed, op, *spectrum);
 }

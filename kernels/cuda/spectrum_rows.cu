@@ -97,11 +97,3 @@ iqf_status SpectrumOp::join(const Rows &rows)
     cost->bytes += 2.0 * sizeof(float) * pieces * bins * feed.channels; // written, then read
     return launch(join_rows, grid, block, rows, carry[0], carry[1]);
 }
-
-iqf_status cuda_spectrum(iqf_device *device, const iqf_feed *feed, const iqf_spectrum *spectrum,
-                         iqf_op **op)
-{
-    const int size = spectrum->size;
-    const bool fused = size >= 256 && size <= 4096 && (size & (size - 1)) == 0;
-    return (fused ? create_fused_spectrum : create_cufft_spectrum)(device, feed, *spectrum, op);
-}

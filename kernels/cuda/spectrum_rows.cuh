@@ -94,5 +94,4 @@ class SpectrumOp : public CudaOp
     double *carry[2]; // the old one is read while the new one is written
 };
 
-iqf_status create_fused_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum &, iqf_op **);
 iqf_status create_cufft_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum &, iqf_op **);

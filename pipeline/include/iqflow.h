@@ -116,10 +116,22 @@ iqf_status iqf_describe_workloads(const char *name, char **json);
 iqf_status iqf_benchmark(const char *name, const char *device, int threads, int64_t samples,
                          char **json);
 
+/* The most that the pipeline of a report could do under other ceilings, or with NULL its own.
+ * Both are JSON text. The ceilings are those of a report, or of the first in a list of devices. */
+iqf_status iqf_bound_report(const char *report, const char *ceilings, char **json);
+
+/* Draws a report, or a list of benchmark records, to a .svg or .png file. `ceilings`, if given, are
+ * drawn as well. With a NULL `report` it only checks that the file could be written. */
+iqf_status iqf_draw_roofline(const char *report, const char *ceilings, const char *path,
+                             bool overwrite);
+
 /* ---- For front ends that read words of their own as the library does ---- */
 
 /* The whole of `text` as a finite number with an optional k, M or G. */
 bool iqf_parse_number(const char *text, double *value);
+
+/* A text file of up to 16 MiB as UTF-8, to be released with free(). */
+iqf_status iqf_read_text(const char *path, char **text);
 
 /* Gives IQF_INVALID with a message that `given` is no known `what`, and which of `names` (ending
  * with NULL) is nearest. */

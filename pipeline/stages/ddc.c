@@ -2,9 +2,8 @@
 #include <stdlib.h>
 
 #include "io/input_info.h"
+#include "kernels/phase.h"
 #include "pipeline/stages/filter.h"
-
-enum { MAX_BANK_TAPS = 1 << 26 }; /* over all offsets */
 
 typedef struct ddc {
     filter filter;
@@ -21,14 +20,6 @@ static const option_spec options[] = {
     FILTER_OPTIONS,
     {0},
 };
-
-/* Turns a sample, in units of 2^-64. The long double keeps all 64 bits of the quotient, so the
- * phase is still right to a microradian after days. */
-static uint64_t phase_step(double offset_hz, double rate_hz)
-{
-    const uint64_t step = (uint64_t)roundl(fabsl((long double)offset_hz / rate_hz) * 0x1p64L);
-    return offset_hz < 0 ? -step : step;
-}
 
 static iqf_status plan_ddc(void *state, const iqf_stream *in, stage_plan *plan)
 {
@@ -51,20 +42,12 @@ static iqf_status plan_ddc(void *state, const iqf_stream *in, stage_plan *plan)
             d->centres_hz[c * count + i] = in->offset_hz[c] + offset_hz;
     }
 
+    d->filter.steps->phase_steps = d->steps;
+    d->filter.steps->phase_step_count = (int)count;
     IQF_TRY(filter_plan(&d->filter, in, plan));
-    if (plan->window * count > MAX_BANK_TAPS)
-        return IQF_REFUSE("%zu offsets of %lld taps each exceed the limit of %d taps in all", count,
-                          (long long)plan->window, MAX_BANK_TAPS);
-    plan->out.is_complex = true;
     plan->out.channels = (int)channels;
     plan->out.offset_hz = d->centres_hz;
     return IQF_OK;
-}
-
-static iqf_status open_ddc(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op)
-{
-    const ddc *d = state;
-    return filter_open(&d->filter, d->steps, (int)d->offsets_hz.count, device, feed, op);
 }
 
 static void release_ddc(void *state)
@@ -87,6 +70,6 @@ const stage_type ddc_stage = {
     .options = options,
     .state_size = sizeof(ddc),
     .plan = plan_ddc,
-    .open = open_ddc,
+    .open = filter_open,
     .release = release_ddc,
 };

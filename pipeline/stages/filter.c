@@ -1,165 +1,133 @@
 #include "pipeline/stages/filter.h"
 
-#include <complex.h>
 #include <math.h>
 #include <stdlib.h>
 
-#define DEFAULT_ATTEN_DB 70.0
+/* Below the first, one step costs little more than two. Up to the second, an early step's windows
+ * are short enough for the fastest kernels. */
+enum { LEAST_SPLIT_DECIM = 16, EARLY_DECIM = 64, MAX_SAVED_TAPS = 1 << 26 };
 
-/* Kaiser's formulas are fits that can fall a few dB short, and `atten` is a promise. They fall
- * shorter where the band's edge lies near its mirror image, since the two ripples add. */
-static double design_margin_db(double cutoff, double transition)
+static int64_t least_factor(int64_t n)
 {
-    return fmin(cutoff, 0.5 - cutoff) < 4 * transition ? 9 : 4;
+    for (int64_t factor = 2; factor * factor <= n; factor++)
+        if (n % factor == 0)
+            return factor;
+    return n;
 }
 
-static iqf_status allocate_taps(vector *taps, int64_t count)
+/* The factor to take next out of `left`. The last step has the sharp edge, and so the most taps for
+ * each of its input samples: it gets the smallest factor, to have the fewest of those. */
+static int64_t next_factor(int64_t left)
 {
-    taps->values = iqf_calloc(2 * count, sizeof *taps->values);
-    taps->count = count;
-    return taps->values ? IQF_OK : IQF_FAILED;
+    const int64_t early = left / least_factor(left);
+    if (early == 1)
+        return left;
+    for (int64_t factor = EARLY_DECIM; factor > 1; factor--)
+        if (early % factor == 0)
+            return factor;
+    return least_factor(early);
 }
 
-static double bessel_i0(double x)
+static iqf_status add_step(filter *f, int64_t decim, filter_step **step)
 {
-    double sum = 1, term = 1;
-    for (int k = 1; term > 1e-17 * sum; k++) {
-        term *= x * x / (4.0 * k * k);
-        sum += term;
-    }
-    return sum;
-}
-
-/* A Kaiser-windowed sinc of odd length, so that its delay is a whole number of samples. liquid-dsp
- * designs these in single precision, which leaves long ones up to 11 dB short of `atten`. */
-static iqf_status design_low_pass(vector *taps, double cutoff, double transition, double atten_db)
-{
-    const double half = ceil((atten_db - 7.95) / (14.36 * transition) / 2);
-    if (2 * half + 1 > MAX_TAPS)
-        return IQF_REFUSE("this filter needs %.0f taps, and the limit is %d; widen the transition "
-                          "or decimate in two stages",
-                          2 * half + 1, MAX_TAPS);
-    IQF_TRY(allocate_taps(taps, 2 * (int64_t)half + 1));
-    const double beta = atten_db > 50
-                            ? 0.1102 * (atten_db - 8.7)
-                            : 0.5842 * pow(atten_db - 21, 0.4) + 0.07886 * (atten_db - 21);
-    double *h = taps->values, gain = 0;
-    for (int64_t k = 0; k < taps->count; k++) {
-        const double t = (double)k - half, angle = 2 * M_PI * cutoff * t;
-        h[2 * k] =
-            (t == 0 ? 1 : sin(angle) / angle) * bessel_i0(beta * sqrt(1 - t * t / (half * half)));
-        gain += h[2 * k];
-    }
-    for (int64_t k = 0; k < taps->count; k++)
-        h[2 * k] = (float)(h[2 * k] / gain); /* as floats, so that save_taps is exact */
+    if (decim > MAX_STEP_DECIM)
+        return IQF_REFUSE(
+            "this needs a step that decimates by %lld, and the limit is %d; a designed "
+            "filter is split into steps if the factor has small primes",
+            (long long)decim, MAX_STEP_DECIM);
+    *step = &f->steps[f->step_count++];
+    (*step)->decim = decim;
+    (*step)->method = (iqf_fir_method)f->method;
+    if (f->step_count > 1)
+        (*step)[-1].next = (stage_step){&filter_step_type, *step};
     return IQF_OK;
 }
 
-static iqf_status design(filter *f, double rate_hz)
+/* An early step passes all that the last one will, and stops only what would alias onto that. */
+static iqf_status design_steps(filter *f, low_pass spec)
 {
-    /* The defaults pass 80 % of the output band, and let nothing alias into any of it. */
-    const double cutoff = isnan(f->cutoff_hz) ? 0.45 / (double)f->decim : f->cutoff_hz / rate_hz;
-    if (cutoff >= 0.5)
-        return IQF_REFUSE("cutoff is %.10g Hz, but must be below half the rate, %.10g Hz",
-                          f->cutoff_hz, rate_hz / 2);
-    const double widest = 2 * fmin(cutoff, 0.5 - cutoff);
-    const double transition =
-        isnan(f->transition_hz) ? fmin(cutoff * 2 / 9, widest) : f->transition_hz / rate_hz;
-    if (transition > widest * (1 + 1e-9))
-        return IQF_REFUSE("transition is %.10g Hz, but at most %.10g Hz fits round this cutoff",
-                          f->transition_hz, widest * rate_hz);
-    if (cutoff > 0.5 / (double)f->decim)
-        iqf_log(IQF_LOG_WARNING,
-                "a cutoff of %.10g Hz is above half the output rate, so the output will alias",
-                f->cutoff_hz);
-    const double atten_db = isnan(f->atten_db) ? DEFAULT_ATTEN_DB : f->atten_db;
-    return design_low_pass(&f->taps, cutoff, transition,
-                           atten_db + design_margin_db(cutoff, transition));
+    const bool splits = f->decim >= LEAST_SPLIT_DECIM &&
+                        (spec.cutoff + spec.transition / 2) * (double)f->decim < 0.75;
+    for (int64_t left = f->decim;;) {
+        const int64_t decim = splits ? next_factor(left) : left;
+        filter_step *step;
+        IQF_TRY(add_step(f, decim, &step));
+        left /= decim;
+        if (left == 1)
+            return low_pass_design(&spec, &step->taps);
+        const double band = 1 / (double)decim, kept = 2 * spec.cutoff + spec.transition;
+        IQF_TRY(low_pass_design(&(low_pass){band / 2, band - kept, spec.atten_db}, &step->taps));
+        spec.cutoff /= band;
+        spec.transition /= band;
+    }
 }
 
-static iqf_status find_taps(filter *f, double rate_hz)
+iqf_status filter_find_steps(filter *f, double rate_hz, double band)
 {
     const bool specified = !isnan(f->cutoff_hz) || !isnan(f->transition_hz) || !isnan(f->atten_db);
     if (f->taps_path && specified)
         return IQF_REFUSE("give either taps, or cutoff, transition and atten, but not both");
+    if (!f->taps_path && (specified || band < 1)) {
+        low_pass spec;
+        IQF_TRY(
+            low_pass_specify(f->cutoff_hz, f->transition_hz, f->atten_db, rate_hz, band, &spec));
+        return design_steps(f, spec);
+    }
+    filter_step *only;
+    IQF_TRY(add_step(f, f->decim, &only));
     if (f->taps_path)
-        return iqf_within(vector_file_read(f->taps_path, MAX_TAPS, &f->taps), "taps");
-    if (specified || f->decim > 1)
-        return design(f, rate_hz);
-    IQF_TRY(allocate_taps(&f->taps, 1));
-    f->taps.values[0] = 1;
+        return iqf_within(vector_file_read(f->taps_path, MAX_TAPS, &only->taps), "taps");
+    IQF_TRY(taps_allocate(&only->taps, 1));
+    only->taps.values[0] = 1;
     return IQF_OK;
 }
 
-static iqf_status plan_saving(filter *f, stage_plan *plan)
+/* A filter after decimation by D equals, before it, the same taps set D samples apart. */
+static iqf_status join_steps(const filter *f, vector *whole)
 {
-    const int64_t width = f->taps.is_complex ? 2 : 1;
-    f->saved = iqf_calloc(f->taps.count * width, sizeof *f->saved);
-    if (!f->saved)
-        return IQF_FAILED;
-    for (int64_t i = 0; i < f->taps.count * width; i++)
-        f->saved[i] = (float)f->taps.values[2 * i / width];
-    plan->saved.path = f->save_path;
-    plan->saved.values = f->saved;
-    plan->saved.count = f->taps.count;
-    plan->saved.is_complex = f->taps.is_complex;
+    IQF_TRY(taps_allocate(whole, 1));
+    whole->values[0] = 1;
+    int64_t spacing = 1;
+    for (const filter_step *s = f->steps; s < f->steps + f->step_count; spacing *= s++->decim) {
+        const vector before = *whole;
+        const int64_t count = before.count + (s->taps.count - 1) * spacing;
+        if (count > MAX_SAVED_TAPS)
+            return IQF_REFUSE("save_taps would hold over %d taps, which is the limit",
+                              MAX_SAVED_TAPS);
+        const iqf_status status = taps_allocate(whole, count);
+        for (int64_t k = 0; k < s->taps.count && status == IQF_OK; k++)
+            for (int64_t i = 0; i < before.count; i++)
+                whole->values[2 * (k * spacing + i)] +=
+                    s->taps.values[2 * k] * before.values[2 * i];
+        free(before.values);
+        IQF_TRY(status);
+    }
     return IQF_OK;
 }
 
 iqf_status filter_plan(filter *f, const iqf_stream *in, stage_plan *plan)
 {
-    IQF_TRY(find_taps(f, in->rate_hz));
-    plan->window = f->taps.count;
-    plan->lead = f->taps.count - 1;
-    plan->hop = f->decim;
-    plan->delay = (double)(f->taps.count - 1) / 2;
-    plan->out.is_complex |= f->taps.is_complex;
-    return f->save_path ? plan_saving(f, plan) : IQF_OK;
-}
-
-/* Mixing and then filtering equals filtering with taps h[k] exp(j w k) and then mixing:
- *
- *     sum of h[k] x[n - k] exp(-j w (n - k)) = exp(-j w n) * sum of h[k] exp(j w k) x[n - k]
- *
- * The oscillator then runs at the output rate, and every offset reads the same input. */
-static void turn_taps(const vector *taps, uint64_t step, int64_t width, float *out)
-{
-    for (int64_t k = 0; k < taps->count; k++) {
-        const double turns = 0x1p-64 * (double)(int64_t)(step * (uint64_t)k);
-        const double complex tap =
-            (taps->values[2 * k] + I * taps->values[2 * k + 1]) * cexp(2 * M_PI * I * turns);
-        float *place = out + (taps->count - 1 - k) * width;
-        place[0] = (float)creal(tap);
-        if (width == 2)
-            place[1] = (float)cimag(tap);
-    }
-}
-
-iqf_status filter_open(const filter *f, const uint64_t *steps, int count, iqf_device *device,
-                       const iqf_feed *feed, iqf_op **op)
-{
-    const bool complex_taps = steps || f->taps.is_complex;
-    const int64_t width = complex_taps ? 2 : 1;
-    float *taps = iqf_calloc(count * f->taps.count * width, sizeof *taps);
-    if (!taps)
-        return IQF_FAILED;
-    for (int i = 0; i < count; i++)
-        turn_taps(&f->taps, steps ? steps[i] : 0, width, taps + i * f->taps.count * width);
-    const iqf_fir fir = {taps,
-                         complex_taps,
-                         count,
-                         (int)f->taps.count,
-                         (int)f->decim,
-                         steps,
-                         (iqf_fir_method)f->method};
-    const iqf_status status = device->kernels->fir(device, feed, &fir, op);
-    free(taps);
+    IQF_TRY(filter_find_steps(f, in->rate_hz, 1 / (double)f->decim));
+    IQF_TRY(filter_step_plan(f->steps, in, plan));
+    if (f->step_count == 1 || !f->save_path)
+        return taps_plan_saving(&f->steps->taps, f->save_path, &f->saved, plan);
+    vector whole;
+    iqf_status status = join_steps(f, &whole);
+    if (status == IQF_OK)
+        status = taps_plan_saving(&whole, f->save_path, &f->saved, plan);
+    free(whole.values);
     return status;
+}
+
+iqf_status filter_open(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op)
+{
+    return filter_step_open(((filter *)state)->steps, device, feed, op);
 }
 
 void filter_release(void *state)
 {
     filter *f = state;
-    free(f->taps.values);
+    for (int i = 0; i < f->step_count; i++)
+        free(f->steps[i].taps.values);
     free(f->saved);
 }

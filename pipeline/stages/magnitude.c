@@ -8,7 +8,7 @@ static iqf_status plan_magnitude(void *state, const iqf_stream *in, stage_plan *
 
 static iqf_status open_magnitude(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op)
 {
-    return device->kernels->magnitude(device, feed, op);
+    return device->kernels->detector(device, feed, &(iqf_detector){IQF_MAGNITUDE, 1}, op);
 }
 
 const stage_type magnitude_stage = {

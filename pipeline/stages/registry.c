@@ -1,11 +1,14 @@
 #include "pipeline/stages/stage.h"
 
-extern const stage_type classify_stage, correlate_stage, ddc_stage, fir_stage, magnitude_stage,
-    spectrum_stage;
+extern const stage_type acquire_stage, ambiguity_stage, balance_stage, blank_stage,
+    channelize_stage, classify_stage, correlate_stage, dcblock_stage, ddc_stage, demod_stage,
+    fft_stage, fir_stage, magnitude_stage, resample_stage, spectrum_stage;
 
 const stage_type *const stage_registry[] = {
-    &spectrum_stage,  &fir_stage,      &ddc_stage, &magnitude_stage,
-    &correlate_stage, &classify_stage, NULL,
+    &spectrum_stage, &fft_stage,        &fir_stage,      &ddc_stage,
+    &resample_stage, &channelize_stage, &dcblock_stage,  &balance_stage,
+    &blank_stage,    &magnitude_stage,  &demod_stage,    &correlate_stage,
+    &acquire_stage,  &ambiguity_stage,  &classify_stage, NULL,
 };
 
 iqf_status stage_find(const char *name, const stage_type **type)

@@ -7,22 +7,33 @@
 #include "kernels/kernels.h"
 
 /* One of a stage's own event columns. It is a float at `offset` in the device's record or, with
- * `names`, an int32_t there that picks a name. */
+ * `is_integer`, an int32_t. With `names` it is an int32_t that picks a name. */
 typedef struct event_column {
     const char *name;
     size_t offset;
     const text_list *names;
+    bool is_integer;
 } event_column;
 
-enum { MAX_EVENT_COLUMNS = 8 };
+enum { MAX_EVENT_COLUMNS = 8, MAX_STAGE_STEPS = 12 };
+
+typedef struct stage_type stage_type;
+
+/* A further step of a stage, which reads the samples of the one before. Its state is filled in and
+ * belongs to the stage. Users see the steps as one stage, in outputs and in telemetry. */
+typedef struct stage_step {
+    const stage_type *type;
+    void *state;
+} stage_step;
 
 /* How a stage reads and what it gives. It arrives describing a stage that turns each sample into
  * one sample of the same shape, and the stage changes what differs. All lengths count the stage's
  * own input samples. */
 typedef struct stage_plan {
-    /* Item i reads `window` samples from i * hop - lead. Those before the stream are zeros, and so
-     * are up to `tail` after its end. The engine keeps whatever later items still need. */
-    int64_t window, hop, lead, tail;
+    /* Item i reads `window` samples from floor(i * hop / up) - lead. Those before the stream are
+     * zeros, and so are up to `tail` after its end. The engine keeps what later items still need.
+     */
+    int64_t window, hop, up, lead, tail;
     /* Items in each output. If the stream ends within a group, that gives an output too. */
     int64_t group;
     double delay;
@@ -32,8 +43,9 @@ typedef struct stage_plan {
 
     struct {
         size_t record_bytes;
-        int64_t spacing; /* items between two events of a channel, at the least */
-        int64_t span;    /* samples that an event covers */
+        int64_t spacing;  /* items between two that give events on a channel, at the least */
+        int64_t per_item; /* the most that one gives */
+        int64_t span;     /* samples that an event covers */
         event_column columns[MAX_EVENT_COLUMNS]; /* up to the first without a name */
     } events;
 
@@ -44,11 +56,13 @@ typedef struct stage_plan {
         int64_t count;
         bool is_complex;
     } saved;
+
+    stage_step next; /* if it has a type */
 } stage_plan;
 
 #define STAGE_GROUP_ALL (INT64_MAX / 2)
 
-typedef struct stage_type {
+struct stage_type {
     const char *name;
     const char *summary;        /* one line */
     const char *help;           /* what it computes, exactly */
@@ -63,7 +77,7 @@ typedef struct stage_type {
     iqf_status (*open)(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op);
     /* Frees whatever the state holds, at any point of its life. May be NULL. */
     void (*release)(void *state);
-} stage_type;
+};
 
 /* The stages that users can name, ending with NULL. */
 extern const stage_type *const stage_registry[];

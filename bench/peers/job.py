@@ -1,0 +1,27 @@
+"""A piece of work, as iqflow is told it."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+RATE = 4_096_000
+OFFSET = 123_456
+
+
+class Job(NamedTuple):
+    chain: str
+    format: str = "cf32"
+    taps: Any = None
+    rate: int = RATE
+
+    def chain_in(self, folder: Path) -> str:
+        """With the taps in a file there."""
+        if self.taps is None:
+            return self.chain
+        np.save(folder / "taps.npy", self.taps)
+        return f"{self.chain} taps={folder / 'taps.npy'}"
+
+
+def random_taps(count: int) -> Any:
+    return (np.random.default_rng(count).standard_normal(count) / np.sqrt(count)).astype("f4")

@@ -1,0 +1,40 @@
+"""Times iqflow through its C API, in this process."""
+
+import ctypes
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from .job import Job
+
+
+class Iqflow:
+    def __init__(self, program: Path) -> None:
+        self._library = ctypes.CDLL(str(program.resolve().with_name("libiqflow.so")))
+        self._library.iqf_pipeline_create.restype = ctypes.c_void_p
+        self._library.iqf_last_error.restype = ctypes.c_char_p
+
+    def _call(self, name: str, *arguments: Any) -> None:
+        encoded = (a.encode() if isinstance(a, str) else a for a in arguments)
+        if getattr(self._library, f"iqf_pipeline_{name}")(*encoded) != 0:
+            raise RuntimeError(self._library.iqf_last_error().decode())
+
+    def time_resident(self, job: Job, samples: Any, repeats: int) -> tuple[float, Any]:
+        """The median seconds of a pass over a NumPy array on the GPU, and the stage's record."""
+        pipeline = ctypes.c_void_p(self._library.iqf_pipeline_create())
+        seconds, report = ctypes.c_double(), ctypes.c_char_p()
+        try:
+            memory = ctypes.c_void_p(samples.ctypes.data), ctypes.c_size_t(samples.nbytes)
+            self._call("set_input_memory", pipeline, *memory)
+            self._call("set", pipeline, "input", "format", job.format)
+            self._call("set", pipeline, "input", "rate", str(job.rate))
+            self._call("set", pipeline, "run", "device", "cuda")
+            with tempfile.TemporaryDirectory() as folder:
+                self._call("add_chain", pipeline, job.chain_in(Path(folder)))
+                self._call("time_resident", pipeline, repeats, ctypes.byref(seconds))
+            self._call("report", pipeline, ctypes.byref(report))
+            return seconds.value, json.loads(report.value or b"")["stages"][0]
+        finally:
+            ctypes.CDLL(None).free(report)
+            self._library.iqf_pipeline_destroy(pipeline)

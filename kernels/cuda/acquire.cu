@@ -1,0 +1,311 @@
+// The code search. The circular correlation of x with a code c is IFFT(X conj(C)), whose power is
+// that of FFT(conj(X) C), so forward transforms serve throughout.
+//
+// A *cell* is one channel of one interval, a *trial* is a cell at one step, and a *job* is a trial
+// for one code. Trials are mixed and transformed once for all the codes. A job then multiplies,
+// transforms and sums the power of every period: in registers for powers of two from 512 to 4096,
+// and through cuFFT otherwise. The surface of sums is never stored, only its two silhouettes.
+#include "kernels/costs.h"
+#include "kernels/cuda/batched_fft.cuh"
+#include "kernels/cuda/block_fft.cuh"
+#include "kernels/finding.h"
+
+namespace
+{
+
+// Powers are never negative, so their bits compare as they do.
+struct Silhouettes {
+    int *by_delay; // [cells][codes][size]: the highest sum at any step
+    int *by_step;  // [cells][codes][steps]: the highest sum at any delay
+};
+
+// Some trials of some cells.
+struct Batch {
+    iqf_acquire search;
+    int64_t first_cell;
+    int first_trial; // counted from that cell's first
+    int channels;
+    const float2 *spectra; // [trials][periods][size]
+    const float2 *codes;   // their spectra
+    Silhouettes highest;
+
+    __device__ int channel(int cell) const
+    {
+        return int((first_cell + cell) % channels);
+    }
+    __device__ int start(int cell) const
+    {
+        return int((first_cell + cell) / channels) * search.hop;
+    }
+
+    __device__ const float2 *spectra_of(int job) const
+    {
+        return spectra + int64_t(job / search.code_count) * search.periods * search.size;
+    }
+
+    __device__ const float2 *code_of(int job) const
+    {
+        return codes + int64_t(job % search.code_count) * search.size;
+    }
+
+    // Whole warps call this. sums[i] belongs to the delay n + i * spacing.
+    template <int Count>
+    __device__ __forceinline__ void deliver(int job, int n, int spacing,
+                                            const float (&sums)[Count]) const
+    {
+        const int trial = first_trial + job / search.code_count;
+        const int64_t line =
+            int64_t(trial / search.step_count) * search.code_count + job % search.code_count;
+        float peak = 0;
+#pragma unroll
+        for (int i = 0; i < Count; i++) {
+            atomicMax(highest.by_delay + line * search.size + n + i * spacing,
+                      __float_as_int(sums[i]));
+            peak = fmaxf(peak, sums[i]);
+        }
+        for (int distance = 1; distance < 32; distance *= 2)
+            peak = fmaxf(peak, __shfl_xor_sync(whole_warp, peak, distance));
+        if (threadIdx.x % 32 == 0)
+            atomicMax(highest.by_step + line * search.step_count + trial % search.step_count,
+                      __float_as_int(peak));
+    }
+};
+
+// One thread for a sample of every period. blockIdx.y is the trial.
+__global__ void mix_periods(Input input, Batch batch, float2 *buffer)
+{
+    const iqf_acquire &s = batch.search;
+    const int n = blockIdx.x * block_threads + threadIdx.x, trial = batch.first_trial + blockIdx.y;
+    if (n >= s.size)
+        return;
+    const float2 oscillator = phasor_of_phase(s.steps[trial % s.step_count] * n);
+    input.with_channel(batch.channel(trial / s.step_count), [&](auto samples) {
+        samples += input.start + batch.start(trial / s.step_count) + n;
+#pragma unroll 4
+        for (int p = 0; p < s.periods; p++)
+            buffer[(int64_t(blockIdx.y) * s.periods + p) * s.size + n] =
+                load(samples + __ldg(s.starts + p)) * oscillator;
+    });
+}
+
+// N / 16 threads a job, and the blocks stride over the jobs. Spare threads repeat the last one,
+// which keeps them in step at the barriers and changes no maximum.
+template <int N>
+__global__ void __launch_bounds__(block_threads, 2) acquire_fused(Batch batch, int jobs)
+{
+    using Fft = BlockFft<N>;
+    constexpr int teams = block_threads / Fft::threads;
+    __shared__ float2 shared[teams][Fft::shared_points];
+    const int t = threadIdx.x % Fft::threads, team = threadIdx.x / Fft::threads;
+    const Fft fft(shared[team], t);
+
+    for (int first = blockIdx.x * teams; first < jobs; first += gridDim.x * teams) {
+        const int job = min(first + team, jobs - 1);
+        const float2 *spectrum = batch.spectra_of(job) + t, *code = batch.code_of(job) + t;
+        float sums[Fft::points] = {};
+        for (int p = 0; p < batch.search.periods; p++, spectrum += N) {
+            float2 x[Fft::points];
+#pragma unroll
+            for (int i = 0; i < Fft::points; i++)
+                x[i] =
+                    conjugate(__ldcg(spectrum + i * Fft::threads)) * __ldg(code + i * Fft::threads);
+            fft(x);
+#pragma unroll
+            for (int i = 0; i < Fft::points; i++)
+                sums[i] = fmaf(x[i].x, x[i].x, fmaf(x[i].y, x[i].y, sums[i]));
+        }
+        batch.deliver(job, t, Fft::threads, sums);
+    }
+}
+
+// These two stand round cuFFT. One thread for a point of every period; blockIdx.y counts jobs.
+__global__ void multiply_periods(Batch batch, int first_job, float2 *buffer)
+{
+    const int size = batch.search.size, periods = batch.search.periods;
+    const int n = blockIdx.x * block_threads + threadIdx.x, job = first_job + blockIdx.y;
+    if (n >= size)
+        return;
+    const float2 code = batch.code_of(job)[n], *spectra = batch.spectra_of(job) + n;
+    buffer += int64_t(blockIdx.y) * periods * size + n;
+#pragma unroll 5
+    for (int p = 0; p < periods; p++)
+        buffer[p * size] = conjugate(__ldg(spectra + p * size)) * code;
+}
+
+__global__ void sum_periods(Batch batch, int first_job, const float2 *buffer)
+{
+    const int size = batch.search.size, periods = batch.search.periods;
+    const int n = min(blockIdx.x * block_threads + threadIdx.x, size - 1);
+    buffer += int64_t(blockIdx.y) * periods * size + n;
+    float sum[1] = {};
+#pragma unroll 5
+    for (int p = 0; p < periods; p++)
+        sum[0] += power_of(buffer[p * size]);
+    batch.deliver(first_job + blockIdx.y, n, 0, sum);
+}
+
+struct Peak {
+    float power;
+    int index;
+};
+
+// The first highest of the values whose index is wanted. The whole block calls this.
+template <class Wanted>
+__device__ Peak find_peak(const int *values, int count, Wanted wanted)
+{
+    __shared__ unsigned long long best; // the power's bits, over the index's complement
+    __syncthreads();
+    if (threadIdx.x == 0)
+        best = 0;
+    __syncthreads();
+    unsigned long long own = 0;
+    for (int i = threadIdx.x; i < count; i += block_threads)
+        if (wanted(i))
+            own = max(own, static_cast<unsigned long long>(values[i]) << 32 | ~unsigned(i));
+    for (int distance = 1; distance < 32; distance *= 2)
+        own = max(own, __shfl_xor_sync(whole_warp, own, distance));
+    if (threadIdx.x % 32 == 0)
+        atomicMax(&best, own);
+    __syncthreads();
+    return {__int_as_float(int(best >> 32)), int(~unsigned(best))};
+}
+
+// One block for each code of each cell.
+__global__ void judge_codes(Batch batch, int64_t first_index, iqf_queue *queue, int64_t room)
+{
+    const iqf_acquire &s = batch.search;
+    const int cell = blockIdx.x / s.code_count;
+    const int *by_delay = batch.highest.by_delay + int64_t(blockIdx.x) * s.size;
+    const auto all = [](int) { return true; };
+    const Peak peak = find_peak(by_delay, s.size, all);
+    const Peak rival =
+        find_peak(by_delay, s.size, [&](int n) { return finding_is_rival(&s, peak.index, n); });
+    const Peak step =
+        find_peak(batch.highest.by_step + int64_t(blockIdx.x) * s.step_count, s.step_count, all);
+    const float ratio = finding_ratio(peak.power, rival.power);
+    if (threadIdx.x > 0 || !(ratio >= s.threshold))
+        return;
+    if (iqf_find *find = queue_push<iqf_find>(queue, room))
+        *find = {first_index + batch.start(cell) + peak.index, batch.channel(cell),
+                 s.numbers[blockIdx.x % s.code_count], s.dopplers_hz[step.index], ratio};
+}
+
+class Search : public CudaOp
+{
+  public:
+    using CudaOp::CudaOp;
+
+    iqf_status set_up(const iqf_acquire &parameters)
+    {
+        IQF_TRY(finding_store(device, &parameters, &search));
+        fused = for_size<512, 4096>(search.size, [](auto n) { return acquire_fused<n>; });
+        kernel = "acquire_cufft";
+        occupancy = NAN;
+        if (fused)
+            IQF_TRY(describe("acquire_fused", fused));
+
+        const int64_t points = batch_points(device),
+                      job_points = int64_t(search.periods) * search.size;
+        const int64_t cell_values = int64_t(search.code_count) * (search.size + search.step_count);
+        const auto within = [](int64_t count, int64_t most) {
+            return int(std::clamp<int64_t>(count, 1, std::min<int64_t>(most, 65535)));
+        };
+        cells_at_once = within(points / cell_values, feed.max_items * feed.channels);
+        // Each trial is read for every code, so it matters little whether the first read is cached.
+        trials_at_once =
+            within(4 * points / job_points, int64_t(cells_at_once) * search.step_count);
+        trials_at_once = int(
+            iqf_ceil_div(int64_t(cells_at_once) * search.step_count,
+                         iqf_ceil_div(int64_t(cells_at_once) * search.step_count, trials_at_once)));
+        jobs_at_once = within(points / job_points, int64_t(trials_at_once) * search.code_count);
+
+        highest_bytes = cells_at_once * cell_values * sizeof(int);
+        IQF_TRY(allocate(highest.by_delay, cells_at_once * cell_values));
+        highest.by_step =
+            highest.by_delay + int64_t(cells_at_once) * search.code_count * search.size;
+        IQF_TRY(forward.set_up(device, search.size, int64_t(trials_at_once) * search.periods));
+        if (!fused)
+            IQF_TRY(backward.set_up(device, search.size, int64_t(jobs_at_once) * search.periods));
+        return transform_codes(parameters.codes);
+    }
+
+  private:
+    // With the plan that is there, as many at a time as it takes.
+    iqf_status transform_codes(const float *samples)
+    {
+        const float gain = finding_code_gain(&search);
+        const int64_t total = int64_t(search.code_count) * search.size;
+        const int64_t at_once = int64_t(trials_at_once) * search.periods * search.size;
+        IQF_TRY(store_table(device, codes, total, [&](int64_t i) {
+            return float2{samples[2 * i] * gain, samples[2 * i + 1] * gain};
+        }));
+        for (int64_t first = 0; first < total; first += at_once) {
+            const size_t bytes = std::min(at_once, total - first) * sizeof(float2);
+            float2 *some = const_cast<float2 *>(codes) + first;
+            CUDA_TRY(cudaMemcpyAsync, forward.buffer, some, bytes, cudaMemcpyDefault, stream());
+            IQF_TRY(forward.run(cost));
+            CUDA_TRY(cudaMemcpyAsync, some, forward.buffer, bytes, cudaMemcpyDefault, stream());
+        }
+        return IQF_OK;
+    }
+
+    iqf_status run_trials(const Input &input, const Batch &batch, int trials)
+    {
+        const unsigned across = blocks_for(search.size);
+        const int jobs = trials * search.code_count;
+        IQF_TRY(
+            launch(mix_periods, dim3(across, trials), block_threads, input, batch, forward.buffer));
+        IQF_TRY(forward.run(cost));
+        cost->bytes += forward.round_trip_bytes();
+        if (fused)
+            return launch(
+                fused,
+                std::min<unsigned>(resident_blocks, blocks_for(int64_t(jobs) * search.size / 16)),
+                block_threads, batch, jobs);
+        for (int first = 0; first < jobs; first += jobs_at_once) {
+            const dim3 grid(across, std::min(jobs_at_once, jobs - first));
+            IQF_TRY(launch(multiply_periods, grid, block_threads, batch, first, backward.buffer));
+            IQF_TRY(backward.run(cost));
+            IQF_TRY(launch(sum_periods, grid, block_threads, batch, first, backward.buffer));
+            cost->bytes += backward.round_trip_bytes();
+        }
+        return IQF_OK;
+    }
+
+    iqf_status run(const iqf_work &work) override
+    {
+        cost_of_acquire(cost, &feed, &search, work.items);
+        const int64_t total = work.items * feed.channels;
+        Batch batch = {search, 0, 0, feed.channels, forward.buffer, codes, highest};
+        for (; batch.first_cell < total; batch.first_cell += cells_at_once) {
+            const int cells = int(std::min<int64_t>(cells_at_once, total - batch.first_cell));
+            const int trials = cells * search.step_count;
+            CUDA_TRY(cudaMemsetAsync, highest.by_delay, 0, highest_bytes, stream());
+            for (batch.first_trial = 0; batch.first_trial < trials;
+                 batch.first_trial += trials_at_once)
+                IQF_TRY(run_trials(Input(feed, work), batch,
+                                   std::min(trials_at_once, trials - batch.first_trial)));
+            IQF_TRY(launch(judge_codes, cells * search.code_count, block_threads, batch,
+                           work.in_index + work.start, static_cast<iqf_queue *>(work.out),
+                           work.out_stride));
+            cost->bytes += 2.0 * highest_bytes;
+        }
+        return IQF_OK;
+    }
+
+    iqf_acquire search; // its tables are on the device
+    const float2 *codes;
+    void (*fused)(Batch, int);
+    int cells_at_once, trials_at_once, jobs_at_once;
+    BatchedFft forward, backward;
+    Silhouettes highest;
+    size_t highest_bytes;
+};
+
+} // namespace
+
+iqf_status cuda_acquire(iqf_device *device, const iqf_feed *feed, const iqf_acquire *search,
+                        iqf_op **op)
+{
+    return create_op<Search>(device, feed, op, *search);
+}

@@ -1,0 +1,30 @@
+// Forward transforms of any size, in place in a buffer of their own, through cuFFT.
+#pragma once
+
+#include <cufft.h>
+
+#include "kernels/cuda/backend.cuh"
+
+class BatchedFft
+{
+  public:
+    ~BatchedFft();
+
+    iqf_status set_up(iqf_device *device, int size, int64_t count);
+
+    // Always transforms all of them, so what a caller does not fill soon holds infinities.
+    iqf_status run(iqf_cost *cost) const;
+
+    // The traffic of filling the buffer, transforming it and reading it.
+    double round_trip_bytes() const
+    {
+        return 4.0 * sizeof(float2) * points;
+    }
+
+    float2 *buffer; // [count][size]
+
+  private:
+    cufftHandle plan;
+    bool has_plan = false;
+    int64_t points;
+};

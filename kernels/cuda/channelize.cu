@@ -1,0 +1,205 @@
+// A polyphase channelizer. The taps weight a window, which is folded onto M points and transformed.
+// Sample n of the stream lands on point n mod M, and that is all the mixing.
+//
+// Powers of two from 16 to 1024 do it all in one kernel. Other sizes fold, call cuFFT and
+// transpose.
+#include "kernels/costs.h"
+#include "kernels/cuda/batched_fft.cuh"
+#include "kernels/cuda/block_fft.cuh"
+#include "kernels/cuda/branch.cuh"
+#include "kernels/cuda/windowed_frames.cuh"
+
+namespace
+{
+
+struct Bank {
+    const TapChunk<float> *taps;
+    int depth, oversample;
+    int first_point; // that the first sample of frame 0 lands on
+    int frames;
+};
+
+// Folds one branch of `Run` frames that lie `size` samples apart, and so share their samples. Those
+// are set number `set` after the frame `origin`. It calls deliver(frame - origin, point, value).
+template <int Run, class Deliver>
+__device__ __forceinline__ void fold(const Input &input, int channel, const Bank &bank, int size,
+                                     int origin, int set, int branch, Deliver deliver)
+{
+    const int halved = bank.oversample - 1,
+              first = ((set >> halved) * Run << halved) + (set & halved);
+    const int offset = (origin + first) * (size >> halved) + branch;
+    float2 sum[Run] = {};
+    input.with_channel(channel, [&](auto samples) {
+        const auto sample = [&](int c, int i) {
+            return load_or_zero(samples, input.start + offset + (c * chunk_taps + i) * size,
+                                input.count);
+        };
+        add_branch(bank.taps + branch, size, bank.depth, sample, sum);
+    });
+    const int point = unsigned(bank.first_point + offset) % size;
+#pragma unroll
+    for (int m = 0; m < Run; m++)
+        deliver(first + (m << halved), point, sum[m]);
+}
+
+struct Channels {
+    float2 *values; // [input channels][size][stride]
+    int64_t stride;
+    float fraction; // of a sample, by which the stream lies off its grid
+
+    __device__ float2 *row(int channel, int size, int k) const
+    {
+        return values + (int64_t(channel) * size + k) * stride;
+    }
+
+    __device__ float2 turned(int size, int k, float2 value) const
+    {
+        return value * phasor(float(k - size / 2) * fraction / float(size));
+    }
+};
+
+// A block takes 4096 / M frames. In the transform, neighbouring threads hold the same bins of
+// neighbouring frames, which is the order that the output needs.
+template <int M>
+__global__ void __launch_bounds__(block_threads, 3)
+    channelize_fused(Input input, Bank bank, Channels out)
+{
+    using Fft = BlockFft<M, true>;
+    constexpr int frames = block_threads / Fft::threads, run = frames < 16 ? frames / 2 : 8;
+    constexpr int pitch = frames < 16 ? Fft::shared_points + 16 / frames : Fft::shared_points | 1;
+    __shared__ float2 shared[frames][pitch];
+    const int origin = blockIdx.x * frames, channel = blockIdx.y;
+
+    input.with_channel(channel, [&](auto samples) {
+        const int newest = input.start + origin * (M / bank.oversample) + (bank.depth - 1) * M;
+        if (newest >= 0 && newest + frames * M <= input.count)
+            prefetch_frame<frames * M>(samples + newest, threadIdx.x);
+    });
+#pragma unroll 1
+    for (unsigned job = threadIdx.x; job < M * frames / run; job += block_threads)
+        fold<run>(input, channel, bank, M, origin, job / M, job % M,
+                  [&](int frame, int point, float2 value) { shared[frame][point] = value; });
+    __syncthreads();
+
+    const int frame = threadIdx.x % frames, t = threadIdx.x / frames;
+    float2 x[Fft::points];
+#pragma unroll
+    for (int i = 0; i < Fft::points; i++)
+        x[i] = shared[frame][t + i * Fft::threads];
+    Fft(shared[frame], t)(x);
+    if (origin + frame >= bank.frames)
+        return;
+#pragma unroll
+    for (int i = 0; i < Fft::points; i++) {
+        const int k = t + (i ^ Fft::points / 2) * Fft::threads;
+        out.row(channel, M, k)[origin + frame] = out.fraction ? out.turned(M, k, x[i]) : x[i];
+    }
+}
+
+constexpr int fold_run = 8;
+
+// One thread for each branch of each set of frames. It fills buffer[channel][batch][size].
+__global__ void fold_frames(Input input, Bank bank, int size, int batch, float2 *buffer)
+{
+    const unsigned job = blockIdx.x * block_threads + threadIdx.x, channel = blockIdx.y;
+    fold<fold_run>(input, channel, bank, size, 0, job / size, job % size,
+                   [&](int frame, int point, float2 value) {
+                       if (frame < bank.frames)
+                           buffer[(int64_t(channel) * batch + frame) * size + point] = value;
+                   });
+}
+
+constexpr int side = 32;
+
+// A block transposes 32 frames of 32 bins. blockIdx.z is the channel.
+__global__ void deal_bins(const float2 *buffer, int size, int frames, int batch, Channels out)
+{
+    __shared__ float2 tile[side][side + 1];
+    const int across = threadIdx.x % side, down = threadIdx.x / side,
+              rows_at_once = block_threads / side;
+    const int first_frame = blockIdx.x * side, first_k = blockIdx.y * side, channel = blockIdx.z;
+    const int k = first_k + across, bin = k - size / 2 + (k < size / 2 ? size : 0);
+#pragma unroll
+    for (int i = 0; i < side; i += rows_at_once) {
+        if (const int frame = first_frame + down + i; frame < frames && k < size) {
+            const float2 value = buffer[(int64_t(channel) * batch + frame) * size + bin];
+            tile[down + i][across] = out.fraction ? out.turned(size, k, value) : value;
+        }
+    }
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < side; i += rows_at_once)
+        if (first_frame + across < frames && first_k + down + i < size)
+            out.row(channel, size, first_k + down + i)[first_frame + across] =
+                tile[across][down + i];
+}
+
+class Channelizer : public CudaOp
+{
+  public:
+    using CudaOp::CudaOp;
+
+    iqf_status set_up(const iqf_channelize &parameters)
+    {
+        shape = parameters;
+        IQF_TRY(store_branches(device, shape.taps, shape.size * shape.depth, shape.size, taps));
+        fused = for_size<16, 1024>(shape.size, [](auto m) { return channelize_fused<m>; });
+        if (tune("T_UNFUSED", 0))
+            fused = nullptr; // TUNE
+        if (fused)
+            return describe("channelize_fused", fused);
+        kernel = "channelize_cufft";
+        occupancy = NAN;
+        batch = frames_a_batch(device, feed, shape.size);
+        batch -= batch > side && batch < feed.max_items ? batch % side : 0; // whole cache lines
+        return fft.set_up(device, shape.size, int64_t(batch) * feed.channels);
+    }
+
+  private:
+    iqf_status run_batch(const Input &input, const Bank &bank, const Channels &out)
+    {
+        const int size = shape.size;
+        const int64_t sets =
+            iqf_ceil_div(bank.frames, fold_run * shape.oversample) * shape.oversample;
+        IQF_TRY(launch(fold_frames, dim3(blocks_for(sets * size), feed.channels), block_threads,
+                       input, bank, size, batch, fft.buffer));
+        IQF_TRY(fft.run(cost));
+        cost->bytes += fft.round_trip_bytes();
+        const dim3 grid(blocks_for(bank.frames, side), blocks_for(size, side), feed.channels);
+        return launch(deal_bins, grid, block_threads, fft.buffer, size, bank.frames, batch, out);
+    }
+
+    iqf_status run(const iqf_work &work) override
+    {
+        cost_of_channelize(cost, &feed, &shape, work.items);
+        const int size = shape.size;
+        const int64_t at_once = fused ? work.items : batch;
+        for (int64_t first = 0; first < work.items; first += at_once) {
+            Input input(feed, work);
+            input.start += int(first * (size / shape.oversample));
+            const Bank bank = {taps, shape.depth, shape.oversample,
+                               int(((work.in_index + input.start) % size + size) % size),
+                               int(std::min(at_once, work.items - first))};
+            const Channels out = {static_cast<float2 *>(work.out) + first, work.out_stride,
+                                  0x1p-31f * float(work.in_fraction)};
+            IQF_TRY(fused ? launch(fused, dim3(blocks_for(work.items * size / 16), feed.channels),
+                                   block_threads, input, bank, out)
+                          : run_batch(input, bank, out));
+        }
+        return IQF_OK;
+    }
+
+    iqf_channelize shape; // but for its taps
+    const TapChunk<float> *taps;
+    void (*fused)(Input, Bank, Channels);
+    BatchedFft fft;
+    int batch;
+};
+
+} // namespace
+
+iqf_status cuda_channelize(iqf_device *device, const iqf_feed *feed, const iqf_channelize *bank,
+                           iqf_op **op)
+{
+    return create_op<Channelizer>(device, feed, op, *bank);
+}

@@ -1,0 +1,34 @@
+// A warp's tensor-core product of a 16 x 16 matrix A and a 16 x 8 matrix B, in FP16 with FP32 sums.
+//
+// Lane l holds B at column l / 4, rows 2 (l mod 4) + {0, 1} in one register and eight rows further
+// in a second. It holds the sums at row l / 4 and eight further, columns 2 (l mod 4) + {0, 1}.
+#pragma once
+
+#include <cstdint>
+
+// Loads A from shared memory. Lane l gives the address of row l mod 16, column 8 (l / 16).
+__device__ __forceinline__ void load_matrix(unsigned address, uint32_t (&a)[4])
+{
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(a[0]), "=r"(a[1]), "=r"(a[2]), "=r"(a[3])
+                 : "r"(address)
+                 : "memory");
+}
+
+__device__ __forceinline__ void add_product(const uint32_t (&a)[4], uint32_t b0, uint32_t b1,
+                                            float (&sums)[4])
+{
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+#else // Turing takes half the depth at a time
+#pragma unroll
+    for (int half = 0; half < 2; half++)
+        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
+            "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+            : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(half ? b1 : b0));
+#endif
+}

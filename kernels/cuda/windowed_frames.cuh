@@ -1,0 +1,34 @@
+// The first step of spectra whose size has no fused kernel: frames times their window.
+#pragma once
+
+#include "kernels/cuda/samples.cuh"
+
+// Enough loads in flight for each thread to fill DRAM.
+constexpr int points_a_thread = 4;
+constexpr int points_a_block = points_a_thread * block_threads;
+
+// Fills the first `frames` of buffer[channel][batch][size]. blockIdx.y is the channel.
+static __global__ void window_frames(Input input, int hop, const float *window, unsigned size,
+                                     int frames, int batch, float2 *buffer)
+{
+    const unsigned first = blockIdx.x * points_a_block + threadIdx.x, points = frames * size;
+    float2 x[points_a_thread];
+    input.with_channel(blockIdx.y, [&](auto samples) {
+#pragma unroll
+        for (int i = 0; i < points_a_thread; i++) {
+            const unsigned point = min(first + i * block_threads, points - 1), n = point % size;
+            x[i] = __ldg(window + n) * load(samples + input.start + point / size * hop + n);
+        }
+    });
+#pragma unroll
+    for (int i = 0; i < points_a_thread; i++)
+        if (const unsigned point = first + i * block_threads; point < points)
+            buffer[int64_t(blockIdx.y) * batch * size + point] = x[i];
+}
+
+// Frames of each channel in one batch.
+inline int frames_a_batch(const iqf_device *device, const iqf_feed &feed, int64_t size)
+{
+    return int(
+        std::clamp<int64_t>(batch_points(device) / (size * feed.channels), 1, feed.max_items));
+}
