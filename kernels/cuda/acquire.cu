@@ -1,78 +1,15 @@
-// The code search. The circular correlation of x with a code c is IFFT(X conj(C)), whose power is
-// that of FFT(conj(X) C), so forward transforms serve throughout.
-//
-// A *cell* is one channel of one interval, a *trial* is a cell at one step, and a *job* is a trial
-// for one code. Trials are mixed and transformed once for all the codes. A job then multiplies,
-// transforms and sums the power of every period: in registers for powers of two from 512 to 4096,
-// and through cuFFT otherwise. The surface of sums is never stored, only its two silhouettes.
+// Drives a code search, and judges its results. acquire.cuh describes it.
 #include "kernels/costs.h"
+#include "kernels/cuda/acquire.cuh"
 #include "kernels/cuda/batched_fft.cuh"
-#include "kernels/cuda/block_fft.cuh"
+#include "kernels/cuda/wide_fft.cuh"
 #include "kernels/finding.h"
 
 namespace
 {
 
-// Powers are never negative, so their bits compare as they do.
-struct Silhouettes {
-    int *by_delay; // [cells][codes][size]: the highest sum at any step
-    int *by_step;  // [cells][codes][steps]: the highest sum at any delay
-};
-
-// Some trials of some cells.
-struct Batch {
-    iqf_acquire search;
-    int64_t first_cell;
-    int first_trial; // counted from that cell's first
-    int channels;
-    const float2 *spectra; // [trials][periods][size]
-    const float2 *codes;   // their spectra
-    Silhouettes highest;
-
-    __device__ int channel(int cell) const
-    {
-        return int((first_cell + cell) % channels);
-    }
-    __device__ int start(int cell) const
-    {
-        return int((first_cell + cell) / channels) * search.hop;
-    }
-
-    __device__ const float2 *spectra_of(int job) const
-    {
-        return spectra + int64_t(job / search.code_count) * search.periods * search.size;
-    }
-
-    __device__ const float2 *code_of(int job) const
-    {
-        return codes + int64_t(job % search.code_count) * search.size;
-    }
-
-    // Whole warps call this. sums[i] belongs to the delay n + i * spacing.
-    template <int Count>
-    __device__ __forceinline__ void deliver(int job, int n, int spacing,
-                                            const float (&sums)[Count]) const
-    {
-        const int trial = first_trial + job / search.code_count;
-        const int64_t line =
-            int64_t(trial / search.step_count) * search.code_count + job % search.code_count;
-        float peak = 0;
-#pragma unroll
-        for (int i = 0; i < Count; i++) {
-            atomicMax(highest.by_delay + line * search.size + n + i * spacing,
-                      __float_as_int(sums[i]));
-            peak = fmaxf(peak, sums[i]);
-        }
-        for (int distance = 1; distance < 32; distance *= 2)
-            peak = fmaxf(peak, __shfl_xor_sync(whole_warp, peak, distance));
-        if (threadIdx.x % 32 == 0)
-            atomicMax(highest.by_step + line * search.step_count + trial % search.step_count,
-                      __float_as_int(peak));
-    }
-};
-
 // One thread for a sample of every period. blockIdx.y is the trial.
-__global__ void mix_periods(Input input, Batch batch, float2 *buffer)
+__global__ void mix_periods(Input input, Trials batch, float2 *buffer)
 {
     const iqf_acquire &s = batch.search;
     const int n = blockIdx.x * block_threads + threadIdx.x, trial = batch.first_trial + blockIdx.y;
@@ -88,38 +25,8 @@ __global__ void mix_periods(Input input, Batch batch, float2 *buffer)
     });
 }
 
-// N / 16 threads a job, and the blocks stride over the jobs. Spare threads repeat the last one,
-// which keeps them in step at the barriers and changes no maximum.
-template <int N>
-__global__ void __launch_bounds__(block_threads, 2) acquire_fused(Batch batch, int jobs)
-{
-    using Fft = BlockFft<N>;
-    constexpr int teams = block_threads / Fft::threads;
-    __shared__ float2 shared[teams][Fft::shared_points];
-    const int t = threadIdx.x % Fft::threads, team = threadIdx.x / Fft::threads;
-    const Fft fft(shared[team], t);
-
-    for (int first = blockIdx.x * teams; first < jobs; first += gridDim.x * teams) {
-        const int job = min(first + team, jobs - 1);
-        const float2 *spectrum = batch.spectra_of(job) + t, *code = batch.code_of(job) + t;
-        float sums[Fft::points] = {};
-        for (int p = 0; p < batch.search.periods; p++, spectrum += N) {
-            float2 x[Fft::points];
-#pragma unroll
-            for (int i = 0; i < Fft::points; i++)
-                x[i] =
-                    conjugate(__ldcg(spectrum + i * Fft::threads)) * __ldg(code + i * Fft::threads);
-            fft(x);
-#pragma unroll
-            for (int i = 0; i < Fft::points; i++)
-                sums[i] = fmaf(x[i].x, x[i].x, fmaf(x[i].y, x[i].y, sums[i]));
-        }
-        batch.deliver(job, t, Fft::threads, sums);
-    }
-}
-
 // These two stand round cuFFT. One thread for a point of every period; blockIdx.y counts jobs.
-__global__ void multiply_periods(Batch batch, int first_job, float2 *buffer)
+__global__ void multiply_periods(Trials batch, int first_job, float2 *buffer)
 {
     const int size = batch.search.size, periods = batch.search.periods;
     const int n = blockIdx.x * block_threads + threadIdx.x, job = first_job + blockIdx.y;
@@ -132,7 +39,7 @@ __global__ void multiply_periods(Batch batch, int first_job, float2 *buffer)
         buffer[p * size] = conjugate(__ldg(spectra + p * size)) * code;
 }
 
-__global__ void sum_periods(Batch batch, int first_job, const float2 *buffer)
+__global__ void sum_periods(Trials batch, int first_job, const float2 *buffer)
 {
     const int size = batch.search.size, periods = batch.search.periods;
     const int n = min(blockIdx.x * block_threads + threadIdx.x, size - 1);
@@ -151,7 +58,7 @@ struct Peak {
 
 // The first highest of the values whose index is wanted. The whole block calls this.
 template <class Wanted>
-__device__ Peak find_peak(const int *values, int count, Wanted wanted)
+__device__ Peak find_peak(const int *values, int count, bool is_swapped, Wanted wanted)
 {
     __shared__ unsigned long long best; // the power's bits, over the index's complement
     __syncthreads();
@@ -159,9 +66,11 @@ __device__ Peak find_peak(const int *values, int count, Wanted wanted)
         best = 0;
     __syncthreads();
     unsigned long long own = 0;
+    const int shift = is_swapped ? WideFft::swapped(threadIdx.x) - int(threadIdx.x) : 0;
+#pragma unroll 4
     for (int i = threadIdx.x; i < count; i += block_threads)
-        if (wanted(i))
-            own = max(own, static_cast<unsigned long long>(values[i]) << 32 | ~unsigned(i));
+        if (const unsigned long long bits = values[i]; wanted(i + shift))
+            own = max(own, bits << 32 | ~unsigned(i + shift));
     for (int distance = 1; distance < 32; distance *= 2)
         own = max(own, __shfl_xor_sync(whole_warp, own, distance));
     if (threadIdx.x % 32 == 0)
@@ -171,17 +80,18 @@ __device__ Peak find_peak(const int *values, int count, Wanted wanted)
 }
 
 // One block for each code of each cell.
-__global__ void judge_codes(Batch batch, int64_t first_index, iqf_queue *queue, int64_t room)
+__global__ void judge_codes(Trials batch, bool is_swapped, int64_t first_index, iqf_queue *queue,
+                            int64_t room)
 {
     const iqf_acquire &s = batch.search;
     const int cell = blockIdx.x / s.code_count;
     const int *by_delay = batch.highest.by_delay + int64_t(blockIdx.x) * s.size;
     const auto all = [](int) { return true; };
-    const Peak peak = find_peak(by_delay, s.size, all);
-    const Peak rival =
-        find_peak(by_delay, s.size, [&](int n) { return finding_is_rival(&s, peak.index, n); });
-    const Peak step =
-        find_peak(batch.highest.by_step + int64_t(blockIdx.x) * s.step_count, s.step_count, all);
+    const Peak peak = find_peak(by_delay, s.size, is_swapped, all);
+    const Peak rival = find_peak(by_delay, s.size, is_swapped,
+                                 [&](int n) { return finding_is_rival(&s, peak.index, n); });
+    const Peak step = find_peak(batch.highest.by_step + int64_t(blockIdx.x) * s.step_count,
+                                s.step_count, false, all);
     const float ratio = finding_ratio(peak.power, rival.power);
     if (threadIdx.x > 0 || !(ratio >= s.threshold))
         return;
@@ -198,11 +108,17 @@ class Search : public CudaOp
     iqf_status set_up(const iqf_acquire &parameters)
     {
         IQF_TRY(finding_store(device, &parameters, &search));
-        fused = for_size<512, 4096>(search.size, [](auto n) { return acquire_fused<n>; });
+        fused = fused_search_for(search.size);
+        is_mixed = !fused.kernel && search.size > 64 && mixed.plan(device, search.size, 1) &&
+                   !tune("T_UNFUSED", 0);
         kernel = "acquire_cufft";
         occupancy = NAN;
-        if (fused)
-            IQF_TRY(describe("acquire_fused", fused));
+        if (fused.kernel)
+            IQF_TRY(describe("acquire_fused", fused.kernel));
+        if (is_mixed) {
+            IQF_TRY(mixed.store(device));
+            IQF_TRY(describe("acquire_mixed", acquire_mixed, mixed.shared_bytes(), mixed.threads));
+        }
 
         const int64_t points = batch_points(device),
                       job_points = int64_t(search.periods) * search.size;
@@ -211,9 +127,7 @@ class Search : public CudaOp
             return int(std::clamp<int64_t>(count, 1, std::min<int64_t>(most, 65535)));
         };
         cells_at_once = within(points / cell_values, feed.max_items * feed.channels);
-        // Each trial is read for every code, so it matters little whether the first read is cached.
-        trials_at_once =
-            within(4 * points / job_points, int64_t(cells_at_once) * search.step_count);
+        trials_at_once = within(points / job_points, int64_t(cells_at_once) * search.step_count);
         trials_at_once = int(
             iqf_ceil_div(int64_t(cells_at_once) * search.step_count,
                          iqf_ceil_div(int64_t(cells_at_once) * search.step_count, trials_at_once)));
@@ -224,7 +138,7 @@ class Search : public CudaOp
         highest.by_step =
             highest.by_delay + int64_t(cells_at_once) * search.code_count * search.size;
         IQF_TRY(forward.set_up(device, search.size, int64_t(trials_at_once) * search.periods));
-        if (!fused)
+        if (!fused.kernel && !is_mixed)
             IQF_TRY(backward.set_up(device, search.size, int64_t(jobs_at_once) * search.periods));
         return transform_codes(parameters.codes);
     }
@@ -249,7 +163,7 @@ class Search : public CudaOp
         return IQF_OK;
     }
 
-    iqf_status run_trials(const Input &input, const Batch &batch, int trials)
+    iqf_status run_trials(const Input &input, const Trials &batch, int trials)
     {
         const unsigned across = blocks_for(search.size);
         const int jobs = trials * search.code_count;
@@ -257,11 +171,14 @@ class Search : public CudaOp
             launch(mix_periods, dim3(across, trials), block_threads, input, batch, forward.buffer));
         IQF_TRY(forward.run(cost));
         cost->bytes += forward.round_trip_bytes();
-        if (fused)
-            return launch(
-                fused,
-                std::min<unsigned>(resident_blocks, blocks_for(int64_t(jobs) * search.size / 16)),
-                block_threads, batch, jobs);
+        const auto grid_for = [&](int teams) {
+            return std::min<unsigned>(resident_blocks, blocks_for(jobs, teams));
+        };
+        if (fused.kernel)
+            return launch(fused.kernel, grid_for(fused.teams), block_threads, batch, jobs);
+        if (is_mixed)
+            return launch_with_shared(mixed.shared_bytes(), acquire_mixed, grid_for(1),
+                                      mixed.threads, batch, jobs, mixed);
         for (int first = 0; first < jobs; first += jobs_at_once) {
             const dim3 grid(across, std::min(jobs_at_once, jobs - first));
             IQF_TRY(launch(multiply_periods, grid, block_threads, batch, first, backward.buffer));
@@ -276,7 +193,7 @@ class Search : public CudaOp
     {
         cost_of_acquire(cost, &feed, &search, work.items);
         const int64_t total = work.items * feed.channels;
-        Batch batch = {search, 0, 0, feed.channels, forward.buffer, codes, highest};
+        Trials batch = {search, 0, 0, feed.channels, forward.buffer, codes, highest};
         for (; batch.first_cell < total; batch.first_cell += cells_at_once) {
             const int cells = int(std::min<int64_t>(cells_at_once, total - batch.first_cell));
             const int trials = cells * search.step_count;
@@ -286,8 +203,8 @@ class Search : public CudaOp
                 IQF_TRY(run_trials(Input(feed, work), batch,
                                    std::min(trials_at_once, trials - batch.first_trial)));
             IQF_TRY(launch(judge_codes, cells * search.code_count, block_threads, batch,
-                           work.in_index + work.start, static_cast<iqf_queue *>(work.out),
-                           work.out_stride));
+                           fused.is_swapped, work.in_index + work.start,
+                           static_cast<iqf_queue *>(work.out), work.out_stride));
             cost->bytes += 2.0 * highest_bytes;
         }
         return IQF_OK;
@@ -295,7 +212,9 @@ class Search : public CudaOp
 
     iqf_acquire search; // its tables are on the device
     const float2 *codes;
-    void (*fused)(Batch, int);
+    FusedSearch fused;
+    MixedFft mixed;
+    bool is_mixed;
     int cells_at_once, trials_at_once, jobs_at_once;
     BatchedFft forward, backward;
     Silhouettes highest;

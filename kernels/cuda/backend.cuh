@@ -67,12 +67,12 @@ inline int tune(const char *name, int fallback) // TUNE
     return getenv(name) ? atoi(getenv(name)) : fallback;
 }
 
-// Complex points for several kernels to pass over in turn: few enough to stay in a large L2 cache,
-// but always enough to repay the launches.
+// Complex points for several kernels to pass over in turn. Batches small enough for the L2 cache
+// measure slower: each kernel's start and tail cost more than the cache saves.
 inline int64_t batch_points(const iqf_device *device)
 {
-    return tune("T_BATCH",
-                std::max<int64_t>(device->info.cache_bytes / 3 / sizeof(float2), 1 << 18));
+    return tune("T_BATCH", std::min<int64_t>(device->limit_bytes / 32 / sizeof(float2),
+                                             device->info.processors << 18));
 }
 
 // A table on the device whose entry i is value(i).
@@ -129,17 +129,28 @@ class CudaOp : public iqf_op
         return checked(cudaGetLastError(), kernel);
     }
 
+    template <class Function>
+    iqf_status allow_all_shared(Function *function)
+    {
+        CUDA_TRY(cudaFuncSetAttribute, function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                 int(device->info.block_shared_bytes));
+        return IQF_OK;
+    }
+
     // Names the main kernel for telemetry, and finds how many of its blocks the card holds at once.
     template <class Function>
-    iqf_status describe(const char *name, Function *function, size_t shared_bytes = 0)
+    iqf_status describe(const char *name, Function *function, size_t shared_bytes = 0,
+                        int threads = block_threads)
     {
         int per_processor, max_threads;
-        CUDA_TRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor, &per_processor, function,
-                 block_threads, shared_bytes);
+        if (shared_bytes > 32 << 10)
+            IQF_TRY(allow_all_shared(function));
+        CUDA_TRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor, &per_processor, function, threads,
+                 shared_bytes);
         CUDA_TRY(cudaDeviceGetAttribute, &max_threads, cudaDevAttrMaxThreadsPerMultiProcessor,
                  device->index);
         kernel = name;
-        occupancy = double(per_processor * block_threads) / max_threads;
+        occupancy = double(per_processor * threads) / max_threads;
         resident_blocks = per_processor * device->info.processors;
         return IQF_OK;
     }

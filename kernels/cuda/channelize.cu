@@ -1,12 +1,12 @@
 // A polyphase channelizer. The taps weight a window, which is folded onto M points and transformed.
 // Sample n of the stream lands on point n mod M, and that is all the mixing.
 //
-// Powers of two from 16 to 1024 do it all in one kernel. Other sizes fold, call cuFFT and
+// One kernel does it all if a block can hold enough frames. Other sizes fold, call cuFFT and
 // transpose.
 #include "kernels/costs.h"
 #include "kernels/cuda/batched_fft.cuh"
-#include "kernels/cuda/block_fft.cuh"
 #include "kernels/cuda/branch.cuh"
+#include "kernels/cuda/mixed_fft.cuh"
 #include "kernels/cuda/windowed_frames.cuh"
 
 namespace
@@ -58,6 +58,11 @@ struct Channels {
     }
 };
 
+__device__ int bin_of(int size, int k)
+{
+    return k - size / 2 + (k < size / 2 ? size : 0);
+}
+
 // A block takes 4096 / M frames. In the transform, neighbouring threads hold the same bins of
 // neighbouring frames, which is the order that the output needs.
 template <int M>
@@ -96,7 +101,39 @@ __global__ void __launch_bounds__(block_threads, 3)
     }
 }
 
-constexpr int fold_run = 8;
+constexpr int fold_run = 4;
+
+// The same for other sizes. The frames of a block are a power of two.
+__global__ void __launch_bounds__(MixedFft::most_threads)
+    channelize_mixed(Input input, Bank bank, const __grid_constant__ MixedFft fft, Channels out)
+{
+    extern __shared__ float2 frames[];
+    const int origin = blockIdx.x * fft.frames, channel = blockIdx.y, size = fft.size;
+    input.with_channel(channel, [&](auto samples) {
+        const int hop = size / bank.oversample, line = 128 / sizeof *samples;
+        const int newest = input.start + origin * hop + bank.depth * size - hop;
+        for (int n = newest + threadIdx.x * line; n < min(newest + fft.frames * hop, input.count);
+             n += fft.threads * line)
+            prefetch(samples + max(n, 0));
+    });
+#pragma unroll 1
+    for (unsigned job = threadIdx.x; job < size * fft.frames / fold_run; job += fft.threads)
+        fold<fold_run>(input, channel, bank, size, origin, job / size, job % size,
+                       [&](int frame, int point, float2 value) {
+                           frames[frame * fft.pitch + __ldg(fft.sample_places + point)] = value;
+                       });
+    fft(frames);
+
+    const int shift = __ffs(fft.frames) - 1;
+#pragma unroll 8
+    for (int i = threadIdx.x; i < size * fft.frames; i += fft.threads) {
+        const int frame = i & (fft.frames - 1), k = i >> shift;
+        const float2 value = frames[frame * fft.pitch + __ldg(fft.bin_places + bin_of(size, k))];
+        if (origin + frame < bank.frames)
+            out.row(channel, size, k)[origin + frame] =
+                out.fraction ? out.turned(size, k, value) : value;
+    }
+}
 
 // One thread for each branch of each set of frames. It fills buffer[channel][batch][size].
 __global__ void fold_frames(Input input, Bank bank, int size, int batch, float2 *buffer)
@@ -118,7 +155,7 @@ __global__ void deal_bins(const float2 *buffer, int size, int frames, int batch,
     const int across = threadIdx.x % side, down = threadIdx.x / side,
               rows_at_once = block_threads / side;
     const int first_frame = blockIdx.x * side, first_k = blockIdx.y * side, channel = blockIdx.z;
-    const int k = first_k + across, bin = k - size / 2 + (k < size / 2 ? size : 0);
+    const int k = first_k + across, bin = bin_of(size, k);
 #pragma unroll
     for (int i = 0; i < side; i += rows_at_once) {
         if (const int frame = first_frame + down + i; frame < frames && k < size) {
@@ -148,6 +185,16 @@ class Channelizer : public CudaOp
             fused = nullptr; // TUNE
         if (fused)
             return describe("channelize_fused", fused);
+        // Four frames fill a sector of each channel.
+        int frames = fold_run * shape.oversample;
+        while (2 * frames * shape.size <= tune("T_POINTS", 4096))
+            frames *= 2;
+        is_mixed = mixed.plan(device, shape.size, frames) && tune("T_UNFUSED", 0) < 2;
+        if (is_mixed) {
+            IQF_TRY(mixed.store(device));
+            return describe("channelize_mixed", channelize_mixed, mixed.shared_bytes(),
+                            mixed.threads);
+        }
         kernel = "channelize_cufft";
         occupancy = NAN;
         batch = frames_a_batch(device, feed, shape.size);
@@ -159,6 +206,13 @@ class Channelizer : public CudaOp
     iqf_status run_batch(const Input &input, const Bank &bank, const Channels &out)
     {
         const int size = shape.size;
+        if (fused)
+            return launch(fused, dim3(blocks_for(int64_t(bank.frames) * size / 16), feed.channels),
+                          block_threads, input, bank, out);
+        if (is_mixed)
+            return launch_with_shared(mixed.shared_bytes(), channelize_mixed,
+                                      dim3(blocks_for(bank.frames, mixed.frames), feed.channels),
+                                      mixed.threads, input, bank, mixed, out);
         const int64_t sets =
             iqf_ceil_div(bank.frames, fold_run * shape.oversample) * shape.oversample;
         IQF_TRY(launch(fold_frames, dim3(blocks_for(sets * size), feed.channels), block_threads,
@@ -173,7 +227,7 @@ class Channelizer : public CudaOp
     {
         cost_of_channelize(cost, &feed, &shape, work.items);
         const int size = shape.size;
-        const int64_t at_once = fused ? work.items : batch;
+        const int64_t at_once = fused || is_mixed ? work.items : batch;
         for (int64_t first = 0; first < work.items; first += at_once) {
             Input input(feed, work);
             input.start += int(first * (size / shape.oversample));
@@ -182,9 +236,7 @@ class Channelizer : public CudaOp
                                int(std::min(at_once, work.items - first))};
             const Channels out = {static_cast<float2 *>(work.out) + first, work.out_stride,
                                   0x1p-31f * float(work.in_fraction)};
-            IQF_TRY(fused ? launch(fused, dim3(blocks_for(work.items * size / 16), feed.channels),
-                                   block_threads, input, bank, out)
-                          : run_batch(input, bank, out));
+            IQF_TRY(run_batch(input, bank, out));
         }
         return IQF_OK;
     }
@@ -192,6 +244,8 @@ class Channelizer : public CudaOp
     iqf_channelize shape; // but for its taps
     const TapChunk<float> *taps;
     void (*fused)(Input, Bank, Channels);
+    MixedFft mixed;
+    bool is_mixed = false;
     BatchedFft fft;
     int batch;
 };

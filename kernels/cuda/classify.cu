@@ -187,8 +187,7 @@ class Classifier : public CudaOp
     // Takes the layers that it fuses off the front of the network.
     iqf_status fuse_convolutions()
     {
-        CUDA_TRY(cudaFuncSetAttribute, convolve_fused, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                 int(device->info.block_shared_bytes));
+        IQF_TRY(allow_all_shared(convolve_fused));
         for (FusedGroup *g = &groups[0];; g++, group_count++) {
             IQF_TRY(plan_convolutions(device, network.layers, network.layer_count - 1,
                                       group_count == 0, *g));

@@ -7,20 +7,20 @@
 //
 // so both directions use the one forward transform.
 #include "kernels/costs.h"
-#include "kernels/cuda/block_fft.cuh"
 #include "kernels/cuda/fir.cuh"
+#include "kernels/cuda/wide_fft.cuh"
 
 namespace
 {
 
-constexpr int size = 4096;
-using Fft = BlockFft<size>;
+using Fft = WideFft;
+constexpr int size = Fft::size;
 static_assert(Fft::threads == block_threads);
 
-// One block a filter.
+// One block a filter. The responses stay in the transform's own order.
 __global__ void find_responses(const float *taps, int length, bool complex_taps, float2 *responses)
 {
-    __shared__ float2 shared[Fft::shared_points];
+    __shared__ Fft::Shared shared;
     float2 x[Fft::points];
 #pragma unroll
     for (int i = 0; i < Fft::points; i++) {
@@ -28,7 +28,7 @@ __global__ void find_responses(const float *taps, int length, bool complex_taps,
         const float *tap = taps + (int64_t(blockIdx.x) * length + k) * (complex_taps ? 2 : 1);
         x[i] = k < length ? float2{tap[0] / size, complex_taps ? -tap[1] / size : 0} : float2{0, 0};
     }
-    Fft(shared, threadIdx.x)(x);
+    Fft(shared, threadIdx.x).to_swapped(x, false);
 #pragma unroll
     for (int i = 0; i < Fft::points; i++)
         responses[int64_t(blockIdx.x) * size + threadIdx.x + i * Fft::threads] = x[i];
@@ -39,9 +39,9 @@ __global__ void find_responses(const float *taps, int length, bool complex_taps,
 // outputs and neither decimates nor mixes, which spares each store a division and several branches.
 template <bool IsPlain>
 __global__ void __launch_bounds__(block_threads, 2)
-    fir_overlap_save(Input input, const float2 *responses, int step, FirOutput out, int T)
+    fir_overlap_save(Input input, const float2 *responses, int step, FirOutput out)
 {
-    __shared__ float2 shared[Fft::shared_points];
+    __shared__ Fft::Shared shared;
     const int t = threadIdx.x, filter = blockIdx.y, channel = blockIdx.z;
     const Fft fft(shared, t);
     const float2 *response = responses + int64_t(filter) * size + t;
@@ -53,14 +53,14 @@ __global__ void __launch_bounds__(block_threads, 2)
         input.with_channel(channel, [&](auto samples) {
             load_spaced(samples, start + t, Fft::threads, input.count,
                         start >= 0 && start + size <= input.count, x);
-            if (!(T & 1) && next >= 0 && next + size <= input.count)
+            if (next >= 0 && next + size <= input.count)
                 prefetch_frame<size>(samples + next, t);
         });
-        fft(x);
+        fft.to_swapped(x, false);
 #pragma unroll
         for (int i = 0; i < Fft::points; i++)
             x[i] = conjugate(x[i]) * __ldg(response + i * Fft::threads);
-        fft(x);
+        fft.to_plain(x);
 
         const int count = min(step, out.count - first);
         float2 *plain = static_cast<float2 *>(out.values) +
@@ -68,10 +68,8 @@ __global__ void __launch_bounds__(block_threads, 2)
 #pragma unroll
         for (int i = 0; i < Fft::points; i++) {
             const unsigned n = t + i * Fft::threads, m = IsPlain ? n : n / out.decim;
-            if (IsPlain && m < count && (T & 2))
+            if (IsPlain && m < count)
                 __stcs(plain + m, conjugate(x[i]));
-            else if (IsPlain && m < count)
-                plain[m] = conjugate(x[i]);
             else if (!IsPlain && m < count && m * out.decim == n)
                 out.mix_and_store(channel, filter, first + m, conjugate(x[i]));
         }
@@ -110,10 +108,10 @@ class FastFir : public FirOp
         const int64_t segments = iqf_ceil_div(work.items, step_of(fir));
         cost_of_fast_fir(cost, &feed, &fir, work.items, size, segments, fir.filters);
         return launch(function, resident_grid(segments), block_threads, Input(feed, work),
-                      responses, step_of(fir), FirOutput(feed, fir, work), tune("T_FAST", 0));
+                      responses, step_of(fir), FirOutput(feed, fir, work));
     }
 
-    void (*function)(Input, const float2 *, int, FirOutput, int);
+    void (*function)(Input, const float2 *, int, FirOutput);
     float2 *responses; // [filters][size]
 };
 

@@ -5,17 +5,17 @@
 //
 // with W = exp(-2 pi j / N). The way back takes the same steps in reverse, so the bins never need
 // to be put in order, and the two transforms of a row share a kernel with the product between them.
-// That makes three passes over a batch that is sized to stay in the cache. fir_fast.cu says why
+// That makes three passes over a batch of segments. fir_fast.cu says why
 // forward transforms serve both ways.
 #include "kernels/costs.h"
-#include "kernels/cuda/block_fft.cuh"
 #include "kernels/cuda/fir.cuh"
+#include "kernels/cuda/wide_fft.cuh"
 
 namespace
 {
 
-constexpr int columns = 4096;
-using Fft = BlockFft<columns>;
+using Fft = WideFft;
+constexpr int columns = Fft::size;
 
 // A job is one segment of one channel for one filter, and they count in the reverse of that order.
 struct Jobs {
@@ -68,20 +68,20 @@ __global__ void __launch_bounds__(block_threads)
 __global__ void __launch_bounds__(block_threads, 2)
     fir_long_rows(Jobs jobs, const float2 *responses, float2 *buffer)
 {
-    __shared__ float2 shared[Fft::shared_points];
+    __shared__ Fft::Shared shared;
     const int t = threadIdx.x, job = blockIdx.y;
     float2 *row = buffer + (int64_t(job) * gridDim.x + blockIdx.x) * columns + t, x[Fft::points];
 #pragma unroll
     for (int i = 0; i < Fft::points; i++)
         x[i] = row[i * Fft::threads];
     const Fft fft(shared, t);
-    fft(x);
+    fft.to_swapped(x, false);
     if (responses) {
         responses += (int64_t(jobs.filter(job)) * gridDim.x + blockIdx.x) * columns + t;
 #pragma unroll
         for (int i = 0; i < Fft::points; i++)
             x[i] = conjugate(x[i]) * __ldg(responses + i * Fft::threads);
-        fft(x);
+        fft.to_plain(x);
     }
 #pragma unroll
     for (int i = 0; i < Fft::points; i++)
@@ -126,7 +126,7 @@ __global__ void __launch_bounds__(block_threads)
 
 int rows_for(const iqf_fir &fir)
 {
-    return fir.length <= tune("T_ROWS", 4) * columns + 1 ? 16 : 64;
+    return fir.length <= 4 * columns + 1 ? 16 : 64;
 }
 
 int step_of(const iqf_fir &fir)

@@ -63,15 +63,24 @@ __global__ void __launch_bounds__(block_threads, 2)
             phasors[i] = phasor_of_phase(out.steps[filter] * n);
     }
 
+    const auto is_inside = [&](int64_t start) {
+        return start >= 0 && start + tile_samples <= input.count;
+    };
+    Lookahead<block_threads> ahead;
+    if (const int start = input.start + blockIdx.x * outputs * decim; is_inside(start))
+        input.with_channel(channel, [&](auto samples) { ahead.request(samples + start, t); });
+
     for (int first = blockIdx.x * outputs; first < out.count; first += gridDim.x * outputs) {
         const int start = input.start + first * decim;
         const int64_t next = start + int64_t(gridDim.x) * outputs * decim;
         float2 x[samples_a_thread];
         input.with_channel(channel, [&](auto samples) {
-            load_spaced(samples, start + t, block_threads, input.count,
-                        start >= 0 && start + tile_samples <= input.count, x);
-            if (next >= 0 && next + tile_samples <= input.count)
-                prefetch_frame<tile_samples>(samples + next, t);
+            if (is_inside(start))
+                ahead.take(samples + start, t, x);
+            else
+                load_spaced(samples, start + t, block_threads, input.count, false, x);
+            if (is_inside(next))
+                ahead.request(samples + next, t);
         });
         __syncthreads();
 #pragma unroll

@@ -26,29 +26,48 @@ struct Cu8 {
     uint16_t bits;
 };
 
+// Samples of up to 32 bits are fetched and converted in two steps, so that other work can come
+// between them. The pointer that convert takes only picks the conversion.
+template <class Sample>
+__device__ uint32_t fetch(const Sample *sample)
+{
+    return __ldg(&sample->bits);
+}
+
+__device__ inline uint32_t fetch(const float *sample)
+{
+    return __float_as_uint(__ldg(sample));
+}
+
+__device__ inline float2 convert(const float *, uint32_t bits)
+{
+    return {__uint_as_float(bits), 0};
+}
+
+__device__ inline float2 convert(const Ci16 *, uint32_t bits)
+{
+    return from_unsigned<0x7610, 0x7632>(bits ^ 0x80008000, 1);
+}
+
+__device__ inline float2 convert(const Ci8 *, uint32_t bits)
+{
+    return from_unsigned<0x7604, 0x7614>(bits ^ 0x8080, 1);
+}
+
+__device__ inline float2 convert(const Cu8 *, uint32_t bits)
+{
+    return from_unsigned<0x7604, 0x7614>(bits, 127.5f / 128);
+}
+
+template <class Sample>
+__device__ float2 load(const Sample *sample)
+{
+    return convert(sample, fetch(sample));
+}
+
 __device__ inline float2 load(const float2 *sample)
 {
     return __ldg(sample);
-}
-
-__device__ inline float2 load(const float *sample)
-{
-    return {__ldg(sample), 0};
-}
-
-__device__ inline float2 load(const Ci16 *sample)
-{
-    return from_unsigned<0x7610, 0x7632>(__ldg(&sample->bits) ^ 0x80008000, 1);
-}
-
-__device__ inline float2 load(const Ci8 *sample)
-{
-    return from_unsigned<0x7604, 0x7614>(__ldg(&sample->bits) ^ 0x8080, 1);
-}
-
-__device__ inline float2 load(const Cu8 *sample)
-{
-    return from_unsigned<0x7604, 0x7614>(__ldg(&sample->bits), 127.5f / 128);
 }
 
 // Sample i of `count`, or zero outside them.
@@ -84,6 +103,11 @@ __device__ inline void store_sample(void *samples, int64_t place, bool is_comple
         static_cast<float *>(samples)[place] = value.x;
 }
 
+__device__ inline void prefetch(const void *address)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // Loads stall their threads, and few others are resident to fill the time. Asking early for the N
 // samples that come next turns that wait from DRAM's into the L2 cache's. N / 16 threads call this.
 template <int N, class Sample>
@@ -91,8 +115,43 @@ __device__ void prefetch_frame(const Sample *frame, int t)
 {
     constexpr int samples_a_line = 128 / sizeof(Sample);
     if (t * samples_a_line < N)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(frame + t * samples_a_line));
+        prefetch(frame + t * samples_a_line);
 }
+
+// Better still is to hold the next frame in registers, which those of 32 bits a sample fit in. Of
+// `Threads` threads, thread t gets the samples t + i * Threads.
+template <int Threads>
+class Lookahead
+{
+  public:
+    template <class Sample>
+    __device__ __forceinline__ void request(const Sample *frame, int t)
+    {
+        if constexpr (sizeof(Sample) > sizeof *bits) {
+            prefetch_frame<16 * Threads>(frame, t);
+        } else {
+#pragma unroll
+            for (int i = 0; i < 16; i++)
+                bits[i] = fetch(frame + t + i * Threads);
+        }
+    }
+
+    // For the frame that was requested last.
+    template <class Sample>
+    __device__ __forceinline__ void take(const Sample *frame, int t, float2 (&x)[16]) const
+    {
+#pragma unroll
+        for (int i = 0; i < 16; i++) {
+            if constexpr (sizeof(Sample) > sizeof *bits)
+                x[i] = load(frame + t + i * Threads);
+            else
+                x[i] = convert(frame, bits[i]);
+        }
+    }
+
+  private:
+    uint32_t bits[16] = {};
+};
 
 // A call's input, as a kernel argument.
 struct Input {

@@ -1,4 +1,4 @@
-// Gathering the frames' power into rows of dB, for both spectrum paths. kernels/averaging.h says
+// Gathering the frames' power into rows of dB, for every spectrum path. kernels/averaging.h says
 // how frames are shared among workers, and what the slots and the carry hold.
 #pragma once
 
@@ -47,19 +47,31 @@ struct Rows {
             to[k] = decibels(k == 0 || 2 * k == size ? power : 2 * power);
     }
 
+    __device__ bool is_whole(int worker, row_span span) const
+    {
+        return span.begin >= worker * plan.run &&
+               span.end <= min((worker + 1) * plan.run, plan.frames);
+    }
+
+    // The row if the worker has all of it, and otherwise the slot for its part.
+    __device__ float *destination(int channel, int worker, row_span span) const
+    {
+        return is_whole(worker, span)
+                   ? row(span.row, channel)
+                   : slot(channel, worker, span.begin < worker * plan.run ? SLOT_HEAD : SLOT_TAIL);
+    }
+
     // Takes a worker's sums over its part of a row: sums[i] belongs to bin k + i * spacing.
     template <int Count>
     __device__ __forceinline__ void deliver(int channel, int worker, row_span span, int k,
                                             int spacing, const float (&sums)[Count]) const
     {
-        const int begin = worker * plan.run, end = min(begin + plan.run, plan.frames);
-        if (span.begin >= begin && span.end <= end) {
-            float *to = row(span.row, channel);
+        float *to = destination(channel, worker, span);
+        if (is_whole(worker, span)) {
 #pragma unroll
             for (int i = 0; i < Count; i++)
                 write(to, k + i * spacing, sums[i] * whole_row_gain);
         } else {
-            float *to = slot(channel, worker, span.begin < begin ? SLOT_HEAD : SLOT_TAIL);
 #pragma unroll
             for (int i = 0; i < Count; i++)
                 if (k + i * spacing < bins)
@@ -94,4 +106,6 @@ class SpectrumOp : public CudaOp
     double *carry[2]; // the old one is read while the new one is written
 };
 
+bool suits_mixed_spectrum(const iqf_device *, int size);
+iqf_status create_mixed_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum &, iqf_op **);
 iqf_status create_cufft_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum &, iqf_op **);
