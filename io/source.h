@@ -3,6 +3,7 @@
 #define IQF_SOURCE_H
 
 #include "io/input_info.h"
+#include "io/shared_read.h"
 
 /* How far the engine is behind a source that has a buffer of its own. */
 typedef struct backlog {
@@ -31,6 +32,9 @@ typedef struct source_type {
      * any alignment. It returns within about a tenth of a second with what has arrived, which may
      * be nothing. `*ended` is set, with or after the last samples, when no more will come. */
     iqf_status (*read)(void *state, void *samples, int64_t max, int64_t *count, bool *ended);
+
+    /* Has later reads show their samples to the watcher; or NULL. */
+    void (*watch)(void *state, read_watcher watcher);
 
     /* Also called after a failed open. */
     void (*close)(void *state);

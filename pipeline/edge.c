@@ -17,7 +17,9 @@ static int64_t aligned(const edge *e, int64_t elements)
  */
 static int64_t capacity_of(const edge *e)
 {
-    return aligned(e, 2 * aligned(e, e->history) + (e->in_flight + 1) * e->max_count);
+    const int64_t needed = 2 * aligned(e, e->history) + (e->in_flight + 1) * e->max_count;
+    /* Channels a power of two apart would compete for the same cache sets. */
+    return (iqf_ceil_div(needed, aligned(e, 1)) | 1) * aligned(e, 1);
 }
 
 size_t edge_bytes(const edge *e)

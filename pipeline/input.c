@@ -135,6 +135,7 @@ iqf_status input_select(input *in, iqf_stream *stream)
     in->timeline = (timeline){in->name, &in->source, info, first, stop};
     in->timeline.position = in->is_replay ? first : 0; /* a replay does its own skipping */
     timeline_start(&in->timeline);
+    screen_start(&in->screen, &in->source, info, in->threads);
     *stream = (iqf_stream){.kind = IQF_SAMPLES,
                            .channels = info->channels,
                            .is_complex = info->format.is_complex,

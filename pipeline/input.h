@@ -4,6 +4,7 @@
 
 #include "pipeline/input_options.h"
 #include "pipeline/recipe.h"
+#include "pipeline/screen.h"
 #include "pipeline/timeline.h"
 
 /* All zero is a closed input. It must not move while it is open. */
@@ -15,6 +16,7 @@ typedef struct input {
     input_options options;
 
     timeline timeline;
+    screen screen;
     int64_t length; /* of the run, gaps included; INT64_MAX when only the source's end will tell */
     bool is_replay, may_have_gaps, may_have_segments;
 } input;

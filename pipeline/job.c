@@ -11,7 +11,7 @@ enum {
     CPU_BLOCK = 1 << 18, /* for two threads: its edges then stay in the last-level cache */
     GPU_BLOCK = 1 << 22, /* launches then cost a few per cent of the upload's time */
     MAX_AUTO_EDGE_BYTES = 1 << 30,
-    MAX_READING_THREADS = 12,
+    MAX_READING_THREADS = 14,
 };
 
 static iqf_status list_files_read(const job *j, const recipe *r, text_list *files)
@@ -95,7 +95,7 @@ static iqf_status size_graph(job *j, bool resident)
 static int reading_threads(const job *j)
 {
     const int threads = j->options.threads > 0 ? (int)j->options.threads : omp_get_max_threads();
-    return IQF_MIN(threads * 3 / 4, MAX_READING_THREADS);
+    return IQF_MIN(threads * 7 / 8, MAX_READING_THREADS);
 }
 
 iqf_status job_prepare(job *j, const recipe *r, bool resident, const atomic_bool *stop)

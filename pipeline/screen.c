@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/simd.h"
-#include "io/formats/bare_samples.h"
 
 enum { CHUNK = 4096 }; /* samples */
 
@@ -106,20 +105,45 @@ static void zero_invalid(const input_info *info, char *samples, int64_t first, i
     }
 }
 
-void screen_block(const input_info *info, int threads, void *samples, int64_t first, int64_t count,
-                  findings *found)
+static int64_t count_suspects(const input_info *info, int threads, const char *samples,
+                              int64_t size)
 {
     const limits l = limits_of(info);
-    const int64_t bytes = (int64_t)iqf_format_bytes(info->format), total = count * info->channels;
-    const int slices = bare_samples_slices(total * bytes, threads);
+    const int64_t bytes = (int64_t)iqf_format_bytes(info->format), total = size / bytes;
     int64_t suspects = 0;
-    /* Shared out as the reading was, so that each thread finds its part in its own cache. */
-#pragma omp parallel for schedule(static) num_threads(slices) if (slices > 1) reduction(+ : suspects)
+#pragma omp parallel for num_threads(threads) if (threads > 1) reduction(+ : suspects)
     for (int64_t done = 0; done < total; done += CHUNK) {
         bool is_suspect[CHUNK];
-        suspects += find_suspects(info->format, l, (char *)samples + done * bytes,
+        suspects += find_suspects(info->format, l, samples + done * bytes,
                                   (int)IQF_MIN(CHUNK, total - done), is_suspect);
     }
+    return suspects;
+}
+
+static void see_piece(void *user, const void *piece, int64_t bytes)
+{
+    screen *s = user;
+    s->suspects += count_suspects(s->info, 1, piece, bytes);
+    s->seen_bytes += bytes;
+}
+
+void screen_start(screen *s, const source *from, const input_info *info, int threads)
+{
+    *s = (screen){info, threads};
+    if (from->type->watch)
+        from->type->watch(from->state, (read_watcher){see_piece, s});
+}
+
+void screen_block(screen *s, void *samples, int64_t first, int64_t count, findings *found)
+{
+    const input_info *info = s->info;
+    const int64_t total = count * info->channels,
+                  bytes = total * (int64_t)iqf_format_bytes(info->format);
+    const int64_t suspects =
+        s->seen_bytes == bytes
+            ? s->suspects
+            : count_suspects(info, shared_read_threads(bytes, s->threads), samples, bytes);
+    s->seen_bytes = s->suspects = 0;
     const bool is_float = iqf_scalar_is_float(info->format.scalar);
     found->clipped = is_float ? 0 : suspects;
     found->invalid = is_float ? suspects : 0;

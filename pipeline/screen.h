@@ -3,8 +3,10 @@
 #ifndef IQF_SCREEN_H
 #define IQF_SCREEN_H
 
+#include <stdatomic.h>
+
 #include "io/flaw.h"
-#include "io/input_info.h"
+#include "io/source.h"
 
 /* The squares of smaller values can be summed without overflow. */
 #define LARGEST_VALID 0x1p50f
@@ -19,8 +21,16 @@ typedef struct findings {
     int flaw_count;
 } findings;
 
+/* Where the source allows, suspects are counted as it reads, which saves a pass over memory. */
+typedef struct screen {
+    const input_info *info;
+    int threads;
+    _Atomic int64_t seen_bytes, suspects; /* of the block so far */
+} screen;
+
+void screen_start(screen *s, const source *from, const input_info *info, int threads);
+
 /* `first` is the index of the first of the `count` samples. */
-void screen_block(const input_info *info, int threads, void *samples, int64_t first, int64_t count,
-                  findings *found);
+void screen_block(screen *s, void *samples, int64_t first, int64_t count, findings *found);
 
 #endif

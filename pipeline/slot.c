@@ -52,7 +52,7 @@ iqf_status slot_read(slot *s, job *j, const atomic_bool *stop)
     j->device->kernels->range_begin("read");
     const iqf_status status = await_piece(&s->piece, &j->input, to, e->max_count, stop);
     const int64_t samples = p->kind == PIECE_SAMPLES ? p->count : 0;
-    screen_block(&j->input.info, j->input.threads, to, p->first, samples, &s->findings);
+    screen_block(&j->input.screen, to, p->first, samples, &s->findings);
     j->device->kernels->range_end();
 
     *(p->kind == PIECE_SILENCE ? &root->span.silent : &root->span.count) = p->count;

@@ -296,6 +296,8 @@ STAGES = {
             Case({"size": 1000, "average": 3, "overlap": 0.1}, channels=2, format="rf32"),
             Case({"size": 512, "average": "all", "hold": "max"}, channels=2, format="rf32"),
             Case({"size": 2048, "overlap": 0, "scale": "density"}, format="ri16"),
+            Case({"size": 2**15, "average": 4}, channels=2, **LONG),
+            Case({"size": 11_000 * 16, "average": 5, "overlap": 0.9}, 300_007, "rf32", blocks=(None,)),
             Case({"size": 2**17, "average": 2, "scale": "density"}, **LONG),
             *(
                 Case({"window": window}, blocks=(None,))

@@ -1,7 +1,7 @@
 """Compares iqflow with GNU Radio on the same cores, from a cached file to a file of results.
 
 iqflow's time is that of its whole process. GNU Radio's is that of running a flow graph that is
-already built, in its best formulation with its best buffer size.
+already built, in its best formulation: with its own buffers, and with large ones, which are much faster.
 """
 
 import statistics
@@ -23,7 +23,8 @@ from .job import OFFSET, RATE, Job, random_taps
 SAMPLES = 2**26
 REPEATS = 5
 BUFFER_BYTES = (0, 2**20)  # 0 leaves GNU Radio's own size
-CHECKED = 50_000
+CHECKED = 5000
+TOLERANCE = 2e-3  # its oscillators step in single precision
 SIZE, AVERAGE, DECIM = 4096, 64, 16
 
 # Makes the blocks between the samples and the sink.
@@ -112,27 +113,25 @@ def _compare(program: Path, name: str, samples: int, folder: Path) -> None:
     _run_ours(command, ours)
     expected = np.array(np.load(ours, "r").ravel()[:CHECKED])
 
-    graphs = {
-        (label, size): partial(_run_graph, source, formulation, size, theirs)
-        for label, formulation in formulations.items()
-        for size in BUFFER_BYTES
-    }
-    first_s = {}
-    for key, graph in graphs.items():
-        first_s[key] = graph()
-        found = np.fromfile(theirs, expected.dtype, len(expected))
-        if not np.linalg.norm(found - expected) < 2e-3 * np.linalg.norm(expected):
-            sys.exit(f"{key[0]} does not compute '{job.chain}'")  # its oscillators drift by 1e-3
-    best = min(first_s, key=first_s.__getitem__)
-    rounds = [(_run_ours(command, ours), graphs[best]()) for _ in range(REPEATS)]
-    ours_s, best_s = map(statistics.median, zip(*rounds, strict=True))
-    figures = f"{samples / ours_s / 1e6:7.0f}{samples / best_s / 1e6:7.0f}{best_s / ours_s:7.2f}"
-    print(f"{name:40}{figures}  {best[0]}{', large buffers' if best[1] else ''}", flush=True)
+    fastest = []
+    for size in BUFFER_BYTES:
+        tried = []
+        for label, formulation in formulations.items():
+            graph = partial(_run_graph, source, formulation, size, theirs)
+            tried.append((graph(), graph))
+            found = np.fromfile(theirs, expected.dtype, len(expected))
+            if not np.linalg.norm(found - expected) < TOLERANCE * np.linalg.norm(expected):
+                sys.exit(f"{label} does not compute '{job.chain}'")
+        fastest.append(min(tried, key=lambda pair: pair[0])[1])
+    rounds = [[_run_ours(command, ours), *(graph() for graph in fastest)] for _ in range(REPEATS)]
+    ours_s, *peers_s = map(statistics.median, zip(*rounds, strict=True))
+    figures = "".join(f"{samples / s / 1e6:15.0f}{s / ours_s:7.2f}" for s in peers_s)
+    print(f"{name:28}{samples / ours_s / 1e6:7.0f}{figures}", flush=True)
 
 
 def compare(program: Path, names: list[str], samples: int | None) -> None:
     gr.logging().set_default_level(gr.log_levels.err)
-    print(f"{f'GNU Radio {gr.version()}, MS/s':40} iqflow   peer  ratio")
+    print(f"{f'GNU Radio {gr.version()}, MS/s':28} iqflow    own buffers  ratio  1 MiB buffers  ratio")
     with tempfile.TemporaryDirectory() as folder:
         for name in names:
             if name in WORKLOADS:

@@ -5,10 +5,6 @@
 #include "io/formats/file_name.h"
 #include "io/formats/file_type.h"
 
-/* One thread copies about 5 GB/s out of the page cache, a tenth of what a GPU can take in. A slice
- * smaller than this is not worth waking a thread for. */
-enum { MIN_SLICE_BYTES = 1 << 20 };
-
 iqf_status bare_samples_describe(const char *name, input_info *info)
 {
     iqf_format format;
@@ -43,9 +39,4 @@ iqf_status bare_samples_check_length(const char *name, int64_t bytes, int64_t fr
                 " bytes of its last sample, which is dropped",
                 name, bytes % frame_bytes, frame_bytes);
     return IQF_OK;
-}
-
-int bare_samples_slices(int64_t bytes, int threads)
-{
-    return (int)IQF_MAX(IQF_MIN(bytes / MIN_SLICE_BYTES, threads), 1);
 }

@@ -14,7 +14,4 @@ int64_t bare_samples_frame_bytes(const input_info *info);
  * truncated last one. */
 iqf_status bare_samples_check_length(const char *name, int64_t bytes, int64_t frame_bytes);
 
-/* How many of `threads` should share a copy of `bytes`. */
-int bare_samples_slices(int64_t bytes, int threads);
-
 #endif

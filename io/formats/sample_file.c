@@ -82,9 +82,9 @@ iqf_status sample_file_seek(void *state, int64_t index)
     return IQF_OK;
 }
 
-/* Returns 0 or an errno value, since a message would stay with the thread that set it. */
-static int read_fully(int fd, char *out, int64_t size, int64_t offset)
+static int read_fully(const void *file, int64_t offset, char *out, int64_t size)
 {
+    const int fd = ((const sample_file *)file)->fd;
     for (int64_t done = 0; done < size;) {
         const ssize_t got = pread(fd, out + done, (size_t)(size - done), offset + done);
         if (got == 0)
@@ -98,7 +98,7 @@ static int read_fully(int fd, char *out, int64_t size, int64_t offset)
 
 iqf_status sample_file_peek(const sample_file *file, int64_t at, void *to, size_t size)
 {
-    const int error = read_fully(file->fd, to, (int64_t)size, at);
+    const int error = read_fully(file, at, to, (int64_t)size);
     if (error == ENODATA)
         return IQF_REFUSE("it ends within its header, after %lld bytes",
                           (long long)file->file_bytes);
@@ -107,14 +107,8 @@ iqf_status sample_file_peek(const sample_file *file, int64_t at, void *to, size_
 
 static iqf_status read_bytes(const sample_file *file, char *out, int64_t size, int64_t offset)
 {
-    const int slices = bare_samples_slices(size, file->threads);
-    int error = 0;
-#pragma omp parallel for num_threads(slices) if (slices > 1) reduction(max : error)
-    for (int i = 0; i < slices; i++) {
-        const int64_t begin = size * i / slices, end = size * (i + 1) / slices;
-        const int result = read_fully(file->fd, out + begin, end - begin, offset + begin);
-        error = IQF_MAX(error, result);
-    }
+    const shared_read reading = {read_fully, file, file->frame_bytes, file->threads, file->watcher};
+    const int error = shared_read_run(&reading, offset, out, size);
     if (error == 0)
         return IQF_OK;
     return IQF_FAIL("cannot read '%s': %s", file->path,
@@ -148,6 +142,11 @@ iqf_status sample_file_read(void *state, void *samples, int64_t max, int64_t *co
     }
     *ended = file->position == file->samples;
     return IQF_OK;
+}
+
+void sample_file_watch(void *state, read_watcher watcher)
+{
+    ((sample_file *)state)->watcher = watcher;
 }
 
 void sample_file_close(void *state)

@@ -4,6 +4,7 @@
 #define IQF_SAMPLE_FILE_H
 
 #include "io/input_info.h"
+#include "io/shared_read.h"
 
 /* Samples that lie side by side, up to the first one of the next extent. */
 typedef struct file_extent {
@@ -15,6 +16,7 @@ typedef struct sample_file {
     const char *path; /* NULL until the file is open */
     int fd;
     int threads;
+    read_watcher watcher;
     int64_t file_bytes;
     int64_t frame_bytes; /* of one sample of every channel */
     file_extent *extents;
@@ -47,6 +49,7 @@ iqf_status sample_file_finish(sample_file *file, input_info *info);
 /* The callbacks of a source whose state is a sample_file. */
 iqf_status sample_file_seek(void *state, int64_t index);
 iqf_status sample_file_read(void *state, void *samples, int64_t max, int64_t *count, bool *ended);
+void sample_file_watch(void *state, read_watcher watcher);
 void sample_file_close(void *state);
 
 #endif

@@ -45,5 +45,6 @@ const source_type file_source = {
     .open = file_open,
     .seek = sample_file_seek,
     .read = sample_file_read,
+    .watch = sample_file_watch,
     .close = sample_file_close,
 };

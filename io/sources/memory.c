@@ -21,22 +21,27 @@ static iqf_status memory_seek(void *state, int64_t index)
     return IQF_OK;
 }
 
+static int copy_bytes(const void *from, int64_t offset, char *to, int64_t bytes)
+{
+    memcpy(to, (const char *)from + offset, bytes);
+    return 0;
+}
+
 static iqf_status memory_read(void *state, void *samples, int64_t max, int64_t *count, bool *ended)
 {
     memory_reader *m = state;
     const int64_t left = (int64_t)m->bytes / m->frame_bytes - m->position;
     *count = IQF_MIN(max, left);
     *ended = *count == left;
-    const char *from = m->samples + m->position * m->frame_bytes;
-    const int64_t size = *count * m->frame_bytes;
-    const int slices = bare_samples_slices(size, m->threads);
-#pragma omp parallel for num_threads(slices) if (slices > 1)
-    for (int i = 0; i < slices; i++) {
-        const int64_t begin = size * i / slices, end = size * (i + 1) / slices;
-        memcpy((char *)samples + begin, from + begin, end - begin);
-    }
+    const shared_read reading = {copy_bytes, m->samples, m->frame_bytes, m->threads, m->watcher};
+    shared_read_run(&reading, m->position * m->frame_bytes, samples, *count * m->frame_bytes);
     m->position += *count;
     return IQF_OK;
+}
+
+static void memory_watch(void *state, read_watcher watcher)
+{
+    ((memory_reader *)state)->watcher = watcher;
 }
 
 static void memory_close(void *state)
@@ -49,5 +54,6 @@ const source_type memory_source = {
     .open = memory_open,
     .seek = memory_seek,
     .read = memory_read,
+    .watch = memory_watch,
     .close = memory_close,
 };

@@ -10,6 +10,7 @@ typedef struct memory_reader {
     size_t bytes;
     int threads;
     int64_t frame_bytes, position;
+    read_watcher watcher;
 } memory_reader;
 
 extern const source_type memory_source;

@@ -67,5 +67,6 @@ const source_type sigmf_source = {
     .open = sigmf_open,
     .seek = sample_file_seek,
     .read = sample_file_read,
+    .watch = sample_file_watch,
     .close = sample_file_close,
 };

@@ -109,8 +109,7 @@ class Search : public CudaOp
     {
         IQF_TRY(finding_store(device, &parameters, &search));
         fused = fused_search_for(search.size);
-        is_mixed = !fused.kernel && search.size > 64 && mixed.plan(device, search.size, 1) &&
-                   !tune("T_UNFUSED", 0);
+        is_mixed = !fused.kernel && search.size > 64 && mixed.plan(device, search.size, 1);
         kernel = "acquire_cufft";
         occupancy = NAN;
         if (fused.kernel)
@@ -171,13 +170,11 @@ class Search : public CudaOp
             launch(mix_periods, dim3(across, trials), block_threads, input, batch, forward.buffer));
         IQF_TRY(forward.run(cost));
         cost->bytes += forward.round_trip_bytes();
-        const auto grid_for = [&](int teams) {
-            return std::min<unsigned>(resident_blocks, blocks_for(jobs, teams));
-        };
         if (fused.kernel)
-            return launch(fused.kernel, grid_for(fused.teams), block_threads, batch, jobs);
+            return launch(fused.kernel, striding_blocks(blocks_for(jobs, fused.teams)),
+                          block_threads, batch, jobs);
         if (is_mixed)
-            return launch_with_shared(mixed.shared_bytes(), acquire_mixed, grid_for(1),
+            return launch_with_shared(mixed.shared_bytes(), acquire_mixed, striding_blocks(jobs),
                                       mixed.threads, batch, jobs, mixed);
         for (int first = 0; first < jobs; first += jobs_at_once) {
             const dim3 grid(across, std::min(jobs_at_once, jobs - first));

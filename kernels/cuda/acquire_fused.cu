@@ -7,9 +7,8 @@ namespace
 
 // Spare threads repeat the last job, which keeps them in step at the barriers and changes no
 // maximum.
-template <class Fft, int V>
-__global__ void __launch_bounds__(block_threads, V == 3 ? 3 : 2)
-    acquire_fused(Trials trials, int jobs)
+template <class Fft>
+__global__ void __launch_bounds__(block_threads, 2) acquire_fused(Trials trials, int jobs)
 {
     constexpr int teams = block_threads / Fft::threads;
     __shared__ typename Fft::Shared shared[teams];
@@ -18,25 +17,15 @@ __global__ void __launch_bounds__(block_threads, V == 3 ? 3 : 2)
 
     for (int first = blockIdx.x * teams; first < jobs; first += gridDim.x * teams) {
         const int job = min(first + team, jobs - 1);
-        const float2 *spectrum = trials.spectra_of(job) + t, *code = trials.code_of(job) + t;
+        const float2 *spectrum = as_base(trials.spectra_of(job) + t),
+                     *code = as_base(trials.code_of(job) + t);
         float sums[Fft::points] = {};
-        float2 held[Fft::points];
-#pragma unroll
-        for (int i = 0; i < Fft::points; i++)
-            held[i] = V == 1   ? __ldg(code + i * Fft::threads)
-                      : V == 2 ? __ldcg(spectrum + i * Fft::threads)
-                               : float2{};
         for (int p = 0; p < trials.search.periods; p++, spectrum += Fft::size) {
             float2 x[Fft::points];
 #pragma unroll
             for (int i = 0; i < Fft::points; i++)
-                x[i] = conjugate(V == 2 ? held[i] : __ldcg(spectrum + i * Fft::threads)) *
-                       (V == 1 ? held[i] : __ldg(code + i * Fft::threads));
-            if (V == 2 && p + 1 < trials.search.periods) {
-#pragma unroll
-                for (int i = 0; i < Fft::points; i++)
-                    held[i] = __ldcg(spectrum + Fft::size + i * Fft::threads);
-            }
+                x[i] =
+                    conjugate(__ldcg(spectrum + i * Fft::threads)) * __ldg(code + i * Fft::threads);
             fft(x);
 #pragma unroll
             for (int i = 0; i < Fft::points; i++)
@@ -46,18 +35,34 @@ __global__ void __launch_bounds__(block_threads, V == 3 ? 3 : 2)
     }
 }
 
+__device__ __forceinline__ void multiply_into(float2 *shared, const MixedFft &fft,
+                                              const float2 *spectrum, const float2 *code)
+{
+    constexpr int at_once = 8;
+#pragma unroll 1
+    for (int first = threadIdx.x; first < fft.size; first += at_once * fft.threads) {
+        float2 x[at_once];
+        int places[at_once];
+#pragma unroll
+        for (int i = 0; i < at_once; i++) {
+            const unsigned k = min(first + i * fft.threads, fft.size - 1);
+            x[i] = conjugate(__ldcg(spectrum + k)) * __ldcg(code + k);
+            places[i] = __ldg(fft.sample_places + k);
+        }
+#pragma unroll
+        for (int i = 0; i < at_once; i++)
+            if (first + i * fft.threads < fft.size)
+                shared[places[i]] = x[i];
+    }
+}
+
 } // namespace
 
 FusedSearch fused_search_for(int size)
 {
-    const int v = tune("T_V", 1);
     if (size == SwappingFft::size)
-        return {v == 0   ? acquire_fused<SwappingFft, 0>
-                : v == 1 ? acquire_fused<SwappingFft, 1>
-                : v == 2 ? acquire_fused<SwappingFft, 2>
-                         : acquire_fused<SwappingFft, 3>,
-                1, true};
-    return {for_size<512, 2048>(size, [](auto n) { return acquire_fused<BlockFft<n>, 0>; }),
+        return {acquire_fused<SwappingFft>, 1, true};
+    return {for_size<512, 2048>(size, [](auto n) { return acquire_fused<BlockFft<n>>; }),
             block_threads * 16 / size, false};
 }
 
@@ -66,14 +71,11 @@ __global__ void __launch_bounds__(MixedFft::most_threads)
 {
     extern __shared__ float2 shared[];
     for (int job = blockIdx.x; job < jobs; job += gridDim.x) {
-        const float2 *spectrum = trials.spectra_of(job), *code = trials.code_of(job);
+        const float2 *spectrum = trials.spectra_of(job), *code = as_base(trials.code_of(job));
         float sums[MixedFft::points] = {};
         for (int p = 0; p < trials.search.periods; p++, spectrum += fft.size) {
             __syncthreads();
-#pragma unroll 8
-            for (int k = threadIdx.x; k < fft.size; k += fft.threads)
-                shared[__ldg(fft.sample_places + k)] =
-                    conjugate(__ldg(spectrum + k)) * __ldg(code + k);
+            multiply_into(shared, fft, as_base(spectrum), code);
             fft(shared);
             fft.add_bins(shared, sums, [](float sum, float2 x) { return sum + power_of(x); });
         }

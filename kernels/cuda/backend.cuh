@@ -71,8 +71,8 @@ inline int tune(const char *name, int fallback) // TUNE
 // measure slower: each kernel's start and tail cost more than the cache saves.
 inline int64_t batch_points(const iqf_device *device)
 {
-    return tune("T_BATCH", std::min<int64_t>(device->limit_bytes / 32 / sizeof(float2),
-                                             device->info.processors << 18));
+    return std::min<int64_t>(device->limit_bytes / 32 / sizeof(float2),
+                             device->info.processors << 18);
 }
 
 // A table on the device whose entry i is value(i).
@@ -153,6 +153,16 @@ class CudaOp : public iqf_op
         occupancy = double(per_processor * threads) / max_threads;
         resident_blocks = per_processor * device->info.processors;
         return IQF_OK;
+    }
+
+    // For a kernel whose blocks stride over `tiles`, and share the card with `sharers` such grids.
+    // Several waves even out the multiprocessors' speeds, while each block still has enough tiles
+    // to repay its setting up.
+    unsigned striding_blocks(int64_t tiles, int sharers = 1) const
+    {
+        const int64_t wave = std::max(1, resident_blocks / sharers);
+        return unsigned(std::min(
+            tiles, wave * std::clamp<int64_t>(tiles / (tune("T_TILES", 12) * wave), 1, 16)));
     }
 
     template <class T>

@@ -39,8 +39,6 @@ __device__ inline float2 times_minus_j(float2 x)
 struct Twiddles {
     float2 factor[8];
 
-    Twiddles() = default;
-
     // w = exp(-2 pi j turns)
     __device__ explicit Twiddles(float turns)
     {
@@ -122,11 +120,6 @@ class BlockFft
     static constexpr int threads = N / points;
     static constexpr int shared_points = N + N / 16;
     using Shared = float2[shared_points];
-
-    __device__ static int first_bin(int t)
-    {
-        return t;
-    }
 
     // `shared` has room for shared_points, and belongs to this transform's threads alone.
     __device__ BlockFft(float2 *shared, int t)

@@ -29,13 +29,22 @@ __device__ __forceinline__ void fold(const Input &input, int channel, const Bank
               first = ((set >> halved) * Run << halved) + (set & halved);
     const int offset = (origin + first) * (size >> halved) + branch;
     float2 sum[Run] = {};
-    input.with_channel(channel, [&](auto samples) {
-        const auto sample = [&](int c, int i) {
-            return load_or_zero(samples, input.start + offset + (c * chunk_taps + i) * size,
-                                input.count);
-        };
-        add_branch(bank.taps + branch, size, bank.depth, sample, sum);
-    });
+#pragma unroll 1
+    for (int done = 0; done < bank.depth; done += chunk_taps) {
+        const int start = input.start + offset + done * size;
+        float2 x[Run + chunk_taps - 1];
+        input.with_channel(channel, [&](auto samples) {
+            load_spaced(samples, start, size, input.count,
+                        start >= 0 && start + (Run + chunk_taps - 2) * size < input.count, x);
+        });
+        const TapChunk<float> h = bank.taps[done / chunk_taps * size + branch];
+#pragma unroll
+        for (int q = 0; q < chunk_taps; q++) {
+#pragma unroll
+            for (int m = 0; m < Run; m++)
+                sum[m] = multiply_add(h.taps[q], x[m + q], sum[m]);
+        }
+    }
     const int point = unsigned(bank.first_point + offset) % size;
 #pragma unroll
     for (int m = 0; m < Run; m++)
@@ -65,12 +74,12 @@ __device__ int bin_of(int size, int k)
 
 // A block takes 4096 / M frames. In the transform, neighbouring threads hold the same bins of
 // neighbouring frames, which is the order that the output needs.
-template <int M>
-__global__ void __launch_bounds__(block_threads, 3)
+template <int M, int Run>
+__global__ void __launch_bounds__(block_threads, Run > 8 ? 2 : 3)
     channelize_fused(Input input, Bank bank, Channels out)
 {
     using Fft = BlockFft<M, true>;
-    constexpr int frames = block_threads / Fft::threads, run = frames < 16 ? frames / 2 : 8;
+    constexpr int frames = block_threads / Fft::threads;
     constexpr int pitch = frames < 16 ? Fft::shared_points + 16 / frames : Fft::shared_points | 1;
     __shared__ float2 shared[frames][pitch];
     const int origin = blockIdx.x * frames, channel = blockIdx.y;
@@ -81,8 +90,8 @@ __global__ void __launch_bounds__(block_threads, 3)
             prefetch_frame<frames * M>(samples + newest, threadIdx.x);
     });
 #pragma unroll 1
-    for (unsigned job = threadIdx.x; job < M * frames / run; job += block_threads)
-        fold<run>(input, channel, bank, M, origin, job / M, job % M,
+    for (unsigned job = threadIdx.x; job < M * frames / Run; job += block_threads)
+        fold<Run>(input, channel, bank, M, origin, job / M, job % M,
                   [&](int frame, int point, float2 value) { shared[frame][point] = value; });
     __syncthreads();
 
@@ -94,16 +103,20 @@ __global__ void __launch_bounds__(block_threads, 3)
     Fft(shared[frame], t)(x);
     if (origin + frame >= bank.frames)
         return;
+    if (out.fraction) {
 #pragma unroll
-    for (int i = 0; i < Fft::points; i++) {
-        const int k = t + (i ^ Fft::points / 2) * Fft::threads;
-        out.row(channel, M, k)[origin + frame] = out.fraction ? out.turned(M, k, x[i]) : x[i];
+        for (int i = 0; i < Fft::points; i++)
+            x[i] = out.turned(M, t + (i ^ Fft::points / 2) * Fft::threads, x[i]);
     }
+    float2 *to = out.row(channel, M, t) + origin + frame;
+#pragma unroll
+    for (int i = 0; i < Fft::points; i++, to += Fft::threads * out.stride)
+        __stcs(as_base(to), x[i ^ Fft::points / 2]);
 }
 
 constexpr int fold_run = 4;
 
-// The same for other sizes. The frames of a block are a power of two.
+// The same for other sizes. The frames of a block divide its threads.
 __global__ void __launch_bounds__(MixedFft::most_threads)
     channelize_mixed(Input input, Bank bank, const __grid_constant__ MixedFft fft, Channels out)
 {
@@ -116,22 +129,29 @@ __global__ void __launch_bounds__(MixedFft::most_threads)
              n += fft.threads * line)
             prefetch(samples + max(n, 0));
     });
+    const auto fold_all = [&](auto run) {
 #pragma unroll 1
-    for (unsigned job = threadIdx.x; job < size * fft.frames / fold_run; job += fft.threads)
-        fold<fold_run>(input, channel, bank, size, origin, job / size, job % size,
-                       [&](int frame, int point, float2 value) {
-                           frames[frame * fft.pitch + __ldg(fft.sample_places + point)] = value;
-                       });
+        for (unsigned job = threadIdx.x; job < size * fft.frames / run.value; job += fft.threads)
+            fold<decltype(run)::value>(
+                input, channel, bank, size, origin, job / size, job % size,
+                [&](int frame, int point, float2 value) {
+                    frames[frame * fft.pitch + __ldg(fft.sample_places + point)] = value;
+                });
+    };
+    if (fft.frames > fold_run * bank.oversample)
+        fold_all(std::integral_constant<int, 2 * fold_run>{});
+    else
+        fold_all(std::integral_constant<int, fold_run>{});
     fft(frames);
 
-    const int shift = __ffs(fft.frames) - 1;
-#pragma unroll 8
-    for (int i = threadIdx.x; i < size * fft.frames; i += fft.threads) {
-        const int frame = i & (fft.frames - 1), k = i >> shift;
+    const int frame = threadIdx.x % fft.frames, spacing = fft.threads / fft.frames;
+    if (origin + frame >= bank.frames)
+        return;
+    float2 *to = out.row(channel, size, threadIdx.x / fft.frames) + origin + frame;
+#pragma unroll 4
+    for (int k = threadIdx.x / fft.frames; k < size; k += spacing, to += spacing * out.stride) {
         const float2 value = frames[frame * fft.pitch + __ldg(fft.bin_places + bin_of(size, k))];
-        if (origin + frame < bank.frames)
-            out.row(channel, size, k)[origin + frame] =
-                out.fraction ? out.turned(size, k, value) : value;
+        __stcs(to, out.fraction ? out.turned(size, k, value) : value);
     }
 }
 
@@ -180,16 +200,19 @@ class Channelizer : public CudaOp
     {
         shape = parameters;
         IQF_TRY(store_branches(device, shape.taps, shape.size * shape.depth, shape.size, taps));
-        fused = for_size<16, 1024>(shape.size, [](auto m) { return channelize_fused<m>; });
-        if (tune("T_UNFUSED", 0))
-            fused = nullptr; // TUNE
+        fused = for_size<16, 1024>(shape.size, [&](auto m) {
+            constexpr int frames = block_threads * 16 / m;
+            constexpr int run = m == 256 ? 16 : 8; // as measured
+            return shape.oversample == 2 ? channelize_fused<m, std::min(frames / 2, run)>
+                                         : channelize_fused<m, std::min(frames, run)>;
+        });
         if (fused)
             return describe("channelize_fused", fused);
         // Four frames fill a sector of each channel.
         int frames = fold_run * shape.oversample;
-        while (2 * frames * shape.size <= tune("T_POINTS", 4096))
+        while (frames < 32 && 2 * frames * shape.size <= 8192)
             frames *= 2;
-        is_mixed = mixed.plan(device, shape.size, frames) && tune("T_UNFUSED", 0) < 2;
+        is_mixed = mixed.plan(device, shape.size, frames);
         if (is_mixed) {
             IQF_TRY(mixed.store(device));
             return describe("channelize_mixed", channelize_mixed, mixed.shared_bytes(),

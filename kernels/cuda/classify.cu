@@ -92,27 +92,38 @@ __global__ void unfold(Pending<T> in, iqf_layer layer, T *out)
     reinterpret_cast<Moved *>(out)[frame * total + i] = moved;
 }
 
-// One thread for each channel of each frame. The second pass over time finds its values in the
-// cache, and unlike a sum of squares it cannot cancel.
-template <class T>
+// One thread for each packet of channels of each frame. The second pass over time finds its values
+// in the cache, and unlike a sum of squares it cannot cancel.
+template <class T, int Width>
 __global__ void pool(Pending<T> in, int frames, int steps, int channels, T *out)
 {
-    const int i = blockIdx.x * block_threads + threadIdx.x, frame = i / channels, c = i % channels;
+    const int packets = channels / Width, i = blockIdx.x * block_threads + threadIdx.x;
+    const int frame = i / packets, first = i % packets * Width;
     if (frame >= frames)
         return;
-    const T *column = in.values + int64_t(frame) * steps * channels + c;
-    float mean = 0, variance = 0;
-#pragma unroll 8
-    for (int t = 0; t < steps; t++)
-        mean += in.finish(column[t * channels], c);
-    mean /= float(steps);
-#pragma unroll 8
-    for (int t = 0; t < steps; t++) {
-        const float deviation = in.finish(column[t * channels], c) - mean;
-        variance = fmaf(deviation, deviation, variance);
+    const auto *column = reinterpret_cast<const Packet<T, Width> *>(
+        in.values + int64_t(frame) * steps * channels + first);
+    const auto for_each_value = [&](auto use) {
+#pragma unroll 5
+        for (int t = 0; t < steps; t++) {
+            const Packet<T, Width> packet = column[t * packets];
+#pragma unroll
+            for (int c = 0; c < Width; c++)
+                use(c, in.finish(packet.values[c], first + c));
+        }
+    };
+    float mean[Width] = {}, squares[Width] = {};
+    for_each_value([&](int c, float value) { mean[c] += value; });
+    for (float &sum : mean)
+        sum /= float(steps);
+    for_each_value(
+        [&](int c, float value) { squares[c] += (value - mean[c]) * (value - mean[c]); });
+#pragma unroll
+    for (int c = 0; c < Width; c++) {
+        out[2 * frame * channels + first + c] = T(mean[c]);
+        out[(2 * frame + 1) * channels + first + c] =
+            T(sqrtf(squares[c] / float(steps) + IQF_POOL_EPSILON));
     }
-    out[2 * frame * channels + c] = T(mean);
-    out[(2 * frame + 1) * channels + c] = T(sqrtf(variance / float(steps) + IQF_POOL_EPSILON));
 }
 
 // One thread a frame. Frame 0 of each channel starts at `first_index`.
@@ -252,7 +263,9 @@ class Classifier : public CudaOp
             const iqf_layer &layer = network.layers[i];
             T *out = activations[(group_count + i + 1) % 2];
             if (layer.is_pool) {
-                IQF_TRY(launch(pool<T>, blocks_for(int64_t(frames) * layer.in_channels),
+                const int width = layer.in_channels % 4 == 0 ? 4 : 1;
+                IQF_TRY(launch(width == 4 ? pool<T, 4> : pool<T, 1>,
+                               blocks_for(int64_t(frames) * layer.in_channels / width),
                                block_threads, in, frames, layer.in_steps, layer.in_channels, out));
             } else {
                 const bool last = &layer == &last_layer();

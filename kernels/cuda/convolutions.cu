@@ -1,5 +1,6 @@
 #include "kernels/cuda/convolutions.cuh"
 #include "kernels/cuda/mma.cuh"
+#include "kernels/cuda/samples.cuh"
 
 namespace
 {
@@ -9,9 +10,10 @@ __device__ void unfold_input(const FusedGroup &group, const uint32_t *in, char *
 {
     const auto &u = group.unfolded;
     for (int row = threadIdx.x; row < group.frames * u.out_steps; row += block_threads) {
-        const uint32_t *window = in + row / u.out_steps * u.in_steps + row % u.out_steps * u.stride;
-        const auto word = [&](int tap) {
-            return tap < u.taps ? __ldg(window + tap * u.dilation) : 0;
+        const uint32_t *window =
+            as_base(in + row / u.out_steps * u.in_steps + row % u.out_steps * u.stride);
+        const auto word = [&](int tap) { // the weights past the last tap are zeros
+            return __ldg(window + min(tap, u.taps - 1) * u.dilation);
         };
         uint4 *to = reinterpret_cast<uint4 *>(shared + row * u.pitch);
 #pragma unroll 2
@@ -31,7 +33,11 @@ __device__ void copy_input(const FusedGroup &group, const uint4 *in, char *share
 
 __device__ uint32_t finish_pair(float a, float b, float lowest)
 {
+#if __CUDA_ARCH__ >= 800
+    const __half2 pair = __hmax2(__floats2half2_rn(a, b), __float2half2_rn(lowest));
+#else
     const __half2 pair = __floats2half2_rn(fmaxf(a, lowest), fmaxf(b, lowest));
+#endif
     return *reinterpret_cast<const uint32_t *>(&pair);
 }
 
@@ -41,64 +47,106 @@ struct Step {
     int offset;
 };
 
-// A warp's tile is 4 x 4 products of 16 rows by 8 columns. Weights are fetched a step ahead.
-__device__ __forceinline__ void convolve_tile(const FusedLayer &layer, int row_tile,
-                                              int column_tile, unsigned shared, char *out)
+// A warp's tile: 4 x 4 products of 16 rows by 8 columns. Weights are fetched ahead of their step.
+class Tile
 {
-    const int lane = threadIdx.x % 32, channel = column_tile * tile_columns + lane % 4 * 8;
-    const uint4 *weights = layer.weights + column_tile * layer.steps * 64 + lane;
-    const auto fetch = [&](int step) {
-        return Step{{__ldg(weights + step * 64), __ldg(weights + step * 64 + 32)},
-                    __ldg(layer.step_offsets + step)};
-    };
-    Step next = fetch(0);
-    unsigned rows[4];
-    float sums[4][4][4];
+  public:
+    __device__ Tile(const FusedLayer &layer, int index, int lane)
+        : row(index % layer.row_tiles * tile_rows), lane(lane),
+          channel(index / layer.row_tiles * tile_columns + lane % 4 * 8),
+          weights(as_base(layer.weights + index / layer.row_tiles * layer.steps * 64 + lane)),
+          offsets(as_base(layer.step_offsets)), even(fetch(0)), odd(fetch(1))
+    {
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-        rows[i] = shared + __ldg(layer.in_rows + row_tile * tile_rows + 16 * i + lane % 16) +
-                  lane / 16 * 16;
-        const float2 bias = __ldg(reinterpret_cast<const float2 *>(layer.bias + channel) + i);
-#pragma unroll
-        for (int m = 0; m < 4; m++) {
-            sums[m][i][0] = sums[m][i][2] = bias.x;
-            sums[m][i][1] = sums[m][i][3] = bias.y;
+        for (int i = 0; i < 4; i++) {
+            rows[i] = __ldg(layer.in_rows + row + lane % 16 + 16 * i);
+            bias[i] = __ldg(reinterpret_cast<const float2 *>(layer.bias + channel) + i);
         }
     }
 
-#pragma unroll 2
-    for (int step = 0; step < layer.steps; step++) {
-        const Step now = next;
-        next = fetch(step + 1);
+    __device__ __forceinline__ void convolve(const FusedLayer &layer, unsigned shared, char *out)
+    {
+        float sums[4][4][4];
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            rows[i] += shared + lane / 16 * 16;
+#pragma unroll
+            for (int m = 0; m < 4; m++) {
+                sums[m][i][0] = sums[m][i][2] = bias[i].x;
+                sums[m][i][1] = sums[m][i][3] = bias[i].y;
+            }
+        }
+        int left = layer.steps;
+#pragma unroll 1
+        do {
+            weights += 2 * 64;
+            offsets += 2;
+            if (left > 4)
+                asm volatile("prefetch.global.L1 [%0];" ::"l"(weights + 128 + 3 * lane)); // TUNE
+            add_step(even, sums);
+            even = fetch(0);
+            add_step(odd, sums);
+            odd = fetch(1);
+        } while ((left -= 2) > 0);
+
+        int places[8];
+        const int *out_rows = as_base(layer.out_rows + row + lane / 4);
+#pragma unroll
+        for (int i = 0; i < 8; i++)
+            places[i] = __ldg(out_rows + 8 * i);
+        out = as_base(out + 2 * channel);
+        const int least_place = channel < layer.channels ? 0 : INT_MAX;
+#pragma unroll
+        for (int i = 0; i < 8; i++) {
+            const auto pair = [&](int n) {
+                return finish_pair(sums[i / 2][n][i % 2 * 2], sums[i / 2][n][i % 2 * 2 + 1],
+                                   layer.lowest);
+            };
+            store_if(places[i] >= least_place, out + places[i],
+                     {pair(0), pair(1), pair(2), pair(3)});
+        }
+    }
+
+  private:
+    __device__ Step fetch(int step) const
+    {
+        return {{__ldg(weights + step * 64), __ldg(weights + step * 64 + 32)},
+                __ldg(offsets + step)};
+    }
+
+    __device__ __forceinline__ void add_step(const Step &step, float (&sums)[4][4][4]) const
+    {
         uint32_t a[4][4];
 #pragma unroll
         for (int m = 0; m < 4; m++)
-            load_matrix(rows[m] + now.offset, a[m]);
+            load_matrix(rows[m] + step.offset, a[m]);
 #pragma unroll
         for (int m = 0; m < 4; m++) {
 #pragma unroll
             for (int n = 0; n < 2; n++) {
-                add_product(a[m], now.weights[n].x, now.weights[n].y, sums[m][2 * n]);
-                add_product(a[m], now.weights[n].z, now.weights[n].w, sums[m][2 * n + 1]);
+                add_product(a[m], step.weights[n].x, step.weights[n].y, sums[m][2 * n]);
+                add_product(a[m], step.weights[n].z, step.weights[n].w, sums[m][2 * n + 1]);
             }
         }
     }
 
-    int places[8];
-#pragma unroll
-    for (int i = 0; i < 8; i++)
-        places[i] = __ldg(layer.out_rows + row_tile * tile_rows + 8 * i + lane / 4);
-#pragma unroll
-    for (int i = 0; i < 8; i++) {
-        const auto pair = [&](int n) {
-            return finish_pair(sums[i / 2][n][i % 2 * 2], sums[i / 2][n][i % 2 * 2 + 1],
-                               layer.lowest);
-        };
-        if (places[i] >= 0 && channel < layer.channels)
-            *reinterpret_cast<uint4 *>(out + places[i] + 2 * channel) = {pair(0), pair(1), pair(2),
-                                                                         pair(3)};
+    // An `if` would become a branch round the conversions too.
+    __device__ static void store_if(bool is_wanted, void *to, uint4 value)
+    {
+        asm volatile(
+            "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.v4.b32 [%1], {%2, %3, %4, %5}; }" ::"r"(
+                int(is_wanted)),
+            "l"(to), "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w)
+            : "memory");
     }
-}
+
+    int row, lane, channel;
+    const uint4 *weights;
+    const int *offsets;
+    Step even, odd;
+    unsigned rows[4];
+    float2 bias[4];
+};
 
 } // namespace
 
@@ -117,11 +165,14 @@ __global__ void __launch_bounds__(block_threads, 2)
     for (int i = 0; i < group.layer_count; i++) {
         const FusedLayer &layer = group.layers[i];
         char *to = i + 1 < group.layer_count ? shared : reinterpret_cast<char *>(out);
-        __syncthreads();
         // Neighbouring warps take the same columns, so they find each other's weights in the cache.
-        for (int tile = threadIdx.x / 32; tile < layer.row_tiles * layer.column_tiles;
-             tile += block_threads / 32)
-            convolve_tile(layer, tile % layer.row_tiles, tile / layer.row_tiles,
-                          unsigned(__cvta_generic_to_shared(shared)), to);
+        // Where tiles are too few for all the warps, it is not always the same ones that rest.
+        constexpr int warps = block_threads / 32;
+        const int tiles = layer.row_tiles * layer.column_tiles;
+        const int first = (threadIdx.x / 32 + 2 * (blockIdx.x + i)) % warps;
+        __syncthreads();
+        for (int index = first; index < tiles; index += warps)
+            Tile(layer, index, threadIdx.x % 32)
+                .convolve(layer, unsigned(__cvta_generic_to_shared(shared)), to);
     }
 }

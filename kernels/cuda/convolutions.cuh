@@ -25,7 +25,8 @@ struct FusedLayer {
     const int *in_rows;      // of each row's first operand, in shared memory
     const int *step_offsets; // from there to each step's
     const int *out_rows;     // in shared memory, or the last layer's in the output; -1 for padding
-    int row_tiles, column_tiles, steps, channels;
+    int row_tiles, column_tiles, channels;
+    int steps; // made even with one of zero weights
     float lowest;
 };
 

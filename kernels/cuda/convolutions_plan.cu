@@ -6,7 +6,7 @@
 namespace
 {
 
-// With fewer rows than two tiles, fetching the weights takes longer than using them.
+// Two tiles of rows share each fetch of the weights from the L2 cache.
 constexpr int wanted_rows = 2 * tile_rows;
 
 int round_up(int count, int step)
@@ -94,8 +94,7 @@ Grouping choose(const iqf_layer *layers, int count, bool is_first, int64_t room)
         g.frames = std::clamp(wanted_rows / steps, 1, most_fused_frames);
         while (g.frames > 1 && g.shared_bytes() > room)
             g.frames--;
-        const bool has_rows =
-            g.frames * steps >= tune("T_MINROWS", wanted_rows * 3 / 4) || g.count == 1;
+        const bool has_rows = g.frames * steps >= tile_rows * 3 / 4 || g.count == 1;
         if (g.shared_bytes() <= room && has_rows)
             break;
     }
@@ -126,7 +125,8 @@ iqf_status plan_layer(iqf_device *device, const Grouping &g, int index, FusedLay
     const int steps = layer.out_steps, rows = g.frames * steps;
     fused.row_tiles = int(iqf_ceil_div(rows, tile_rows));
     fused.column_tiles = int(iqf_ceil_div(layer.out_channels, tile_columns));
-    fused.steps = in.taps * in.channels / step_depth;
+    const int depth = in.taps * in.channels;
+    fused.steps = round_up(depth / step_depth, 2);
     fused.channels = layer.out_channels;
     fused.lowest = layer.relu ? 0 : -INFINITY;
 
@@ -141,7 +141,7 @@ iqf_status plan_layer(iqf_device *device, const Grouping &g, int index, FusedLay
     IQF_TRY(store_table(device, fused.bias, fused.column_tiles * tile_columns,
                         [&](int c) { return c < layer.out_channels ? layer.bias[c] : 0; }));
     IQF_TRY(store_table(device, fused.step_offsets, fused.steps + spare_steps, [&](int step) {
-        const int k = step % fused.steps * step_depth;
+        const int k = step * step_depth % depth;
         return in.place(0, k / in.channels * in.dilation) - in.base + k % in.channels * 2;
     }));
     IQF_TRY(store_table(device, fused.in_rows, fused.row_tiles * tile_rows, [&](int row) {
@@ -163,8 +163,7 @@ iqf_status plan_convolutions(iqf_device *device, const iqf_layer *layers, int co
     // Room for two blocks lets one work while the other waits, unless that leaves each too little.
     const int64_t half = device->info.shared_bytes / 2 - 1024,
                   most = device->info.block_shared_bytes;
-    const Grouping g =
-        choose(layers, count, is_first, tune("T_ROOM", half >= 64 << 10 ? half : most));
+    const Grouping g = choose(layers, count, is_first, half >= 64 << 10 ? half : most);
     group = {};
     group.layer_count = g.count;
     if (g.count == 0)

@@ -5,10 +5,7 @@ iqf_status cuda_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir
 {
     FirForm best = {};
     double best_time = INFINITY;
-    int index = 0; // TUNE
     for (const FirForm &form : {tiled_fir(), polyphase_fir(), fast_fir(), long_fir()}) {
-        if (int only = tune("T_FORM", -1); index++ != only && only >= 0) // TUNE
-            continue;                                                    // TUNE
         const bool is_allowed = fir->method != (form.uses_fft ? IQF_FIR_DIRECT : IQF_FIR_FFT);
         if (const double time = form.time(*feed, *fir); is_allowed && time < best_time) {
             best = form;

@@ -71,8 +71,8 @@ class FirOp : public CudaOp
     // For a kernel whose blocks stride over `tiles` of each filter and channel.
     dim3 resident_grid(int64_t tiles) const
     {
-        const int64_t share = std::max(1, resident_blocks / (fir.filters * feed.channels));
-        return dim3(unsigned(std::min(tiles, share)), fir.filters, feed.channels);
+        return dim3(striding_blocks(tiles, fir.filters * feed.channels), fir.filters,
+                    feed.channels);
     }
 
     iqf_fir fir; // its steps are on the device

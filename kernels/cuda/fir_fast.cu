@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(block_threads, 2)
     __shared__ Fft::Shared shared;
     const int t = threadIdx.x, filter = blockIdx.y, channel = blockIdx.z;
     const Fft fft(shared, t);
-    const float2 *response = responses + int64_t(filter) * size + t;
+    const float2 *response = as_base(responses + int64_t(filter) * size + t);
 
     for (int first = blockIdx.x * step; first < out.count; first += gridDim.x * step) {
         const int start = input.start + first * out.decim;
@@ -63,13 +63,13 @@ __global__ void __launch_bounds__(block_threads, 2)
         fft.to_plain(x);
 
         const int count = min(step, out.count - first);
-        float2 *plain = static_cast<float2 *>(out.values) +
-                        (int64_t(channel) * out.filters + filter) * out.stride + first;
+        float2 *plain = as_base(static_cast<float2 *>(out.values) +
+                                (int64_t(channel) * out.filters + filter) * out.stride + first + t);
 #pragma unroll
         for (int i = 0; i < Fft::points; i++) {
             const unsigned n = t + i * Fft::threads, m = IsPlain ? n : n / out.decim;
-            if (IsPlain && m < count)
-                __stcs(plain + m, conjugate(x[i]));
+            if (IsPlain && i * Fft::threads < count - t)
+                __stcs(plain + i * Fft::threads, conjugate(x[i]));
             else if (!IsPlain && m < count && m * out.decim == n)
                 out.mix_and_store(channel, filter, first + m, conjugate(x[i]));
         }
@@ -83,6 +83,11 @@ int step_of(const iqf_fir &fir)
     return fir.decim == 1 ? step - step % 16 : step;
 }
 
+bool is_plain(const iqf_feed &feed, const iqf_fir &fir)
+{
+    return fir.decim == 1 && !fir.steps && iqf_fir_gives_complex(&feed, &fir);
+}
+
 class FastFir : public FirOp
 {
   public:
@@ -91,10 +96,8 @@ class FastFir : public FirOp
     iqf_status set_up(const iqf_fir &parameters)
     {
         IQF_TRY(keep(parameters));
-        const bool is_plain = fir.decim == 1 && !fir.steps && iqf_fir_gives_complex(&feed, &fir);
-        function = is_plain ? fir_overlap_save<true> : fir_overlap_save<false>;
+        function = is_plain(feed, fir) ? fir_overlap_save<true> : fir_overlap_save<false>;
         IQF_TRY(describe("fir_overlap_save", function));
-        resident_blocks *= tune("T_WAVES", 1); // TUNE
         IQF_TRY(store(fir.taps, parameters.taps,
                       int64_t(fir.filters) * fir.length << fir.complex_taps));
         IQF_TRY(allocate(responses, int64_t(fir.filters) * size));
@@ -119,7 +122,8 @@ double time_of(const iqf_feed &feed, const iqf_fir &fir)
 {
     if (fir.length > size - 256)
         return INFINITY;
-    return 165.0 * size / double(std::min<int64_t>(step_of(fir), feed.max_items));
+    return (is_plain(feed, fir) ? 160.0 : 245.0) * size /
+           double(std::min<int64_t>(step_of(fir), feed.max_items));
 }
 
 } // namespace

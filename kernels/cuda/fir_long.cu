@@ -1,13 +1,10 @@
-// Overlap-save for filters too long for one block's transform. A segment of N = R * 4096 points is
-// a matrix of R rows, x[4096 r + c], and its transform takes two steps with a turn between them:
-//
-//     X[k + R l] = sum over c of W^(c l R) * W^(c k) * sum over r of W^(4096 r k) x[4096 r + c]
-//
-// with W = exp(-2 pi j / N). The way back takes the same steps in reverse, so the bins never need
-// to be put in order, and the two transforms of a row share a kernel with the product between them.
-// That makes three passes over a batch of segments. fir_fast.cu says why
-// forward transforms serve both ways.
+// Overlap-save for filters too long for one block's transform. A segment is a matrix of 16 or 64
+// rows, as in columns.cuh. The way back takes the same steps in reverse, so the bins never need to
+// be put in order, and the two transforms of a row share a kernel with the product between them.
+// That makes three passes over a batch of segments. fir_fast.cu says why forward transforms serve
+// both ways.
 #include "kernels/costs.h"
+#include "kernels/cuda/columns.cuh"
 #include "kernels/cuda/fir.cuh"
 #include "kernels/cuda/wide_fft.cuh"
 
@@ -37,14 +34,6 @@ struct Jobs {
     }
 };
 
-template <int R>
-__device__ __forceinline__ void turn_column(float2 (&x)[R], int column)
-{
-#pragma unroll
-    for (int k = 1; k < R; k++)
-        x[k] = x[k] * phasor(float(column * k) * (1.0f / (R * columns)));
-}
-
 // One thread a column. blockIdx.y is the job.
 template <int R>
 __global__ void __launch_bounds__(block_threads)
@@ -57,7 +46,7 @@ __global__ void __launch_bounds__(block_threads)
         load_spaced(samples, start, columns, input.count, false, x);
     });
     small_fft(x, NoTwiddles{});
-    turn_column(x, column);
+    turn_column(x, column, R * columns);
 #pragma unroll
     for (int k = 0; k < R; k++)
         buffer[(int64_t(job) * R + k) * columns + column] = x[k];
@@ -105,7 +94,7 @@ __global__ void __launch_bounds__(block_threads)
 #pragma unroll
     for (int k = 0; k < R; k++)
         x[k] = buffer[(int64_t(job) * R + k) * columns + column];
-    turn_column(x, column);
+    turn_column(x, column, R * columns);
     small_fft(x, NoTwiddles{});
 
     const int first = jobs.first_output(job), channel = jobs.channel(job),
@@ -206,7 +195,7 @@ double time_of(const iqf_feed &feed, const iqf_fir &fir)
 {
     if (fir.length > longest_fft_fir)
         return INFINITY;
-    return 500.0 * rows_for(fir) * columns /
+    return (rows_for(fir) == 16 ? 450.0 : 550.0) * rows_for(fir) * columns /
            double(std::min<int64_t>(step_of(fir), feed.max_items));
 }
 

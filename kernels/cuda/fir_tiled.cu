@@ -47,18 +47,21 @@ template <class Tap, bool Mixes>
 __global__ void __launch_bounds__(block_threads, 2)
     fir_tiled(Input input, Tiling tiling, const TapChunk<Tap> *taps, FirOutput out)
 {
-    __shared__ float2 shared[shared_points];
+    __shared__ float2 shared[shared_points + 1]; // the last takes the samples that a tile spares
     const int t = threadIdx.x, filter = blockIdx.y, channel = blockIdx.z, decim = tiling.decim;
-    const int run = t % tiling.runs, slice = t / tiling.runs, outputs = tiling.outputs();
+    const int lanes = block_threads / tiling.slices, run = t % lanes, slice = t / lanes;
+    const int outputs = tiling.outputs();
     const int depth = tiling.length / decim, deeper_branches = tiling.length % decim;
-    const int branches = slice < tiling.slices ? min(decim, tiling.length) : 0;
+    const int branches = slice < tiling.slices && run < tiling.runs ? min(decim, tiling.length) : 0;
 
-    int places[samples_a_thread];
+    unsigned places[samples_a_thread / 2] = {}; // in bytes, two to a register
     float2 phasors[samples_a_thread];
 #pragma unroll
     for (int i = 0; i < samples_a_thread; i++) {
         const int n = t + i * block_threads;
-        places[i] = n < tiling.samples() ? n % decim * tiling.pitch + padded(n / decim) : -1;
+        const int place =
+            n < tiling.samples() ? n % decim * tiling.pitch + padded(n / decim) : shared_points;
+        places[i / 2] |= place * unsigned(sizeof(float2)) << i % 2 * 16;
         if constexpr (Mixes)
             phasors[i] = phasor_of_phase(out.steps[filter] * n);
     }
@@ -66,27 +69,24 @@ __global__ void __launch_bounds__(block_threads, 2)
     const auto is_inside = [&](int64_t start) {
         return start >= 0 && start + tile_samples <= input.count;
     };
-    Lookahead<block_threads> ahead;
-    if (const int start = input.start + blockIdx.x * outputs * decim; is_inside(start))
-        input.with_channel(channel, [&](auto samples) { ahead.request(samples + start, t); });
 
     for (int first = blockIdx.x * outputs; first < out.count; first += gridDim.x * outputs) {
         const int start = input.start + first * decim;
         const int64_t next = start + int64_t(gridDim.x) * outputs * decim;
         float2 x[samples_a_thread];
         input.with_channel(channel, [&](auto samples) {
-            if (is_inside(start))
-                ahead.take(samples + start, t, x);
-            else
-                load_spaced(samples, start + t, block_threads, input.count, false, x);
+            load_spaced(samples, start + t, block_threads, input.count, is_inside(start), x);
             if (is_inside(next))
-                ahead.request(samples + next, t);
+                prefetch_frame<tile_samples>(samples + next, t);
         });
         __syncthreads();
 #pragma unroll
-        for (int i = 0; i < samples_a_thread; i++)
-            if (places[i] >= 0)
-                shared[places[i]] = Mixes ? x[i] * phasors[i] : x[i];
+        for (int i = 0; i < samples_a_thread; i++) {
+            asm volatile("" : "+r"(places[i / 2])); // or they would be unpacked before the loop
+            const unsigned offset = i % 2 ? places[i / 2] >> 16 : places[i / 2] & 0xFFFF;
+            *reinterpret_cast<float2 *>(reinterpret_cast<char *>(shared) + offset) =
+                Mixes ? x[i] * phasors[i] : x[i];
+        }
         __syncthreads();
 
         float2 sum[run_length] = {};
@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(block_threads, 2)
             float2 y = {0, 0};
 #pragma unroll 8
             for (int s = 0; s < tiling.slices; s++)
-                y = y + shared[s * padded(outputs) + padded(m)];
+                y = y + shared[s * lanes * padded(run_length) + padded(m)];
             if constexpr (Mixes)
                 y = y * out.oscillator(filter, int64_t(first) * decim - (tiling.length - 1));
             out.store(channel, filter, first + m, y);
@@ -135,9 +135,9 @@ double choose_tiling(const iqf_fir &fir, Tiling &best)
         tiling.pitch = pitch_for(int(iqf_ceil_div(tiling.samples(), fir.decim)), fir.decim);
         const int rounds = int(iqf_ceil_div(branches, tiling.slices));
         const double products = rounds * (depth * run_length * (fir.complex_taps ? 4.4 : 2.4) + 30);
-        const double time = 1.4 * block_threads *
-                            ((fir.steps ? 330 : 230) + products + 3 * tiling.slices) /
-                            tiling.outputs();
+        const double time = 75 + 1.7 * block_threads *
+                                     ((fir.steps ? 330 : 230) + products + 3 * tiling.slices) /
+                                     tiling.outputs();
         if (time < best_time && rounds * depth <= most_terms &&
             fir.decim * tiling.pitch <= shared_points) {
             best = tiling;

@@ -7,12 +7,11 @@
 // conversion instruction. The float 256 has a last place of 2^-15, so with the 16 bits u in the
 // low end of its mantissa it reads 256 + u / 32768. A byte in the upper half of u gives u / 128.
 // Flipping the sign bit first turns a signed integer into an unsigned one, 1.0 too high.
-template <unsigned ShuffleI, unsigned ShuffleQ>
-__device__ float2 from_unsigned(unsigned packed, float zero)
+__device__ inline float2 from_bytes(unsigned packed, float zero)
 {
     constexpr unsigned bits_of_256 = 0x43800000;
-    return {__uint_as_float(__byte_perm(packed, bits_of_256, ShuffleI)) - (256 + zero),
-            __uint_as_float(__byte_perm(packed, bits_of_256, ShuffleQ)) - (256 + zero)};
+    return {__uint_as_float(__byte_perm(packed, bits_of_256, 0x7604)) - (256 + zero),
+            __uint_as_float(__byte_perm(packed, bits_of_256, 0x7614)) - (256 + zero)};
 }
 
 // Each stored sample has a type of its own, so that overloading picks the conversion.
@@ -26,48 +25,34 @@ struct Cu8 {
     uint16_t bits;
 };
 
-// Samples of up to 32 bits are fetched and converted in two steps, so that other work can come
-// between them. The pointer that convert takes only picks the conversion.
-template <class Sample>
-__device__ uint32_t fetch(const Sample *sample)
-{
-    return __ldg(&sample->bits);
-}
-
-__device__ inline uint32_t fetch(const float *sample)
-{
-    return __float_as_uint(__ldg(sample));
-}
-
-__device__ inline float2 convert(const float *, uint32_t bits)
-{
-    return {__uint_as_float(bits), 0};
-}
-
-__device__ inline float2 convert(const Ci16 *, uint32_t bits)
-{
-    return from_unsigned<0x7610, 0x7632>(bits ^ 0x80008000, 1);
-}
-
-__device__ inline float2 convert(const Ci8 *, uint32_t bits)
-{
-    return from_unsigned<0x7604, 0x7614>(bits ^ 0x8080, 1);
-}
-
-__device__ inline float2 convert(const Cu8 *, uint32_t bits)
-{
-    return from_unsigned<0x7604, 0x7614>(bits, 127.5f / 128);
-}
-
-template <class Sample>
-__device__ float2 load(const Sample *sample)
-{
-    return convert(sample, fetch(sample));
-}
-
 __device__ inline float2 load(const float2 *sample)
 {
     return __ldg(sample);
+}
+
+__device__ inline float2 load(const float *sample)
+{
+    return {__ldg(sample), 0};
+}
+
+// Here each half takes one instruction to reach the mantissa, and needs no shuffle.
+__device__ inline float2 load(const Ci16 *sample)
+{
+    constexpr unsigned bits_of_257 = 0x43808000;
+    const uint32_t bits = __ldg(&sample->bits);
+    unsigned i; // (bits & 0xFFFF) ^ bits_of_257, which the compiler would make two instructions
+    asm("lop3.b32 %0, %1, 0xFFFF, %2, 0x6A;" : "=r"(i) : "r"(bits), "r"(bits_of_257));
+    return {__uint_as_float(i) - 257, __uint_as_float((int(bits) >> 16) + bits_of_257) - 257};
+}
+
+__device__ inline float2 load(const Ci8 *sample)
+{
+    return from_bytes(__ldg(&sample->bits) ^ 0x8080, 1);
+}
+
+__device__ inline float2 load(const Cu8 *sample)
+{
+    return from_bytes(__ldg(&sample->bits), 127.5f / 128);
 }
 
 // Sample i of `count`, or zero outside them.
@@ -77,6 +62,15 @@ __device__ float2 load_or_zero(const Sample *samples, int i, int count)
     return unsigned(i) < unsigned(count) ? load(samples + i) : float2{0, 0};
 }
 
+// Hides how an address was reached. The compiler then adds constant offsets to it for free, where
+// it would otherwise work out each sum afresh in five instructions.
+template <class T>
+__device__ __forceinline__ T *as_base(T *address)
+{
+    asm("" : "+l"(address));
+    return address;
+}
+
 // x[i] is sample first + i * spacing, or zero outside the `count` samples. `is_inside` says that
 // none of the block's are, which spares the checks.
 template <class Sample, int Count>
@@ -84,9 +78,10 @@ __device__ __forceinline__ void load_spaced(const Sample *samples, int first, in
                                             int count, bool is_inside, float2 (&x)[Count])
 {
     if (is_inside) {
+        samples = as_base(samples + first);
 #pragma unroll
         for (int i = 0; i < Count; i++)
-            x[i] = load(samples + first + i * spacing);
+            x[i] = load(samples + i * spacing);
     } else {
 #pragma unroll
         for (int i = 0; i < Count; i++)
@@ -117,41 +112,6 @@ __device__ void prefetch_frame(const Sample *frame, int t)
     if (t * samples_a_line < N)
         prefetch(frame + t * samples_a_line);
 }
-
-// Better still is to hold the next frame in registers, which those of 32 bits a sample fit in. Of
-// `Threads` threads, thread t gets the samples t + i * Threads.
-template <int Threads>
-class Lookahead
-{
-  public:
-    template <class Sample>
-    __device__ __forceinline__ void request(const Sample *frame, int t)
-    {
-        if constexpr (sizeof(Sample) > sizeof *bits) {
-            prefetch_frame<16 * Threads>(frame, t);
-        } else {
-#pragma unroll
-            for (int i = 0; i < 16; i++)
-                bits[i] = fetch(frame + t + i * Threads);
-        }
-    }
-
-    // For the frame that was requested last.
-    template <class Sample>
-    __device__ __forceinline__ void take(const Sample *frame, int t, float2 (&x)[16]) const
-    {
-#pragma unroll
-        for (int i = 0; i < 16; i++) {
-            if constexpr (sizeof(Sample) > sizeof *bits)
-                x[i] = load(frame + t + i * Threads);
-            else
-                x[i] = convert(frame, bits[i]);
-        }
-    }
-
-  private:
-    uint32_t bits[16] = {};
-};
 
 // A call's input, as a kernel argument.
 struct Input {

@@ -1,18 +1,58 @@
 // Spectra of any size: a kernel that unpacks and windows, batched cuFFT, and a kernel that sums.
+// cuFFT takes two passes over memory for a long frame. Where it can, the first kernel spares it
+// one, by doing the step of columns.cuh on the way.
 #include "kernels/costs.h"
 #include "kernels/cuda/batched_fft.cuh"
+#include "kernels/cuda/columns.cuh"
 #include "kernels/cuda/spectrum_rows.cuh"
 #include "kernels/cuda/windowed_frames.cuh"
 
 namespace
 {
 
-// One thread for each bin of each worker, walking down that worker's run of frames.
-__global__ void sum_frames(const float2 *buffer, int batch, Rows rows)
+// Like window_frames, with one thread for each column of each frame.
+template <int R>
+__global__ void __launch_bounds__(block_threads)
+    window_columns(Input input, int hop, const float *window, unsigned size, int frames, int batch,
+                   float2 *buffer)
+{
+    const unsigned columns = size / R, thread = blockIdx.x * block_threads + threadIdx.x;
+    const int frame = thread / columns, column = thread % columns;
+    if (frame >= frames)
+        return;
+    float2 x[R];
+    input.with_channel(blockIdx.y, [&](auto samples) {
+        load_spaced(samples, input.start + frame * hop + column, columns, 0, true, x);
+    });
+#pragma unroll
+    for (int r = 0; r < R; r++)
+        x[r] = __ldg(window + column + r * columns) * x[r];
+    small_fft(x, NoTwiddles{});
+    turn_column(x, column, size);
+    buffer = as_base(buffer + (int64_t(blockIdx.y) * batch + frame) * size + column);
+#pragma unroll
+    for (int k = 0; k < R; k++)
+        buffer[k * columns] = x[k];
+}
+
+// The rows of that step, or 1 without it. It scatters the bins, which only an average makes up for.
+int split_for(const iqf_spectrum &spectrum)
+{
+    constexpr int longest_in_one_pass = 8192;
+    if (spectrum.size <= longest_in_one_pass || spectrum.size % 16 != 0 || spectrum.average < 4)
+        return 1;
+    return spectrum.size > 16 * longest_in_one_pass && spectrum.size % 64 == 0 ? 64 : 16;
+}
+
+// One thread for each point of each worker, walking down that worker's run of frames.
+__global__ void sum_frames(const float2 *buffer, int batch, int split, Rows rows)
 {
     const int thread = blockIdx.x * block_threads + threadIdx.x, channel = blockIdx.y;
-    const int worker = thread / rows.bins, k = thread % rows.bins;
-    const float2 *bin = buffer + int64_t(channel) * batch * rows.size + k;
+    const int worker = thread / rows.size, point = thread % rows.size, columns = rows.size / split;
+    const int k = point / columns + point % columns * split;
+    if (k >= rows.bins)
+        return;
+    const float2 *bin = buffer + int64_t(channel) * batch * rows.size + point;
     const int end = min((worker + 1) * rows.plan.run, rows.plan.frames);
     for (int frame = worker * rows.plan.run; frame < end;) {
         const row_span span = averaging_row_at(&rows.plan, frame);
@@ -36,20 +76,25 @@ class CufftSpectrum : public SpectrumOp
         IQF_TRY(describe("spectrum_cufft", sum_frames));
         occupancy = NAN; // the main kernel is cuFFT's
         IQF_TRY(set_up_rows(parameters, int(resident_blocks * block_threads / size), batch));
-        return fft.set_up(device, size, int64_t(batch) * feed.channels);
+        split = split_for(parameters);
+        return fft.set_up(device, size / split, int64_t(batch) * feed.channels * split);
     }
 
   private:
     iqf_status sum_batch(const Input &input, const Rows &rows)
     {
         const int points = rows.plan.frames * spectrum.size;
-        IQF_TRY(launch(window_frames, dim3(blocks_for(points, points_a_block), feed.channels),
-                       block_threads, input, spectrum.hop, spectrum.window, spectrum.size,
-                       rows.plan.frames, batch, fft.buffer));
+        const auto first = split == 64   ? window_columns<64>
+                           : split == 16 ? window_columns<16>
+                                         : window_frames;
+        const unsigned blocks =
+            blocks_for(points, split > 1 ? split * block_threads : points_a_block);
+        IQF_TRY(launch(first, dim3(blocks, feed.channels), block_threads, input, spectrum.hop,
+                       spectrum.window, spectrum.size, rows.plan.frames, batch, fft.buffer));
         IQF_TRY(fft.run(cost));
         cost->bytes += fft.round_trip_bytes();
-        const dim3 grid(blocks_for(int64_t(rows.plan.workers) * rows.bins), feed.channels);
-        return launch(sum_frames, grid, block_threads, fft.buffer, batch, rows);
+        const dim3 grid(blocks_for(int64_t(rows.plan.workers) * rows.size), feed.channels);
+        return launch(sum_frames, grid, block_threads, fft.buffer, batch, split, rows);
     }
 
     iqf_status run(const iqf_work &work) override
@@ -74,6 +119,7 @@ class CufftSpectrum : public SpectrumOp
     }
 
     BatchedFft fft;
+    int split;
     int batch; // frames of each channel
 };
 

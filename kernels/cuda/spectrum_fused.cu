@@ -1,20 +1,21 @@
 // Spectra of 64 to 4096 points in one kernel: unpack, window, transform, power, average and dB.
 // Each sample is read once, and nothing but finished rows and a few cut ones is written.
 #include "kernels/costs.h"
+#include "kernels/cuda/block_fft.cuh"
 #include "kernels/cuda/spectrum_rows.cuh"
-#include "kernels/cuda/wide_fft.cuh"
 
 namespace
 {
 
 // N / 16 threads form a worker, which takes a run of frames; blockIdx.y is the channel. A thread
 // keeps its 16 window values, its twiddles and its 16 sums in registers for the whole run.
-template <class Fft, int V>
-__global__ void __launch_bounds__(block_threads, V == 2 ? 3 : 2)
+template <int N>
+__global__ void __launch_bounds__(block_threads, 2)
     spectrum_fused(Input input, int hop, const float *window, Rows rows)
 {
+    using Fft = BlockFft<N>;
     constexpr int workers = block_threads / Fft::threads;
-    __shared__ typename Fft::Shared shared[workers];
+    __shared__ float2 shared[workers][Fft::shared_points];
     const int t = threadIdx.x % Fft::threads, team = threadIdx.x / Fft::threads;
     const int worker = blockIdx.x * workers + team, channel = blockIdx.y;
     const Fft fft(shared[team], t);
@@ -30,28 +31,17 @@ __global__ void __launch_bounds__(block_threads, V == 2 ? 3 : 2)
     const int stop = begin + min(rows.plan.run, frames - int(blockIdx.x) * workers * rows.plan.run);
     int row_end = min(averaging_row_at(&rows.plan, begin).end, end);
 
-    const auto start_of = [&](int frame) { return input.start + min(frame, frames - 1) * hop; };
-    Lookahead<Fft::threads> ahead;
-    if (V == 1)
-        input.with_channel(channel,
-                           [&](auto samples) { ahead.request(samples + start_of(begin), t); });
-
     for (int frame = begin; frame < stop; frame++) {
         float2 x[Fft::points];
         input.with_channel(channel, [&](auto samples) {
-            if (V == 1) {
-                ahead.take(samples + start_of(frame), t, x);
-                if (frame + 1 < end)
-                    ahead.request(samples + start_of(frame + 1), t);
-            } else {
-                load_spaced(samples + start_of(frame), t, Fft::threads, 0, true, x);
-                if (frame + 1 < end)
-                    prefetch_frame<Fft::size>(samples + start_of(frame + 1), t);
-            }
+            samples += input.start + min(frame, frames - 1) * hop;
+            load_spaced(samples, t, Fft::threads, 0, true, x);
+            if (frame + 1 < end)
+                prefetch_frame<N>(samples + hop, t);
         });
 #pragma unroll
         for (int i = 0; i < Fft::points; i++)
-            x[i] = (V == 2 ? __ldg(window + t + i * Fft::threads) : weights[i]) * x[i];
+            x[i] = {x[i].x * weights[i], x[i].y * weights[i]};
 
         fft(x);
 
@@ -66,8 +56,8 @@ __global__ void __launch_bounds__(block_threads, V == 2 ? 3 : 2)
         }
 
         if (frame + 1 == row_end) {
-            rows.deliver(channel, worker, averaging_row_at(&rows.plan, frame), Fft::first_bin(t),
-                         Fft::threads, sums);
+            rows.deliver(channel, worker, averaging_row_at(&rows.plan, frame), t, Fft::threads,
+                         sums);
             row_end = min(row_end + rows.plan.length, end);
 #pragma unroll
             for (int i = 0; i < Fft::points; i++)
@@ -76,15 +66,9 @@ __global__ void __launch_bounds__(block_threads, V == 2 ? 3 : 2)
     }
 }
 
-// The wide transform's order scatters the stores of a row, which only long rows make up for.
-auto kernel_for(const iqf_spectrum &spectrum)
+auto kernel_for(int size)
 {
-    const int v = tune("T_V", 1);
-    if (spectrum.size == SwappingFft::size && spectrum.average >= 16 && v < 3)
-        return v == 0   ? spectrum_fused<SwappingFft, 0>
-               : v == 1 ? spectrum_fused<SwappingFft, 1>
-                        : spectrum_fused<SwappingFft, 2>;
-    return for_size<64, 4096>(spectrum.size, [](auto n) { return spectrum_fused<BlockFft<n>, 0>; });
+    return for_size<64, 4096>(size, [](auto n) { return spectrum_fused<n>; });
 }
 
 class FusedSpectrum : public SpectrumOp
@@ -95,7 +79,7 @@ class FusedSpectrum : public SpectrumOp
     iqf_status set_up(const iqf_spectrum &parameters)
     {
         workers_a_block = block_threads * 16 / parameters.size;
-        IQF_TRY(describe("spectrum_fused", kernel_for(parameters)));
+        IQF_TRY(describe("spectrum_fused", kernel_for(parameters.size)));
         return set_up_rows(parameters, resident_blocks * workers_a_block, feed.max_items);
     }
 
@@ -109,7 +93,7 @@ class FusedSpectrum : public SpectrumOp
         cost_of_spectrum(cost, &feed, &spectrum, work.items, averaging_rows(&rows.plan));
         const dim3 grid(blocks_for(rows.plan.workers, workers_a_block), feed.channels);
         if (work.items > 0)
-            IQF_TRY(launch(kernel_for(spectrum), grid, block_threads, Input(feed, work),
+            IQF_TRY(launch(kernel_for(spectrum.size), grid, block_threads, Input(feed, work),
                            spectrum.hop, spectrum.window, rows));
         return join(rows);
     }
@@ -120,7 +104,7 @@ class FusedSpectrum : public SpectrumOp
 iqf_status cuda_spectrum(iqf_device *device, const iqf_feed *feed, const iqf_spectrum *spectrum,
                          iqf_op **op)
 {
-    if (kernel_for(*spectrum))
+    if (kernel_for(spectrum->size))
         return create_op<FusedSpectrum>(device, feed, op, *spectrum);
     if (suits_mixed_spectrum(device, spectrum->size))
         return create_mixed_spectrum(device, feed, *spectrum, op);

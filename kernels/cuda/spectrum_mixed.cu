@@ -76,7 +76,7 @@ __global__ void __launch_bounds__(MixedFft::most_threads)
 
 int frames_a_block(int size)
 {
-    return std::max(tune("T_POINTS", 2048) / size, 1);
+    return std::max((size < 512 ? 1024 : 4096) / size, 1);
 }
 
 class MixedSpectrum : public SpectrumOp
@@ -113,8 +113,7 @@ class MixedSpectrum : public SpectrumOp
 // Below 64 points, most threads would have no bin.
 bool suits_mixed_spectrum(const iqf_device *device, int size)
 {
-    return !tune("T_UNFUSED", 0) && size > 64 &&
-           MixedFft().plan(device, size, frames_a_block(size));
+    return size > 64 && MixedFft().plan(device, size, frames_a_block(size));
 }
 
 iqf_status create_mixed_spectrum(iqf_device *device, const iqf_feed *feed,

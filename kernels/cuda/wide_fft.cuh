@@ -7,6 +7,10 @@
 //
 // The price is the order. On one side thread t holds the points t + 256 i, and on the other
 // swapped(t) + 256 i. A convolution goes there and back, and never notices.
+//
+// The twiddles are separate products here. BlockFft folds them into its butterflies, which takes
+// fewer registers and instructions, but a multiply-add of three registers occupies two issue
+// cycles.
 #pragma once
 
 #include "kernels/cuda/block_fft.cuh"
@@ -20,7 +24,7 @@ class WideFft
     // conflicts, and rows aligned for loads of 16 bytes.
     struct alignas(16) Shared {
         float2 cube[16][16][18];
-        float4 middle[4][16]; // the Twiddles of the middle pass, which registers have no room for
+        float2 middle[16][18]; // the twiddles of the middle pass, which registers have no room for
     };
 
     __device__ static int swapped(int t)
@@ -29,15 +33,13 @@ class WideFft
     }
 
     // The whole block makes this together.
-    __device__ WideFft(Shared &shared, int t)
-        : shared(shared), high(t / 16), low(t % 16), last_swapped(float(swapped(t)) / size),
-          last_plain(float(t) / size)
+    __device__ WideFft(Shared &shared, int t) : shared(shared), high(t / 16), low(t % 16)
     {
-        const Twiddles middle(float(t) / threads);
 #pragma unroll
-        for (int i = 0; i < 4 && t < 16; i++)
-            shared.middle[i][t] = joined(middle.factor[2 * i], middle.factor[2 * i + 1]);
-        __syncthreads();
+        for (int i = 1; i < points; i++)
+            last[i] = phasor(float(swapped(t) * i) / size);
+        shared.middle[high][low] = phasor(float(high * low) / threads);
+        __syncwarp();
     }
 
     // This may follow to_plain at once. After itself, it needs `is_repeated`, a second stop.
@@ -50,66 +52,80 @@ class WideFft
         for (int i = 0; i < points; i++)
             shared.cube[i][high][low] = x[i];
         __syncthreads();
-        middle_pass(x, high);
+        load_column(x);
+        turn_middle(x);
+        small_fft(x, NoTwiddles{});
+        store_column(x);
         __syncwarp();
-#pragma unroll
-        for (int i = 0; i < points; i += 2)
-            split(row()[i / 2], x[i], x[i + 1]);
-        small_fft(x, last_swapped);
+        load_row(shared.cube[high][low], x);
+        turn(x, last);
+        small_fft(x, NoTwiddles{});
     }
 
-    // This may follow to_swapped at once.
+    // The same steps backwards, which is the same transform since its matrix is symmetric. This may
+    // follow to_swapped at once.
     __device__ __forceinline__ void to_plain(float2 (&x)[points]) const
     {
         small_fft(x, NoTwiddles{});
+        turn(x, last);
+        float4 *row = reinterpret_cast<float4 *>(shared.cube[high][low]);
 #pragma unroll
         for (int i = 0; i < points; i += 2)
-            row()[i / 2] = joined(x[i], x[i + 1]);
+            row[i / 2] = {x[i].x, x[i].y, x[i + 1].x, x[i + 1].y};
         __syncwarp();
-        middle_pass(x, low);
+        load_column(x);
+        small_fft(x, NoTwiddles{});
+        turn_middle(x);
+        store_column(x);
         __syncthreads();
 #pragma unroll
         for (int i = 0; i < points; i++)
             x[i] = shared.cube[i][high][low];
-        small_fft(x, last_plain);
+        small_fft(x, NoTwiddles{});
     }
 
   private:
-    __device__ static float4 joined(float2 a, float2 b)
+    __device__ __forceinline__ static void load_row(const float2 *row, float2 (&x)[points])
     {
-        return {a.x, a.y, b.x, b.y};
-    }
-
-    __device__ static void split(float4 both, float2 &a, float2 &b)
-    {
-        a = {both.x, both.y};
-        b = {both.z, both.w};
-    }
-
-    __device__ float4 *row() const
-    {
-        return reinterpret_cast<float4 *>(shared.cube[high][low]);
-    }
-
-    // `bin` is the first pass's output that this thread's points all belong to.
-    __device__ __forceinline__ void middle_pass(float2 (&x)[points], int bin) const
-    {
-        Twiddles middle;
 #pragma unroll
-        for (int i = 0; i < 4; i++)
-            split(shared.middle[i][bin], middle.factor[2 * i], middle.factor[2 * i + 1]);
+        for (int i = 0; i < points; i += 2) {
+            const float4 both = reinterpret_cast<const float4 *>(row)[i / 2];
+            x[i] = {both.x, both.y};
+            x[i + 1] = {both.z, both.w};
+        }
+    }
+
+    __device__ __forceinline__ void load_column(float2 (&x)[points]) const
+    {
 #pragma unroll
         for (int i = 0; i < points; i++)
             x[i] = shared.cube[high][i][low];
-        small_fft(x, middle);
+    }
+
+    __device__ __forceinline__ void store_column(const float2 (&x)[points]) const
+    {
 #pragma unroll
         for (int i = 0; i < points; i++)
             shared.cube[high][i][low] = x[i];
     }
 
+    __device__ __forceinline__ static void turn(float2 (&x)[points], const float2 (&by)[points])
+    {
+#pragma unroll
+        for (int i = 1; i < points; i++)
+            x[i] = x[i] * by[i];
+    }
+
+    __device__ __forceinline__ void turn_middle(float2 (&x)[points]) const
+    {
+        float2 middle[points];
+        load_row(shared.middle[high], middle);
+        turn(x, middle);
+    }
+
     Shared &shared;
     int high, low;
-    Twiddles last_swapped, last_plain;
+    float2 last[points];
 };
 
 // WideFft in the shape of a BlockFft, for kernels that take either and can live with its order.
@@ -121,11 +137,6 @@ class SwappingFft : WideFft
     using WideFft::size;
     using WideFft::threads;
     using WideFft::WideFft;
-
-    __device__ static int first_bin(int t)
-    {
-        return swapped(t);
-    }
 
     __device__ __forceinline__ void operator()(float2 (&x)[points]) const
     {

@@ -26,9 +26,9 @@ static __global__ void window_frames(Input input, int hop, const float *window, 
             buffer[int64_t(blockIdx.y) * batch * size + point] = x[i];
 }
 
-// Frames of each channel in one batch.
+// Frames of each channel in one batch. The batches of a whole block are about equal.
 inline int frames_a_batch(const iqf_device *device, const iqf_feed &feed, int64_t size)
 {
-    return int(
-        std::clamp<int64_t>(batch_points(device) / (size * feed.channels), 1, feed.max_items));
+    const int64_t most = std::max<int64_t>(batch_points(device) / (size * feed.channels), 1);
+    return int(iqf_ceil_div(feed.max_items, iqf_ceil_div(feed.max_items, most)));
 }

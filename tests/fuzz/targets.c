@@ -33,7 +33,7 @@ static void read_some(input *in)
         if (timeline_next(&in->timeline, samples, PIECE_SAMPLES_MOST, &p) != IQF_OK)
             break;
         if (p.kind == PIECE_SAMPLES)
-            screen_block(&in->info, 1, samples, p.first, p.count, &found);
+            screen_block(&in->screen, samples, p.first, p.count, &found);
     }
     free(samples);
 }
