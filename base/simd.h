@@ -23,10 +23,12 @@ typedef float simd_floats __attribute__((vector_size(32), aligned(4), may_alias)
 /* For a vector of four complex numbers: each one's real part twice, its imaginary part twice, the
  * two swapped, and the factor that conjugates them. */
 #ifdef __clang__
-#define SIMD_PICK(v, ...) __builtin_shufflevector(v, v, __VA_ARGS__)
+#define SIMD_PICK_OF(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define SIMD_PICK(v, ...) __builtin_shuffle(v, (int __attribute__((vector_size(32)))){__VA_ARGS__})
+#define SIMD_PICK_OF(a, b, ...)                                                                    \
+    __builtin_shuffle(a, b, (int __attribute__((vector_size(32)))){__VA_ARGS__})
 #endif
+#define SIMD_PICK(v, ...) SIMD_PICK_OF(v, v, __VA_ARGS__)
 #define SIMD_REAL_PARTS(v) SIMD_PICK(v, 0, 0, 2, 2, 4, 4, 6, 6)
 #define SIMD_IMAGINARY_PARTS(v) SIMD_PICK(v, 1, 1, 3, 3, 5, 5, 7, 7)
 #define SIMD_SWAP_PARTS(v) SIMD_PICK(v, 1, 0, 3, 2, 5, 4, 7, 6)

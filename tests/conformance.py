@@ -223,7 +223,10 @@ STAGES = {
                 for size in (2, 22, 32, 64, 100, 128, 256, 512, 1024)
                 for over in (1, 2)
             ),
-            *(Case({"channels": n, "depth": 2}, 9001, blocks=(None, 1999)) for n in (11, 1000, 1100)),
+            *(
+                Case({"channels": n, "depth": 2}, 9001, blocks=(None, 1999))
+                for n in (11, 1000, 1100)
+            ),
             Case({"channels": 7, "depth": 21}, first=PAST_32_BITS),
             Case({"channels": 32, "depth": 21, "oversample": 2}, first=PAST_32_BITS),
             *(Case({"channels": size}, **LONG) for size in (5, 16)),
@@ -263,7 +266,10 @@ STAGES = {
         check_acquire,
         [
             *everywhere({"degree": 5, **SEARCH}),
-            *(Case({"chips": n, **SEARCH}, 30_011) for n in (128, 256, 512, 1024, 2048, 2000, 4096)),
+            *(
+                Case({"chips": n, **SEARCH}, 30_011)
+                for n in (128, 256, 512, 1024, 2048, 2000, 4096)
+            ),
             Case({**SEARCH, "prns": [3, 7, 32], "chip_rate": 249_756}, **LONG),
             Case({**SEARCH, "prns": range(1, 33), "chip_rate": 333_333, "threshold": 1.5}),
             Case({**SEARCH, "degree": 9, "step": 50, "doppler": 10_000}, channels=2),
@@ -291,13 +297,21 @@ STAGES = {
                 for size in (256, 1024, 4096, 100)
                 for average, hold in [(2, "mean"), (7, "max"), (100, "mean"), ("all", "mean")]
             ),
-            *(Case({"size": n, "average": 5}, **LONG) for n in (162, 441, 4000, 7776, 12_000, 16_384)),
-            *(Case({"size": 4096, "average": 17}, 80_001, name, 2) for name in ("cf32", "rf32", "cu8")),
+            *(
+                Case({"size": n, "average": 5}, **LONG)
+                for n in (162, 441, 4000, 7776, 12_000, 16_384)
+            ),
+            *(
+                Case({"size": 4096, "average": 17}, 80_001, name, 2)
+                for name in ("cf32", "rf32", "cu8")
+            ),
             Case({"size": 1000, "average": 3, "overlap": 0.1}, channels=2, format="rf32"),
             Case({"size": 512, "average": "all", "hold": "max"}, channels=2, format="rf32"),
             Case({"size": 2048, "overlap": 0, "scale": "density"}, format="ri16"),
             Case({"size": 2**15, "average": 4}, channels=2, **LONG),
-            Case({"size": 11_000 * 16, "average": 5, "overlap": 0.9}, 300_007, "rf32", blocks=(None,)),
+            Case(
+                {"size": 11_000 * 16, "average": 5, "overlap": 0.9}, 300_007, "rf32", blocks=(None,)
+            ),
             Case({"size": 2**17, "average": 2, "scale": "density"}, **LONG),
             *(
                 Case({"window": window}, blocks=(None,))

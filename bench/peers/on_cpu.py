@@ -1,7 +1,7 @@
 """Compares iqflow with GNU Radio on the same cores, from a cached file to a file of results.
 
 iqflow's time is that of its whole process. GNU Radio's is that of running a flow graph that is
-already built, in its best formulation: with its own buffers, and with large ones, which are much faster.
+already built, in its best formulation: with its own buffers, and with large ones.
 """
 
 import statistics
@@ -20,7 +20,7 @@ from gnuradio import filter as filters
 
 from .job import OFFSET, RATE, Job, random_taps
 
-SAMPLES = 2**26
+SAMPLES = 2**27
 REPEATS = 5
 BUFFER_BYTES = (0, 2**20)  # 0 leaves GNU Radio's own size
 CHECKED = 5000
@@ -120,6 +120,7 @@ def _compare(program: Path, name: str, samples: int, folder: Path) -> None:
             graph = partial(_run_graph, source, formulation, size, theirs)
             tried.append((graph(), graph))
             found = np.fromfile(theirs, expected.dtype, len(expected))
+            found = found * np.exp(1j * np.angle(np.vdot(found, expected)))  # its mixer's start
             if not np.linalg.norm(found - expected) < TOLERANCE * np.linalg.norm(expected):
                 sys.exit(f"{label} does not compute '{job.chain}'")
         fastest.append(min(tried, key=lambda pair: pair[0])[1])
@@ -131,7 +132,9 @@ def _compare(program: Path, name: str, samples: int, folder: Path) -> None:
 
 def compare(program: Path, names: list[str], samples: int | None) -> None:
     gr.logging().set_default_level(gr.log_levels.err)
-    print(f"{f'GNU Radio {gr.version()}, MS/s':28} iqflow    own buffers  ratio  1 MiB buffers  ratio")
+    print(
+        f"{f'GNU Radio {gr.version()}, MS/s':28} iqflow    own buffers  ratio  1 MiB buffers  ratio"
+    )
     with tempfile.TemporaryDirectory() as folder:
         for name in names:
             if name in WORKLOADS:

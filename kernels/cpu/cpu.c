@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/utc.h"
+#include "kernels/cpu/crew.h"
 
 struct iqf_mark {
     double seconds;
@@ -39,11 +40,13 @@ static iqf_status open_cpu(iqf_device *device)
     info->free_bytes = info->memory_bytes; /* the page cache yields when asked */
     info->is_host = true;
     openblas_set_num_threads(1); /* the threads here split frames, and each runs its own products */
-    return IQF_OK;
+    device->backend = crew_create(device->threads);
+    return device->backend ? IQF_OK : IQF_FAILED;
 }
 
 static void close_cpu(iqf_device *device)
 {
+    crew_destroy(device->backend);
 }
 
 static iqf_status attach(iqf_device *device)

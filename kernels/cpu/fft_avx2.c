@@ -4,111 +4,67 @@
  *
  * where Y is the M-point transform down the rows. That transform treats all lanes alike, so it
  * needs no shuffles: it is decimation in frequency, in place, with real and imaginary parts apart.
- * A last pass turns eight rows, transposes them, and takes the sum over l as one more butterfly. */
+ * A last pass turns eight rows, transposes them, and takes the sum over l as one more butterfly.
+ *
+ * The transform's matrix is symmetric, so its steps also work transposed and in reverse. A
+ * convolution goes back that way, and never puts the bins in order. */
 #include "kernels/cpu/fft_avx2.h"
 
 #if defined(__x86_64__)
 
-#include <immintrin.h>
-#include <math.h>
+#include "kernels/cpu/rows_avx2.h"
 
-#define AVX2 __attribute__((target("avx2,fma")))
-#define AVX2_INLINE static inline __attribute__((always_inline)) AVX2
+enum { SMALLEST_SIZE = 128, LARGEST_SIZE = 1 << 18 };
 
-enum { LANES = 8, ROW_FLOATS = 2 * LANES, SMALLEST_SIZE = 128, LARGEST_SIZE = 1 << 18 };
-
-/* Splitting pairs within each half of a vector is cheapest, and leaves the lanes in this order. The
- * order is its own inverse. */
-static const int lane_order[LANES] = {0, 1, 4, 5, 2, 3, 6, 7};
-
-typedef struct row {
-    __m256 re, im;
-} row;
-
-AVX2_INLINE row load_row(const float *from, bool as_pairs)
+AVX2_INLINE row twiddle_of(const float *twiddles, ptrdiff_t r)
 {
-    const __m256 a = _mm256_loadu_ps(from), b = _mm256_loadu_ps(from + LANES);
-    return as_pairs ? (row){_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xDD)}
-                    : (row){a, b};
-}
-
-AVX2_INLINE void store_row(float *to, row x, bool as_pairs)
-{
-    _mm256_storeu_ps(to, as_pairs ? _mm256_unpacklo_ps(x.re, x.im) : x.re);
-    _mm256_storeu_ps(to + LANES, as_pairs ? _mm256_unpackhi_ps(x.re, x.im) : x.im);
-}
-
-AVX2_INLINE row times(row x, row w)
-{
-    return (row){_mm256_fmsub_ps(x.re, w.re, x.im * w.im),
-                 _mm256_fmadd_ps(x.re, w.im, x.im * w.re)};
-}
-
-/* (a, b) becomes (a + b, a - b), or with `turned` (a - j b, a + j b). */
-AVX2_INLINE void butterfly(row *a, row *b, bool turned)
-{
-    const row x = *a, y = *b;
-    *a = turned ? (row){x.re + y.im, x.im - y.re} : (row){x.re + y.re, x.im + y.im};
-    *b = turned ? (row){x.re - y.im, x.im + y.re} : (row){x.re - y.re, x.im - y.im};
-}
-
-/* Leaves outputs 0, 2, 1 and 3 in a, b, c and d. */
-AVX2_INLINE void transform_four(row *a, row *b, row *c, row *d)
-{
-    butterfly(a, c, false);
-    butterfly(b, d, false);
-    butterfly(a, b, false);
-    butterfly(c, d, true);
-}
-
-AVX2_INLINE row times_eighth_turn(row x)
-{
-    return (row){(x.re + x.im) * (float)M_SQRT1_2, (x.im - x.re) * (float)M_SQRT1_2};
-}
-
-/* A transform of 2, 4 or 8 rows. Output r is left at x[reversed(r, radix)]. */
-AVX2_INLINE void transform(row *x, int radix)
-{
-    if (radix == 2) {
-        butterfly(&x[0], &x[1], false);
-    } else if (radix == 4) {
-        transform_four(&x[0], &x[1], &x[2], &x[3]);
-    } else {
-        for (int r = 0; r < 4; r++)
-            butterfly(&x[r], &x[r + 4], false);
-        transform_four(&x[0], &x[1], &x[2], &x[3]);
-        butterfly(&x[4], &x[6], true);
-        butterfly(&x[5], &x[7], true);
-        x[5] = times_eighth_turn(x[5]);
-        x[7] = times_eighth_turn(x[7]);
-        butterfly(&x[4], &x[5], false);
-        butterfly(&x[6], &x[7], true);
-    }
-}
-
-static inline int reversed(int r, int radix)
-{
-    return ((r & 1) << 2 | (r & 2) | r >> 2) * radix / 8;
+    return (row){_mm256_set1_ps(twiddles[2 * r - 2]), _mm256_set1_ps(twiddles[2 * r - 1])};
 }
 
 /* Splits `rows` rows into `radix` shorter transforms, one after another. */
-AVX2_INLINE void split(const float *in, float *out, ptrdiff_t rows, const float *twiddles,
-                       int radix, bool from_pairs)
+AVX2_INLINE void split(const float *in, const float *window, float *out, ptrdiff_t rows,
+                       const float *twiddles, int radix, bool from_pairs)
 {
     const ptrdiff_t part = rows / radix;
     for (ptrdiff_t i = 0; i < part; i++, twiddles += (ptrdiff_t)2 * (radix - 1)) {
         row x[LANES];
 #pragma GCC unroll 8
-        for (int r = 0; r < radix; r++)
+        for (int r = 0; r < radix; r++) {
             x[r] = load_row(in + (i + r * part) * ROW_FLOATS, from_pairs);
+            if (window) {
+                const __m256 weights = reordered(_mm256_loadu_ps(window + (i + r * part) * LANES));
+                x[r] = (row){x[r].re * weights, x[r].im * weights};
+            }
+        }
         transform(x, radix);
-        store_row(out + i * ROW_FLOATS, x[0], false);
 #pragma GCC unroll 8
-        for (ptrdiff_t r = 1; r < radix; r++) {
-            const row w = {_mm256_set1_ps(twiddles[2 * r - 2]),
-                           _mm256_set1_ps(twiddles[2 * r - 1])};
-            const row y = x[reversed((int)r, radix)];
-            store_row(out + (i + r * part) * ROW_FLOATS, part == 1 ? y : times(y, w), false);
+        for (int r = 0; r < radix; r++) {
+            const row y = x[reversed(r, radix)];
+            store_row(out + (i + r * part) * ROW_FLOATS,
+                      part == 1 || r == 0 ? y : times(y, twiddle_of(twiddles, r)), false);
+        }
+    }
+}
+
+/* The reverse. With `to_pairs` it conjugates, and stores only the first `kept` rows. */
+AVX2_INLINE void merge(const float *in, float *out, ptrdiff_t rows, const float *twiddles,
+                       int radix, bool to_pairs, ptrdiff_t kept)
+{
+    const ptrdiff_t part = rows / radix;
+    for (ptrdiff_t i = 0; i < part; i++, twiddles += (ptrdiff_t)2 * (radix - 1)) {
+        row x[LANES];
+#pragma GCC unroll 8
+        for (int r = 0; r < radix; r++) {
+            const row y = load_row(in + (i + r * part) * ROW_FLOATS, false);
+            x[r] = part == 1 || r == 0 ? y : times(y, twiddle_of(twiddles, r));
+        }
+        transform(x, radix);
+#pragma GCC unroll 8
+        for (int r = 0; r < radix; r++) {
+            const row y = x[reversed(r, radix)];
+            if (!to_pairs || i + r * part < kept)
+                store_row(out + (i + r * part) * ROW_FLOATS, to_pairs ? (row){y.re, -y.im} : y,
+                          to_pairs);
         }
     }
 }
@@ -125,77 +81,163 @@ static ptrdiff_t twiddle_floats(ptrdiff_t rows, int radix)
     return 2 * (rows - rows / radix);
 }
 
+AVX2_INLINE void split_first(const avx2_fft *fft, const float *in, const float *window, float *work)
+{
+    const int rows = fft->rows, radix = radix_for(rows);
+    if (radix == 2)
+        split(in, window, work, rows, fft->pass_twiddles, 2, true);
+    else if (radix == 4)
+        split(in, window, work, rows, fft->pass_twiddles, 4, true);
+    else
+        split(in, window, work, rows, fft->pass_twiddles, LANES, true);
+}
+
 /* Depth first, so that each part is finished while it is in the cache. */
 // NOLINTNEXTLINE(misc-no-recursion): five deep at most
 AVX2 static void finish_rows(float *x, ptrdiff_t rows, const float *twiddles)
 {
     if (rows == LANES) {
-        split(x, x, LANES, twiddles, LANES, false);
+        split(x, NULL, x, LANES, twiddles, LANES, false);
         return;
     }
-    split(x, x, rows, twiddles, LANES, false);
+    split(x, NULL, x, rows, twiddles, LANES, false);
     for (int r = 0; r < LANES; r++)
         finish_rows(x + r * rows / LANES * ROW_FLOATS, rows / LANES,
                     twiddles + twiddle_floats(rows, LANES));
 }
 
-AVX2_INLINE void transpose(__m256 v[LANES])
-{
-    __m256 pairs[LANES], quads[LANES];
-    for (int i = 0; i < LANES; i += 2) {
-        pairs[i] = _mm256_unpacklo_ps(v[i], v[i + 1]);
-        pairs[i + 1] = _mm256_unpackhi_ps(v[i], v[i + 1]);
-    }
-    for (int i = 0; i < LANES; i += 2) {
-        quads[i] = _mm256_shuffle_ps(pairs[i - i % 4 / 2], pairs[i - i % 4 / 2 + 2], 0x44);
-        quads[i + 1] = _mm256_shuffle_ps(pairs[i - i % 4 / 2], pairs[i - i % 4 / 2 + 2], 0xEE);
-    }
-    for (int i = 0; i < 4; i++) {
-        v[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
-        v[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
-    }
-}
-
-AVX2_INLINE void join_lanes(const avx2_fft *fft, const float *y, float *out)
+/* Leaves the bins in `out` as pairs or, with `adds_power`, adds their powers to it. */
+AVX2_INLINE void finish(const avx2_fft *fft, float *y, float *out, bool adds_power)
 {
     const ptrdiff_t rows = fft->rows;
+    const int radix = radix_for(fft->rows);
+    for (ptrdiff_t r = 0; r < radix; r++)
+        finish_rows(y + r * rows / radix * ROW_FLOATS, rows / radix,
+                    fft->pass_twiddles + twiddle_floats(rows, radix));
     for (ptrdiff_t first = 0; first < rows; first += LANES) {
-        __m256 re[LANES], im[LANES];
         row x[LANES];
 #pragma GCC unroll 8
         for (int i = 0; i < LANES; i++) {
-            const ptrdiff_t k = first + lane_order[i];
-            const row turned =
-                times(load_row(y + (ptrdiff_t)fft->row_position[k] * ROW_FLOATS, false),
-                      load_row(fft->lane_twiddles + k * ROW_FLOATS, false));
-            re[i] = turned.re;
-            im[i] = turned.im;
+            const ptrdiff_t at = (ptrdiff_t)fft->row_position[first + i] * ROW_FLOATS;
+            x[i] = times(load_row(y + at, false),
+                         load_row(fft->lane_twiddles + (first + i) * ROW_FLOATS, false));
         }
-        transpose(re);
-        transpose(im);
-#pragma GCC unroll 8
-        for (int l = 0; l < LANES; l++)
-            x[l] = (row){re[lane_order[l]], im[lane_order[l]]};
+        transpose_rows(x);
         transform(x, LANES);
 #pragma GCC unroll 8
-        for (int j = 0; j < LANES; j++)
-            store_row(out + 2 * (first + j * rows), x[reversed(j, LANES)], true);
+        for (int j = 0; j < LANES; j++) {
+            const row bins = x[reversed(j, LANES)];
+            const ptrdiff_t k = first + j * rows;
+            if (adds_power)
+                _mm256_storeu_ps(
+                    out + k, _mm256_loadu_ps(out + k) +
+                                 reordered(_mm256_fmadd_ps(bins.re, bins.re, bins.im * bins.im)));
+            else
+                store_row(out + 2 * k, bins, true);
+        }
     }
 }
 
 AVX2 void avx2_fft_run(const avx2_fft *fft, const float *in, float *work, float *out)
 {
-    const int rows = fft->rows, radix = radix_for(rows);
+    split_first(fft, in, NULL, work);
+    finish(fft, work, out, false);
+}
+
+__attribute__((nonnull)) AVX2 void avx2_fft_add_power(const avx2_fft *fft, const float *in,
+                                                      const float *window, float *work, float *sums)
+{
+    split_first(fft, in, window, work);
+    finish(fft, work, sums, true);
+}
+
+/* Eight rows, from the last pass forwards to the first one back. `table` holds their eight rows of
+ * lane twiddles, and then eight of the response. */
+AVX2_INLINE void turn_back(float *y, const float *table)
+{
+    row x[LANES], z[LANES];
+#pragma GCC unroll 8
+    for (ptrdiff_t i = 0; i < LANES; i++)
+        x[i] = load_row(y + i * ROW_FLOATS, false);
+    transform(x, LANES);
+#pragma GCC unroll 8
+    for (ptrdiff_t i = 0; i < LANES; i++)
+        z[i] = times(x[reversed((int)i, LANES)], load_row(table + i * ROW_FLOATS, false));
+    transpose_rows(z);
+    transform(z, LANES);
+#pragma GCC unroll 8
+    for (ptrdiff_t j = 0; j < LANES; j++) {
+        const row bins = z[reversed((int)j, LANES)];
+        x[j] = times((row){bins.re, -bins.im}, load_row(table + (LANES + j) * ROW_FLOATS, false));
+    }
+    transform(x, LANES);
+#pragma GCC unroll 8
+    for (int l = 0; l < LANES; l++)
+        z[l] = (row){x[reversed(l, LANES)].re, x[reversed(l, LANES)].im}; /* in registers */
+    transpose_rows(z);
+#pragma GCC unroll 8
+    for (ptrdiff_t i = 0; i < LANES; i++)
+        z[i] = times(z[i], load_row(table + i * ROW_FLOATS, false));
+    transform(z, LANES);
+#pragma GCC unroll 8
+    for (ptrdiff_t i = 0; i < LANES; i++)
+        store_row(y + i * ROW_FLOATS, z[reversed((int)i, LANES)], false);
+}
+
+typedef struct convolution {
+    float *work;
+    const float *table;
+    const float *next_in, *out; /* fetched into the cache on the way, which hides their latency */
+} convolution;
+
+// NOLINTNEXTLINE(misc-no-recursion): five deep at most
+AVX2 static void convolve_rows(const convolution *c, ptrdiff_t first, ptrdiff_t rows,
+                               const float *twiddles)
+{
+    float *x = c->work + first * ROW_FLOATS;
+    if (rows == LANES) {
+        for (ptrdiff_t i = first; i < first + LANES; i++) {
+            __builtin_prefetch(c->next_in + i * ROW_FLOATS, 0, 2);
+            __builtin_prefetch(c->out + i * ROW_FLOATS, 0, 2);
+        }
+        turn_back(x, c->table + 2 * first * ROW_FLOATS);
+        return;
+    }
+    split(x, NULL, x, rows, twiddles, LANES, false);
+    for (ptrdiff_t done = 0; done < rows; done += rows / LANES)
+        convolve_rows(c, first + done, rows / LANES, twiddles + twiddle_floats(rows, LANES));
+    merge(x, x, rows, twiddles, LANES, false, 0);
+}
+
+AVX2 void avx2_fft_convolve(const avx2_fft *fft, const float *table, const float *in, float *work,
+                            float *out, int64_t count)
+{
+    const ptrdiff_t rows = fft->rows, kept = count / LANES;
+    const int radix = radix_for(fft->rows);
+    const convolution c = {work, table, in + rows * ROW_FLOATS, out};
+    split_first(fft, in, NULL, work);
+    for (ptrdiff_t done = 0; done < rows; done += rows / radix)
+        convolve_rows(&c, done, rows / radix, fft->pass_twiddles + twiddle_floats(rows, radix));
     if (radix == 2)
-        split(in, work, rows, fft->pass_twiddles, 2, true);
+        merge(work, out, rows, fft->pass_twiddles, 2, true, kept);
     else if (radix == 4)
-        split(in, work, rows, fft->pass_twiddles, 4, true);
+        merge(work, out, rows, fft->pass_twiddles, 4, true, kept);
     else
-        split(in, work, rows, fft->pass_twiddles, LANES, true);
-    for (ptrdiff_t r = 0; r < radix; r++)
-        finish_rows(work + r * rows / radix * ROW_FLOATS, rows / radix,
-                    fft->pass_twiddles + twiddle_floats(rows, radix));
-    join_lanes(fft, work, out);
+        merge(work, out, rows, fft->pass_twiddles, LANES, true, kept);
+}
+
+void avx2_fft_arrange(const avx2_fft *fft, const float *response, float *table)
+{
+    for (ptrdiff_t k = 0; k < fft->rows; k++) {
+        const ptrdiff_t i = fft->row_position[k] % LANES;
+        float *group = table + (fft->row_position[k] - i) * 2 * ROW_FLOATS;
+        for (ptrdiff_t n = 0; n < ROW_FLOATS; n++) {
+            const ptrdiff_t j = n / 2, part = n % 2;
+            group[i * ROW_FLOATS + n] = fft->lane_twiddles[k * ROW_FLOATS + n];
+            group[(LANES + j) * ROW_FLOATS + part * LANES + lane_order[i]] =
+                response[2 * (k + j * fft->rows) + part];
+        }
+    }
 }
 
 static void set_twiddle(float *re, float *im, int numerator, int denominator)
@@ -246,7 +288,23 @@ iqf_status avx2_fft_plan(avx2_fft *fft, iqf_device *device, int size)
     return IQF_OK;
 }
 
+/* With no plan, these are never called. */
+
 void avx2_fft_run(const avx2_fft *fft, const float *in, float *work, float *out)
+{
+}
+
+void avx2_fft_add_power(const avx2_fft *fft, const float *in, const float *window, float *work,
+                        float *sums)
+{
+}
+
+void avx2_fft_arrange(const avx2_fft *fft, const float *response, float *table)
+{
+}
+
+void avx2_fft_convolve(const avx2_fft *fft, const float *table, const float *in, float *work,
+                       float *out, int64_t count)
 {
 }
 

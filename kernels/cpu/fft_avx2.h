@@ -19,4 +19,14 @@ iqf_status avx2_fft_plan(avx2_fft *fft, iqf_device *device, int size);
  * `out` and may be spoilt. */
 void avx2_fft_run(const avx2_fft *fft, const float *in, float *work, float *out);
 
+/* Adds |FFT(window * in)|^2 to `sums`. */
+void avx2_fft_add_power(const avx2_fft *fft, const float *in, const float *window, float *work,
+                        float *sums);
+
+/* The first `count` points of conj(FFT(conj(FFT(in)) * response)), for a multiple of eight. `table`
+ * is twice the response's size, and comes from arranging it. `out` may be `work`. */
+void avx2_fft_arrange(const avx2_fft *fft, const float *response, float *table);
+void avx2_fft_convolve(const avx2_fft *fft, const float *table, const float *in, float *work,
+                       float *out, int64_t count);
+
 #endif

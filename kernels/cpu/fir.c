@@ -13,8 +13,8 @@
 
 enum { TILE_SAMPLES = 4096 };
 
-/* How many times as fast the direct form gets through its FLOPs as FFTW does. */
-#define DIRECT_ADVANTAGE 2.5
+/* How many times as fast the direct form gets through its FLOPs as the transforms do. */
+#define DIRECT_ADVANTAGE 1.4
 
 typedef struct fir_op {
     cpu_op base;
@@ -45,15 +45,9 @@ static void apply_real_taps(const fir_op *op, const float *x, const float *taps,
         return;
     }
     const int64_t hop = (int64_t)op->fir.decim * width;
-    for (int64_t i = 0; i < count; i += DOT_WINDOWS) {
-        float sums[DOT_WINDOWS][2];
-        products_dot(x + i * hop, hop, taps, op->row, sums);
-        if (width == 2)
-            memcpy(y + 2 * i, sums, sizeof sums);
-        else
-            for (int w = 0; w < DOT_WINDOWS; w++)
-                y[i + w] = sums[w][0] + sums[w][1];
-    }
+    products_dot(x, hop, taps, op->row, count, y);
+    for (int64_t i = 0; width == 1 && i < count; i++)
+        y[i] = y[2 * i] + y[2 * i + 1];
 }
 
 static void turn(uint64_t phase, double *re, double *im)
@@ -63,23 +57,49 @@ static void turn(uint64_t phase, double *re, double *im)
     *im = sin(angle);
 }
 
-/* The phasor restarts from the exact integer phase in each tile, so no error builds up. */
+SIMD_INLINE void advance(double *re, double *im, double by_re, double by_im)
+{
+    const double was_re = *re;
+    *re = was_re * by_re - *im * by_im;
+    *im = was_re * by_im + *im * by_re;
+}
+
+/* The phasor restarts from the exact integer phase in each tile, so no error builds up. It steps a
+ * vector at a time, and each lane adds its own turn. */
+SIMD_CLONES static void mix(uint64_t phase, uint64_t step, int64_t count, float *y)
+{
+    enum { AT_ONCE = SIMD_LANES / 2 };
+    double re, im, step_re, step_im, stride_re = 1, stride_im = 0;
+    turn(phase, &re, &im);
+    turn(step, &step_re, &step_im);
+    simd_floats lanes;
+    for (int i = 0; i < SIMD_LANES; i += 2) {
+        lanes[i] = (float)stride_re;
+        lanes[i + 1] = (float)stride_im;
+        advance(&stride_re, &stride_im, step_re, step_im);
+    }
+    const simd_floats turned = -SIMD_SWAP_PARTS(lanes) * SIMD_CONJUGATE;
+    for (; count >= AT_ONCE; count -= AT_ONCE, y += SIMD_LANES) {
+        const simd_floats w = (float)re * lanes + (float)im * turned, x = *(simd_floats *)y;
+        *(simd_floats *)y =
+            SIMD_REAL_PARTS(w) * x - SIMD_IMAGINARY_PARTS(w) * SIMD_SWAP_PARTS(x) * SIMD_CONJUGATE;
+        advance(&re, &im, stride_re, stride_im);
+    }
+    for (; count > 0; count--, y += 2) {
+        const double y_re = y[0], y_im = y[1];
+        y[0] = (float)(y_re * re - y_im * im);
+        y[1] = (float)(y_re * im + y_im * re);
+        advance(&re, &im, step_re, step_im);
+    }
+}
+
 void cpu_fir_mix(const iqf_fir *fir, int filter, const iqf_work *work, int64_t first, int64_t count,
                  float *y)
 {
-    if (!fir->steps)
-        return;
     const int64_t newest = work->in_index + work->start + first * fir->decim + fir->length - 1;
-    double re, im, step_re, step_im;
-    turn(phase_at(fir->steps[filter], (uint64_t)newest, work->in_fraction), &re, &im);
-    turn(fir->steps[filter] * (uint64_t)fir->decim, &step_re, &step_im);
-    for (int64_t i = 0; i < count; i++) {
-        const double y_re = y[2 * i], y_im = y[2 * i + 1], was_re = re;
-        y[2 * i] = (float)(y_re * re - y_im * im);
-        y[2 * i + 1] = (float)(y_re * im + y_im * re);
-        re = was_re * step_re - im * step_im;
-        im = was_re * step_im + im * step_re;
-    }
+    if (fir->steps)
+        mix(phase_at(fir->steps[filter], (uint64_t)newest, work->in_fraction),
+            fir->steps[filter] * (uint64_t)fir->decim, count, y);
 }
 
 static void filter_tile(const void *self, const iqf_work *work, int64_t task, float *scratch)
@@ -98,15 +118,21 @@ static void filter_tile(const void *self, const iqf_work *work, int64_t task, fl
     for (int64_t f = 0; f < fir->filters; f++) {
         const float *taps = op->taps + (f * op->row << fir->complex_taps);
         const int64_t place = ((int64_t)channel * fir->filters + f) * work->out_stride + first;
-        apply_real_taps(op, x, taps, count, a);
         if (!fir->complex_taps) {
+            apply_real_taps(op, x, taps, count, a);
             memcpy((float *)work->out + place * width, a, count * width * sizeof *a);
             continue;
         }
         float *y = (float *)work->out + 2 * place;
-        apply_real_taps(op, x, taps + op->row, count, b);
-        for (int64_t i = 0; i < count; i++)
-            products_combine(a, b, width, i, &y[2 * i], &y[2 * i + 1]);
+        if (width == 2 && fir->decim > 1) {
+            products_dot_complex(x, 2 * (int64_t)fir->decim, taps, op->row, count, a);
+            memcpy(y, a, 2 * count * sizeof *a);
+        } else {
+            apply_real_taps(op, x, taps, count, a);
+            apply_real_taps(op, x, taps + op->row, count, b);
+            for (int64_t i = 0; i < count; i++)
+                products_combine(a, b, width, i, &y[2 * i], &y[2 * i + 1]);
+        }
         cpu_fir_mix(fir, (int)f, work, first, count, y);
     }
 }

@@ -12,13 +12,14 @@
 #include "kernels/cpu/fir.h"
 #include "kernels/cpu/products.h"
 
-enum { SMALLEST_SIZE = 1024, LARGEST_CACHED_SIZE = 1 << 16 };
+enum { SMALLEST_SIZE = 512, LARGEST_CACHED_SIZE = 1 << 16 };
 
 typedef struct fast_op {
     cpu_fft_op base;
     iqf_fir fir;
     int64_t size, step; /* samples in a segment, and the outputs that it gives */
     float *responses;   /* [filters][size] */
+    float *table;       /* for a plain filter, whose two transforms are fused; or NULL */
 } fast_op;
 
 /* Four times the taps wastes a quarter of each transform. Past the cache, a half is cheaper. */
@@ -69,13 +70,30 @@ static void filter_segment(const void *self, const iqf_work *work, int64_t task,
     }
 }
 
+static void filter_plain_segment(const void *self, const iqf_work *work, int64_t task,
+                                 float *scratch)
+{
+    const fast_op *op = self;
+    const cpu_op *base = &op->base.base;
+    const int channel = (int)(task % base->feed.channels);
+    const int64_t first = task / base->feed.channels * op->step,
+                  count = IQF_MIN(op->step, work->items - first);
+    float *out = (float *)work->out + 2 * (channel * work->out_stride + first);
+    const float *x = cpu_load_pairs(base, work, channel, work->start + first, op->size, scratch);
+    avx2_fft_convolve(&op->base.avx2, op->table, x, scratch, count == op->step ? out : scratch,
+                      op->step);
+    if (count < op->step)
+        memcpy(out, scratch, 2 * count * sizeof *out);
+}
+
 static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 {
     const fast_op *op = (fast_op *)self;
     const cpu_op *base = &op->base.base;
     const int64_t segments = iqf_ceil_div(work->items, op->step);
     cost_of_fast_fir(cost, &base->feed, &op->fir, work->items, op->size, segments, 1);
-    cpu_op_run(base, work, segments * base->feed.channels, cost->flops, filter_segment);
+    cpu_op_run(base, work, segments * base->feed.channels, cost->flops,
+               op->table ? filter_plain_segment : filter_segment);
     return IQF_OK;
 }
 
@@ -103,6 +121,7 @@ iqf_status cpu_fast_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir 
     op->fir.taps = NULL;
     op->size = cpu_fast_fir_size(fir->length);
     op->step = (op->size - fir->length) / fir->decim + 1;
+    op->step -= fir->decim == 1 ? op->step % SIMD_LANES : 0;
     if (fir->steps)
         IQF_TRY(iqf_device_store(device, fir->steps, fir->filters * sizeof *fir->steps,
                                  &op->fir.steps));
@@ -112,5 +131,9 @@ iqf_status cpu_fast_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir 
                            3 * cpu_fft_pitch(op->size)));
     IQF_TRY(cpu_fft_plan(&op->base, (int)op->size));
     find_responses(op, fir);
+    if (op->base.avx2.rows && fir->decim == 1 && !fir->steps && iqf_fir_gives_complex(feed, fir)) {
+        IQF_TRY(iqf_device_allocate(device, 4 * op->size * sizeof(float), &op->table));
+        avx2_fft_arrange(&op->base.avx2, op->responses, op->table);
+    }
     return IQF_OK;
 }

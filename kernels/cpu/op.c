@@ -1,9 +1,9 @@
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/crew.h"
 
 /* About what one core does in the time it takes to wake another. */
 #define FLOPS_WORTH_A_THREAD 2e5
@@ -32,15 +32,25 @@ iqf_status cpu_op_reserve(cpu_op *op, int64_t max_tasks, int64_t floats)
     IQF_TRY(iqf_device_allocate(op->device, op->threads * sizeof *op->scratch, &op->scratch));
     for (int i = 0; i < op->threads; i++)
         IQF_TRY(iqf_device_allocate(op->device, floats * sizeof(float), &op->scratch[i]));
-    return IQF_OK;
+    return crew_grow(op->device->backend, op->threads);
+}
+
+typedef struct call {
+    const cpu_op *op;
+    const iqf_work *work;
+    cpu_task task;
+} call;
+
+static void run_task(const void *user, int64_t index, int thread)
+{
+    const call *c = user;
+    c->task(c->op, c->work, index, c->op->scratch[thread]);
 }
 
 void cpu_op_run(const cpu_op *op, const iqf_work *work, int64_t tasks, double flops, cpu_task task)
 {
-    const bool parallel = tasks > 1 && flops > FLOPS_WORTH_A_THREAD;
-#pragma omp parallel for schedule(guided) num_threads(op->threads) if (parallel)
-    for (int64_t i = 0; i < tasks; i++)
-        task(op, work, i, op->scratch[omp_get_thread_num()]);
+    const int threads = tasks > 1 && flops > FLOPS_WORTH_A_THREAD ? op->threads : 1;
+    crew_run(op->device->backend, &(crew_loop){run_task, &(call){op, work, task}, tasks, threads});
 }
 
 const float *cpu_load(const cpu_op *op, const iqf_work *work, int channel, int64_t start,

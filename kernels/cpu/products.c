@@ -29,42 +29,67 @@ SIMD_CLONES void products_slide(const float *x, const float *taps, int length, i
     }
 }
 
+/* Each window has two sums: of alternate vectors of real taps, or of the two rows of complex ones.
+ */
 SIMD_INLINE void dot(const float *x, int64_t hop, const float *taps, int64_t length, int windows,
-                     float (*sums)[2])
+                     bool is_complex, simd_floats total[DOT_WINDOWS])
 {
-    const int64_t chunk = (int64_t)TERMS * DOT_STEP;
-    simd_floats total[DOT_WINDOWS] = {{0}};
-    for (int64_t first = 0; first < length; first += chunk) {
-        const int64_t end = IQF_MIN(first + chunk, length);
+    const int64_t step = is_complex ? SIMD_LANES : DOT_STEP,
+                  second = is_complex ? length : SIMD_LANES;
+    for (int64_t first = 0; first < length; first += TERMS * step) {
+        const int64_t end = IQF_MIN(first + TERMS * step, length);
         simd_floats sum[DOT_WINDOWS][2] = {{{0}}};
-        for (int64_t k = first; k < end; k += DOT_STEP) {
-            const simd_floats *h = (const simd_floats *)(taps + k);
+        for (int64_t k = first; k < end; k += step) {
+            const simd_floats a = *(const simd_floats *)(taps + k),
+                              b = *(const simd_floats *)(taps + k + second);
             for (int w = 0; w < windows; w++) {
                 const simd_floats *in = (const simd_floats *)(x + w * hop + k);
-                sum[w][0] += h[0] * in[0];
-                sum[w][1] += h[1] * in[1];
+                sum[w][0] += a * in[0];
+                sum[w][1] += b * in[!is_complex];
             }
         }
-        for (int w = 0; w < windows; w++)
+        for (int w = 0; w < windows; w++) {
+            if (is_complex)
+                sum[w][1] = -SIMD_SWAP_PARTS(sum[w][1]) * SIMD_CONJUGATE;
             total[w] += sum[w][0] + sum[w][1];
+        }
     }
-    for (int w = 0; w < windows; w++) {
-        total[w] += SIMD_PICK(total[w], 4, 5, 6, 7, 0, 1, 2, 3);
-        total[w] += SIMD_PICK(total[w], 2, 3, 0, 1, 6, 7, 4, 5);
-        sums[w][0] = total[w][0];
-        sums[w][1] = total[w][1];
+}
+
+SIMD_INLINE void dot_windows(const float *x, int64_t hop, const float *taps, int64_t length,
+                             bool is_complex, int64_t count, float *y)
+{
+    for (int64_t i = 0; i < count; i += DOT_WINDOWS) {
+        simd_floats t[DOT_WINDOWS] = {{0}};
+        dot(x + i * hop, hop, taps, length, DOT_WINDOWS, is_complex, t);
+        for (int w = 0; w < DOT_WINDOWS; w += 2)
+            t[w] = SIMD_PICK_OF(t[w], t[w + 1], 0, 1, 8, 9, 4, 5, 12, 13) +
+                   SIMD_PICK_OF(t[w], t[w + 1], 2, 3, 10, 11, 6, 7, 14, 15);
+        *(simd_floats *)(y + 2 * i) = SIMD_PICK_OF(t[0], t[2], 0, 1, 2, 3, 8, 9, 10, 11) +
+                                      SIMD_PICK_OF(t[0], t[2], 4, 5, 6, 7, 12, 13, 14, 15);
     }
 }
 
 SIMD_CLONES void products_dot(const float *x, int64_t hop, const float *taps, int64_t length,
-                              float sums[DOT_WINDOWS][2])
+                              int64_t count, float *y)
 {
-    dot(x, hop, taps, length, DOT_WINDOWS, sums);
+    dot_windows(x, hop, taps, length, false, count, y);
+}
+
+SIMD_CLONES void products_dot_complex(const float *x, int64_t hop, const float *taps,
+                                      int64_t length, int64_t count, float *y)
+{
+    dot_windows(x, hop, taps, length, true, count, y);
 }
 
 SIMD_CLONES void products_dot_once(const float *x, const float *taps, int64_t length, float sums[2])
 {
-    dot(x, 0, taps, length, 1, (float(*)[2])sums);
+    simd_floats t[DOT_WINDOWS] = {{0}};
+    dot(x, 0, taps, length, 1, false, t);
+    t[0] += SIMD_PICK(t[0], 4, 5, 6, 7, 0, 1, 2, 3);
+    t[0] += SIMD_PICK(t[0], 2, 3, 0, 1, 6, 7, 4, 5);
+    sums[0] = t[0][0];
+    sums[1] = t[0][1];
 }
 
 iqf_status products_store_taps(iqf_device *device, const float *taps, int64_t filters,

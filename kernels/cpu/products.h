@@ -15,12 +15,16 @@ enum { SLIDE_STEP = 8 * SIMD_LANES, DOT_STEP = 2 * SIMD_LANES, DOT_WINDOWS = 4 }
 void products_slide(const float *x, const float *taps, int length, int spacing, int64_t count,
                     float *y);
 
-/* For each of DOT_WINDOWS windows w, sums[w][0] is the sum over even k of taps[k] * x[w * hop + k],
- * and sums[w][1] the sum over odd k. `length` is a multiple of DOT_STEP. */
-void products_dot(const float *x, int64_t hop, const float *taps, int64_t length,
-                  float sums[DOT_WINDOWS][2]);
+/* y[2 i] is the sum over even k of taps[k] * x[i * hop + k], and y[2 i + 1] the sum over odd k, for
+ * i below `count` rounded up to a multiple of DOT_WINDOWS. `length` is a multiple of DOT_STEP. */
+void products_dot(const float *x, int64_t hop, const float *taps, int64_t length, int64_t count,
+                  float *y);
 
-/* The same for a single window. */
+/* For complex samples and taps. The row of imaginary parts follows that of the real ones. */
+void products_dot_complex(const float *x, int64_t hop, const float *taps, int64_t length,
+                          int64_t count, float *y);
+
+/* products_dot for a single window. */
 void products_dot_once(const float *x, const float *taps, int64_t length, float sums[2]);
 
 /* Stores `filters` sets of taps as rows of `row` floats, padded with zeros, in which each tap

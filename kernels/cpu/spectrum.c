@@ -80,6 +80,25 @@ SIMD_CLONES static void add_frame(const spectrum_op *op, const iqf_work *work, i
             merged(hold_max, sums[k], out[2 * k] * out[2 * k] + out[2 * k + 1] * out[2 * k + 1]);
 }
 
+/* Where the transform can window and sum by itself. It sums floats, so it takes a few at a time. */
+SIMD_CLONES static int add_frames(const spectrum_op *op, const iqf_work *work, int channel,
+                                  int frame, int end, float *scratch, double *restrict sums)
+{
+    enum { AT_ONCE = 32 };
+    const int64_t size = op->spectrum.size;
+    float *powers = scratch + cpu_fft_pitch(size);
+    memset(powers, 0, size * sizeof *powers);
+    for (end = IQF_MIN(end, frame + AT_ONCE); frame < end; frame++) {
+        const float *x =
+            cpu_load_pairs(&op->fft.base, work, channel,
+                           work->start + (int64_t)frame * op->spectrum.hop, size, scratch);
+        avx2_fft_add_power(&op->fft.avx2, x, op->spectrum.window, scratch, powers);
+    }
+    for (int64_t k = 0; k < op->bins; k++)
+        sums[k] += powers[k];
+    return end;
+}
+
 static void sum_run(const void *self, const iqf_work *work, int64_t task, float *scratch)
 {
     const spectrum_op *op = self;
@@ -90,8 +109,12 @@ static void sum_run(const void *self, const iqf_work *work, int64_t task, float 
         const row_span span = averaging_row_at(plan, frame);
         double *sums = slot_of(op, channel, worker, span.begin < begin ? SLOT_HEAD : SLOT_TAIL);
         memset(sums, 0, op->bins * sizeof *sums);
-        for (; frame < IQF_MIN(span.end, end); frame++)
-            add_frame(op, work, channel, frame, scratch, sums);
+        for (const int stop = IQF_MIN(span.end, end); frame < stop;) {
+            if (op->fft.avx2.rows && !op->spectrum.hold_max)
+                frame = add_frames(op, work, channel, frame, stop, scratch, sums);
+            else
+                add_frame(op, work, channel, frame++, scratch, sums);
+        }
         if (span.begin >= begin && span.end <= end)
             write_row(op, work, channel, span.row, sums, op->spectrum.average);
     }
