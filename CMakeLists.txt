@@ -58,7 +58,7 @@ add_library(iqflow_commands OBJECT ${command_sources})
 target_link_libraries(iqflow_commands PUBLIC iqflow PkgConfig::JANSSON m)
 
 add_executable(iqflow_program cli/main.c)
-target_link_libraries(iqflow_program PRIVATE iqflow_commands)
+target_link_libraries(iqflow_program PRIVATE iqflow_commands ${CMAKE_DL_LIBS})
 set_target_properties(iqflow_program PROPERTIES OUTPUT_NAME iqflow)
 
 if(IQFLOW_CUDA)

@@ -114,22 +114,32 @@ static bool is_free(const sheet *s, plot_box b)
         if (b.left < t->left + t->width && t->left < b.left + b.width &&
             b.top < t->top + t->height && t->top < b.top + b.height)
             return false;
-    return b.left + b.width < s->box.left + s->box.width;
+    return b.left > s->box.left && b.left + b.width < s->box.left + s->box.width &&
+           b.top > s->box.top && b.top + b.height < s->box.top + s->box.height;
 }
 
-/* Beside the dot if there is room, and otherwise on the first free line below, with a leader. */
+/* The nearest free place on either side of the dot; or in a crowd, simply its right. */
+static plot_box find_room(const sheet *s, int x, int y, int width)
+{
+    const plot_box right = {x + LABEL_GAP, y - LINE_HEIGHT / 2, width, LINE_HEIGHT};
+    for (int i = 0; i < s->box.height; i++) {
+        plot_box b = right;
+        b.left -= i % 2 * (2 * LABEL_GAP + width);
+        b.top += i / 4 * (i & 2 ? -2 : 2);
+        if (is_free(s, b))
+            return b;
+    }
+    return right;
+}
+
 static void draw_name(sheet *s, double x, double y, uint32_t ink, const char *text)
 {
     const label_style style = {12, INK_TEXT, .max_width = MAX_LABEL_WIDTH};
     const int width = (int)fmin(label_width(s->cr, style, text), MAX_LABEL_WIDTH) + 1;
-    plot_box b = {0, (int)y - LINE_HEIGHT / 2, width, LINE_HEIGHT};
-    b.left = x + LABEL_GAP + width < s->box.left + s->box.width ? (int)x + LABEL_GAP
-                                                                : (int)x - LABEL_GAP - width;
-    while (!is_free(s, b) && b.top + 2 * LINE_HEIGHT < s->box.top + s->box.height)
-        b.top += 3;
+    const plot_box b = find_room(s, (int)x, (int)y, width);
     s->taken[s->taken_count++] = b;
     const double middle = b.top + LINE_HEIGHT / 2.0;
-    if (middle > y + DOT_RADIUS) {
+    if (fabs(middle - y) > 2 * DOT_RADIUS) {
         cairo_move_to(s->cr, x, y);
         cairo_line_to(s->cr, x, middle);
         cairo_line_to(s->cr, b.left > x ? b.left - 3 : b.left + width + 3, middle);

@@ -7,16 +7,27 @@ from typing import NamedTuple
 import numpy as np
 import reference
 from recordings import core, write_sigmf
-from samples import encode, noise, read_events, read_power, read_samples
+from samples import encode, noise, read_bins, read_events, read_power, read_samples
 from trials import assert_close
 
 RATE = 48_000
+KINDS = [
+    "fir",
+    "ddc",
+    "magnitude",
+    "spectrum",
+    "correlate",
+    "resample",
+    "channelize",
+    "dcblock",
+    "fft",
+]
 
 
 class Stream(NamedTuple):
     segments: list  # of (the input's index of its first sample, [channel, time] samples)
-    step: int = 1  # in input samples
-    delay: float = 0
+    step: Fraction = Fraction(1)  # in input samples
+    delay: Fraction = Fraction(0)
 
 
 class RandomGraph:
@@ -56,7 +67,7 @@ class RandomGraph:
         return {}, source._replace(segments=[(i, np.abs(x)) for i, x in source.segments])
 
     def fir(self, name, source, offsets=None):
-        decim, rate = int(self.rng.integers(1, 6)), RATE / source.step
+        decim, rate = int(self.rng.integers(1, 6)), float(RATE / source.step)
         taps = self.vector(name, self.rng.integers(1, 12 if self.rng.random() < 0.5 else 300))
         segments = [
             (i, reference.ddc(x, rate, offsets, taps, decim, Fraction(i, source.step)))
@@ -64,33 +75,68 @@ class RandomGraph:
             else (i, reference.fir(x, taps, decim))
             for i, x in source.segments
         ]
-        delay = source.delay + (len(taps) - 1) / 2 * source.step
+        delay = source.delay + (len(taps) - 1) * source.step / 2
         options = {"taps": f"{name}.npy", "decim": decim}
         options["method"] = str(self.rng.choice(["auto", "direct", "fft"]))
         return options, Stream(segments, source.step * decim, delay)
 
     def ddc(self, name, source):
-        offsets = list(self.rng.uniform(-0.5, 0.5, self.rng.integers(1, 3)) * RATE / source.step)
+        offsets = list(
+            self.rng.uniform(-0.5, 0.5, self.rng.integers(1, 3)) * float(RATE / source.step)
+        )
         options, stream = self.fir(name, source, offsets)
         return options | {"offset": offsets}, stream
+
+    def resample(self, name, source):
+        up, down = int(self.rng.choice([2, 4])), int(self.rng.integers(3, 9))
+        taps = self.vector(name, self.rng.integers(1, 90))
+        segments = [(i, reference.resample(x, taps, up, down)) for i, x in source.segments]
+        delay = source.delay + (len(taps) - 1) * source.step / (2 * up)
+        options = {"taps": f"{name}.npy", "up": up, "down": down}
+        return options, Stream(segments, source.step * down / up, delay)
+
+    def channelize(self, name, source):
+        size, oversample = [(3, 1), (4, 2), (16, 1)][self.rng.integers(3)]
+        taps = noise(self.rng, self.rng.integers(1, 9 * size)).real
+        np.save(self.folder / f"{name}.npy", taps)
+        offsets, decim = [Fraction(k - size // 2, size) for k in range(size)], size // oversample
+        segments = [
+            (i, reference.ddc(x, 1, offsets, taps, decim, i / source.step))
+            for i, x in source.segments
+        ]
+        options = {"taps": f"{name}.npy", "channels": size, "oversample": oversample}
+        return options, Stream(
+            segments, source.step * decim, source.delay + (len(taps) - 1) * source.step / 2
+        )
+
+    def dcblock(self, name, source):
+        length = int(self.rng.integers(2, 700))
+        segments = [(i, reference.dcblock(x, length)) for i, x in source.segments]
+        return {"length": length}, source._replace(segments=segments)
+
+    def fft(self, name, source):
+        options = {"size": int(self.rng.choice([10, 64])), "overlap": 0.25}
+        return options, np.concatenate([reference.fft(x, **options) for _, x in source.segments])
 
     def spectrum(self, name, source):
         average = int(self.rng.choice([1, 2, 3, 7, 40, 1000]))
         options = {"size": int(self.rng.choice([16, 77, 256])), "average": average}
-        rows = [reference.spectrum(x, RATE / source.step, **options) for _, x in source.segments]
+        rows = [
+            reference.spectrum(x, float(RATE / source.step), **options) for _, x in source.segments
+        ]
         return options, np.concatenate(rows)
 
     def correlate(self, name, source):
         template = self.vector(name, self.rng.integers(12, 40))
         events = [
-            (first + max(np.floor(i * source.step - source.delay + 0.5), 0), channel, score)
+            (first + max((2 * (i * source.step - source.delay) + 1) // 2, 0), channel, score)
             for first, x in source.segments
             for i, channel, score in reference.correlate(x, template, 0.45)
         ]
         return {"template": f"{name}.npy", "threshold": 0.45}, events
 
     def add_stage(self, name, source):
-        kind = str(self.rng.choice(["fir", "ddc", "magnitude", "spectrum", "correlate"]))
+        kind = str(self.rng.choice(KINDS))
         options, result = getattr(self, kind)(name, self.streams[source])
         if isinstance(result, Stream):
             self.streams[name] = result
@@ -116,5 +162,7 @@ class RandomGraph:
                 assert_close(
                     np.array([e["score"] for e in found]), np.array([e[2] for e in expected])
                 )
+            elif np.iscomplexobj(expected):
+                assert_close(read_bins(path), expected)
             else:
                 assert_close(read_power(path), expected)

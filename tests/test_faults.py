@@ -121,6 +121,29 @@ def test_a_whole_graph(batch, any_device, folder, kind):
     assert fail_each_in_turn(batch, kind, out, *command) > 100
 
 
+@pytest.mark.parametrize(
+    "chain",
+    [
+        "ddc decim=32 save_taps=h.npy | resample up=3 | blank | demod mode=fm deemphasis=0.1",
+        "channelize channels=2 save_taps=h.npy | ambiguity delays=2 doppler=20 interval=0.1",
+        "demod mode=cw pitch=200 bandwidth=100 | fft size=8",
+        "fir cutoff=100 method=fft | acquire code=mseq:4 doppler=10 step=10 threshold=1",
+    ],
+    ids=lambda chain: chain.split()[0],
+)
+def test_the_other_stages(batch, folder, chain):
+    out = folder / "out"
+    flags = [
+        "--device=cpu",
+        "--threads=2",
+        "--out-dir",
+        out,
+        "-o",
+        "e.jsonl" if "acq" in chain else "y.npy",
+    ]
+    assert fail_each_in_turn(batch, "memory", out, "run", folder / "in", chain, *flags) > 30
+
+
 def test_every_kind_of_input(batch, folder):
     files = {
         "a.wav": riff(fmt(), auxi(7), chunk(b"data", RAMP)),

@@ -39,6 +39,7 @@ def burst(tmp_path):
     [
         "ddc offset=-9k,5k decim=12",
         "ddc offset=1k decim=2 | ddc offset=-7k,4k decim=3 | fir decim=2",
+        "ddc offset=-9k,5k | resample up=5 down=4 | resample rate=4k",
     ],
 )
 def test_events_stand_in_the_inputs_time(batch, device, tmp_path, burst, chain, skip):
@@ -113,6 +114,18 @@ def test_designed_filters_keep_their_promise(batch, tmp_path, seed):
     assert gain[0] == pytest.approx(1, abs=1e-6)
     assert gain[frequency >= cutoff + transition / 2].max() <= ripple
     assert np.abs(gain[frequency <= cutoff - transition / 2] - 1).max() <= 2 * ripple
+
+
+@pytest.mark.parametrize("decim", [16, 100, 1001, 4096, 240_000])
+def test_a_filter_in_steps_keeps_the_same_promise(batch, tmp_path, decim):
+    np.ones(4, np.complex64).tofile(tmp_path / "x.cf32")
+    chain = f"ddc decim={decim} cutoff=4 transition=2 atten=60 save_taps={tmp_path / 'h.npy'}"
+    batch("run", tmp_path / "x.cf32", chain, f"--rate={10 * decim}", "--device=cpu")
+    taps = np.load(tmp_path / "h.npy").astype(float)
+    size = 2 << len(taps).bit_length()
+    gain, frequency = np.abs(np.fft.rfft(taps, size)), np.fft.rfftfreq(size, 0.1 / decim)
+    assert gain[frequency >= 5].max() <= 1e-3
+    assert np.abs(gain[frequency <= 3] - 1).max() <= 2e-3
 
 
 def test_every_unsigned_byte(batch, device, tmp_path):

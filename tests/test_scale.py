@@ -26,7 +26,7 @@ def test_a_hundred_thousand_annotations_among_gaps(iqflow, tmp_path):
         (" | ".join(["magnitude"] * 257), "limit of 256"),
         ("spectrum size=16777217", "to 16777216"),
         ("ddc offset=" + ",".join(["1"] * 4097), "limit is 4096"),
-        ("fir decim=65537", "to 65536"),
+        ("fir decim=65537", "limit is 65536"),
         ("fir cutoff=1 transition=0.001", "limit is 4194304"),
     ],
     ids=lambda text: text[:20],

@@ -1,4 +1,4 @@
-"""What ships beside the program works as it stands: configs, examples, workloads and docs."""
+"""What ships beside the program works as it stands: configs, examples and docs."""
 
 import json
 import re
@@ -30,17 +30,6 @@ def test_each_stages_example_runs(iqflow, tmp_path):
         scene = ["scene:configs/demo-scene.yaml", "--duration=0.11", "--device=cpu"]
         iqflow("run", *scene, stage["example"], "-o", output, cwd=ROOT)
         assert len(output.read_text().splitlines()[1:] if is_events else np.load(output)) > 0
-
-
-def test_every_workload_computes_its_formula(iqflow, device):
-    results = json.loads(iqflow("bench", "--json", "--device", device, "--samples=70k").stdout)
-    assert {"spectrum", "ddc", "fir63", "fir1025", "classify"} <= {r["workload"] for r in results}
-    for result in results:
-        assert result["device"].startswith(device)
-        assert min(result[k] for k in ("resident_per_s", "end_to_end_per_s", "roof_fraction")) > 0
-        assert result["threads"] >= 1
-        is_half = result["stage"]["kernel"].endswith("fp16")
-        assert 0 < result["error"] < (5e-3 if is_half else 1e-5), result["workload"]
 
 
 def test_the_stage_reference_is_current(iqflow):

@@ -237,6 +237,27 @@ def test_a_signal_ends_the_wait_for_a_receiver(start, endpoint, tmp_path):
     assert b"dropped 1000 of 1000" in process.communicate(timeout=60)[1]
 
 
+@pytest.mark.parametrize(
+    ("chain", "expected"),
+    [
+        ("fft size=500", {"complex": True, "bins": 500}),
+        (
+            "ddc offset=0,5 | ambiguity delays=3 earliest=2 doppler=25",
+            {"complex": False, "first_delay_s": 0.002, "delay_step_s": 0.001},
+        ),
+    ],
+    ids=["complex", "map"],
+)
+def test_other_kinds_of_row(iqflow, open_socket, endpoint, tmp_path, chain, expected):
+    path = write_sigmf(tmp_path, SAMPLES[:1000], datatype="cf32_le")
+    subscriber = open_socket(zmq.SUB)
+    iqflow("run", path, chain, "-o", f"zmq:{endpoint}", "-o", tmp_path / "s.npy")
+    for row in np.load(tmp_path / "s.npy")[[0, 1]]:
+        _, head, values = subscriber.recv_multipart()
+        assert json.loads(head).items() >= expected.items()
+        assert values == row.tobytes()
+
+
 def test_rows_and_events(iqflow, open_socket, endpoint, tmp_path):
     captures = [core(sample_start=0, frequency=7e6), core(sample_start=500, global_index=510)]
     path = write_sigmf(tmp_path, SAMPLES, captures, datatype="cf32_le")

@@ -14,13 +14,14 @@ class Job(NamedTuple):
     format: str = "cf32"
     taps: Any = None
     rate: int = RATE
+    taps_option: str = "taps"
 
     def chain_in(self, folder: Path) -> str:
         """With the taps in a file there."""
         if self.taps is None:
             return self.chain
         np.save(folder / "taps.npy", self.taps)
-        return f"{self.chain} taps={folder / 'taps.npy'}"
+        return f"{self.chain} {self.taps_option}={folder / 'taps.npy'}"
 
 
 def random_taps(count: int) -> Any:

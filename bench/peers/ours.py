@@ -9,6 +9,12 @@ from typing import Any
 from .job import Job
 
 
+def _take_json(text: ctypes.c_char_p) -> Any:
+    value = json.loads(text.value or b"")
+    ctypes.CDLL(None).free(text)
+    return value
+
+
 class Iqflow:
     def __init__(self, program: Path) -> None:
         self._library = ctypes.CDLL(str(program.resolve().with_name("libiqflow.so")))
@@ -19,6 +25,12 @@ class Iqflow:
         encoded = (a.encode() if isinstance(a, str) else a for a in arguments)
         if getattr(self._library, f"iqf_pipeline_{name}")(*encoded) != 0:
             raise RuntimeError(self._library.iqf_last_error().decode())
+
+    def workloads(self) -> Any:
+        text = ctypes.c_char_p()
+        if self._library.iqf_describe_workloads(None, ctypes.byref(text)) != 0:
+            raise MemoryError
+        return _take_json(text)
 
     def time_resident(self, job: Job, samples: Any, repeats: int) -> tuple[float, Any]:
         """The median seconds of a pass over a NumPy array on the GPU, and the stage's record."""
@@ -34,7 +46,6 @@ class Iqflow:
                 self._call("add_chain", pipeline, job.chain_in(Path(folder)))
                 self._call("time_resident", pipeline, repeats, ctypes.byref(seconds))
             self._call("report", pipeline, ctypes.byref(report))
-            return seconds.value, json.loads(report.value or b"")["stages"][0]
+            return seconds.value, _take_json(report)["stages"][0]
         finally:
-            ctypes.CDLL(None).free(report)
             self._library.iqf_pipeline_destroy(pipeline)

@@ -32,6 +32,8 @@ iqf_status sample_encoder_init(sample_encoder *e, const iqf_stream *stream, cons
     e->chunk_samples = iqf_ceil_div(CHUNK_VALUES, e->frame_values);
     e->interleaved = iqf_calloc(e->chunk_samples * e->frame_values, sizeof *e->interleaved);
     e->codes = iqf_calloc(e->chunk_samples * e->frame_values, sizeof *e->codes);
+    if (e->format.scalar == IQF_F32 && e->frame_values == (stream->is_complex ? 2 : 1))
+        e->chunk_samples *= 16; /* these are written as they lie, and large writes cost less */
     return e->interleaved && e->codes ? IQF_OK : IQF_FAILED;
 }
 

@@ -65,6 +65,7 @@ static double best_seconds(int threads, int tries, probe task, float *memory, si
 
 iqf_status cpu_measure(iqf_device *device, iqf_ceilings *ceilings)
 {
+    openblas_set_num_threads(1); /* each thread here runs its own product */
     const int threads = device->threads;
     const size_t floats =
         IQF_MAX((size_t)2 * COPY_BYTES / sizeof(float) / threads, (size_t)3 * SIDE * SIDE);

@@ -117,6 +117,7 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 iqf_status cpu_classify(iqf_device *device, const iqf_feed *feed, const iqf_classify *network,
                         iqf_op **created)
 {
+    openblas_set_num_threads(1); /* the threads here split frames, and each runs its own products */
     classify_op *op = cpu_op_create(sizeof *op, device, feed, "network_sgemm", process, created);
     if (!op)
         return IQF_FAILED;

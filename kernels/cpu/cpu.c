@@ -1,7 +1,6 @@
 /* The CPU as a device. Work runs as it is enqueued, so every lane is always drained. */
 #include "kernels/cpu/cpu.h"
 
-#include <cblas.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +38,6 @@ static iqf_status open_cpu(iqf_device *device)
     info->memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     info->free_bytes = info->memory_bytes; /* the page cache yields when asked */
     info->is_host = true;
-    openblas_set_num_threads(1); /* the threads here split frames, and each runs its own products */
     device->backend = crew_create(device->threads);
     return device->backend ? IQF_OK : IQF_FAILED;
 }

@@ -171,10 +171,10 @@ class Search : public CudaOp
         IQF_TRY(forward.run(cost));
         cost->bytes += forward.round_trip_bytes();
         if (fused.kernel)
-            return launch(fused.kernel, striding_blocks(blocks_for(jobs, fused.teams)),
+            return launch(fused.kernel, blocks_in_waves(blocks_for(jobs, fused.teams)),
                           block_threads, batch, jobs);
         if (is_mixed)
-            return launch_with_shared(mixed.shared_bytes(), acquire_mixed, striding_blocks(jobs),
+            return launch_with_shared(mixed.shared_bytes(), acquire_mixed, blocks_in_waves(jobs),
                                       mixed.threads, batch, jobs, mixed);
         for (int first = 0; first < jobs; first += jobs_at_once) {
             const dim3 grid(across, std::min(jobs_at_once, jobs - first));

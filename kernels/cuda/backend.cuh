@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <memory>
 #include <new>
 
@@ -60,11 +59,6 @@ constexpr unsigned whole_warp = 0xFFFFFFFF;
 inline unsigned blocks_for(int64_t count, int per_block = block_threads)
 {
     return unsigned(iqf_ceil_div(count, per_block));
-}
-
-inline int tune(const char *name, int fallback) // TUNE
-{
-    return getenv(name) ? atoi(getenv(name)) : fallback;
 }
 
 // Complex points for several kernels to pass over in turn. Batches small enough for the L2 cache
@@ -155,14 +149,12 @@ class CudaOp : public iqf_op
         return IQF_OK;
     }
 
-    // For a kernel whose blocks stride over `tiles`, and share the card with `sharers` such grids.
-    // Several waves even out the multiprocessors' speeds, while each block still has enough tiles
-    // to repay its setting up.
-    unsigned striding_blocks(int64_t tiles, int sharers = 1) const
+    // For a kernel whose blocks stride over `tiles`. Several waves even out the multiprocessors'
+    // speeds, while each block still has enough tiles to repay its setting up.
+    unsigned blocks_in_waves(int64_t tiles) const
     {
-        const int64_t wave = std::max(1, resident_blocks / sharers);
-        return unsigned(std::min(
-            tiles, wave * std::clamp<int64_t>(tiles / (tune("T_TILES", 12) * wave), 1, 16)));
+        const int64_t waves = std::clamp<int64_t>(tiles / (8 * resident_blocks), 1, 16);
+        return unsigned(std::min(tiles, waves * resident_blocks));
     }
 
     template <class T>

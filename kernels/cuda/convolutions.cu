@@ -81,8 +81,6 @@ class Tile
         do {
             weights += 2 * 64;
             offsets += 2;
-            if (left > 4)
-                asm volatile("prefetch.global.L1 [%0];" ::"l"(weights + 128 + 3 * lane)); // TUNE
             add_step(even, sums);
             even = fetch(0);
             add_step(odd, sums);

@@ -68,11 +68,12 @@ class FirOp : public CudaOp
         return fir.steps ? store(fir.steps, parameters.steps, fir.filters) : IQF_OK;
     }
 
-    // For a kernel whose blocks stride over `tiles` of each filter and channel.
+    // For a kernel whose blocks stride over `tiles` of each filter and channel. In a single wave,
+    // the filters pass over the input together and share it in the cache.
     dim3 resident_grid(int64_t tiles) const
     {
-        return dim3(striding_blocks(tiles, fir.filters * feed.channels), fir.filters,
-                    feed.channels);
+        const int64_t share = std::max(1, resident_blocks / (fir.filters * feed.channels));
+        return dim3(unsigned(std::min(tiles, share)), fir.filters, feed.channels);
     }
 
     iqf_fir fir; // its steps are on the device

@@ -110,8 +110,10 @@ class FastFir : public FirOp
     {
         const int64_t segments = iqf_ceil_div(work.items, step_of(fir));
         cost_of_fast_fir(cost, &feed, &fir, work.items, size, segments, fir.filters);
-        return launch(function, resident_grid(segments), block_threads, Input(feed, work),
-                      responses, step_of(fir), FirOutput(feed, fir, work));
+        const dim3 grid =
+            fir.filters * feed.channels > 1 ? resident_grid(segments) : blocks_in_waves(segments);
+        return launch(function, grid, block_threads, Input(feed, work), responses, step_of(fir),
+                      FirOutput(feed, fir, work));
     }
 
     void (*function)(Input, const float2 *, int, FirOutput);

@@ -46,8 +46,7 @@ __global__ void join_rows(Rows rows, const double *old_carry, double *new_carry)
 // Whole waves of workers, so that none of the card idles through the last one.
 int SpectrumOp::workers_for(int64_t frames) const
 {
-    const int64_t waves =
-        iqf_ceil_div(frames, int64_t(resident_workers) * tune("T_RUN", longest_run));
+    const int64_t waves = iqf_ceil_div(frames, int64_t(resident_workers) * longest_run);
     return int(std::max<int64_t>(1, std::min(frames, waves * resident_workers)));
 }
 
