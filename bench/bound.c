@@ -40,7 +40,7 @@ static iqf_status find_bound(const saved_report *saved, char **json)
     }
     /* The link is taken to be as fast down as up, and to carry both at once. */
     const double up = saved_number(saved->run, "input_bytes"),
-                 down = saved_number(saved->run, "download_bytes");
+                 down = saved_number(saved->run, "output_bytes");
     const double transfer_s = 1e-9 * fmax(up, down) / there->upload_gbs;
     if (transfer_s > resident_s)
         limit = down > up ? "download" : "upload";

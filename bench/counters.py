@@ -18,7 +18,7 @@ PASSES = 3  # two to warm up, and the one that is reported
 METRICS = {
     "dram": "dram__bytes.sum",
     "fp16": "sm__ops_path_tensor_src_fp16.sum",
-    "tf32": "sm__ops_path_tensor_src_tf32.sum",
+    "tf32": "sm__ops_path_tensor_src_tf32_dst_fp32.sum",
     "warps": "sm__warps_active.avg.pct_of_peak_sustained_active",
     "issue": "smsp__issue_active.avg.pct_of_peak_sustained_active",
     "time": "gpu__time_duration.sum",
@@ -75,6 +75,7 @@ def describe(name: str, stage: Any, launches: list[Any]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.counters", description=__doc__)
     parser.add_argument("--iqflow", type=Path, default="build/iqflow", help="the program to check")
+    parser.add_argument("--only", action="append", help="a workload, in place of all")
     parser.add_argument("--child", type=json.loads, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.child:
@@ -85,11 +86,12 @@ def main() -> None:
     for precision in ("tf32", "fp32"):
         chain = f"classify precision={precision}"
         workloads.append(
-            network | {"name": f"  in {precision}", "chain": chain, "gpu_samples": 2**20}
+            network | {"name": f"classify-{precision}", "chain": chain, "gpu_samples": 2**20}
         )
     print("workload    reported MB  DRAM MB  ratio         unit  fp16  tf32  occupancy  issue")
     for workload in workloads:
-        print(describe(workload["name"], *profile(args.iqflow, workload)), flush=True)
+        if not args.only or workload["name"] in args.only:
+            print(describe(workload["name"], *profile(args.iqflow, workload)), flush=True)
     print("fp16 and tf32 are tensor operations over reported FLOPs.")
 
 

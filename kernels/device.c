@@ -156,10 +156,11 @@ iqf_status iqf_device_allocate(iqf_device *device, size_t bytes, void *pointer_t
 {
     const double mib = 1 << 20;
     if (bytes > device->limit_bytes - device->used_bytes)
-        return IQF_REFUSE("%.5g MiB more memory is needed on %s, where %.5g of %.5g MiB is taken; "
-                          "use a smaller block, size or channel count",
-                          (double)bytes / mib, device->id, (double)device->used_bytes / mib,
-                          (double)device->limit_bytes / mib);
+        return IQF_REFUSE(
+            "%.5g MiB more memory is needed on %s, where %.5g of %.5g MiB is taken; "
+            "use a smaller block, size or channel count, or a shorter length in the stage after it",
+            (double)bytes / mib, device->id, (double)device->used_bytes / mib,
+            (double)device->limit_bytes / mib);
     IQF_TRY(allocate(device, bytes, false, pointer_to_set));
     device->used_bytes += bytes;
     return IQF_OK;

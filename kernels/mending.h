@@ -13,7 +13,9 @@ typedef struct moments {
 
 PORTABLE moments moments_of(iqf_mending kind, double i, double q)
 {
-    const moments first = {i, q, 0}, second = {i * i, q * q, i * q}, power = {i * i + q * q, 0, 0};
+    const moments first = {i, q, 0}, second = {i * i, q * q, i * q};
+    const moments power = {i * i + q * q, i != 0 || q != 0 ? 1.0 : 0.0,
+                           0}; /* and what is not silence */
     return kind == IQF_REMOVE_DC ? first : kind == IQF_BALANCE_IQ ? second : power;
 }
 
@@ -49,7 +51,7 @@ PORTABLE void mend_sample(iqf_mending kind, double threshold, moments sums, int 
         *q = (float)((double)*q * count - sums.b) / (float)count;
     } else if (kind == IQF_BALANCE_IQ) {
         *q = balanced_q(sums, *i, *q);
-    } else if (moments_of(kind, *i, *q).a * count > threshold * sums.a) {
+    } else if (moments_of(kind, *i, *q).a * sums.b > threshold * sums.a) {
         *i = *q = 0;
     }
 }

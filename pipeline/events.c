@@ -96,9 +96,12 @@ void events_decode(const event_table *table, const node *n, const event_origin *
 {
     const iqf_event *event = record;
     const iqf_stream *in = &n->parent->plan.out, *out = origin->stream;
-    const double within =
+    double within =
         in->start_sample + (double)(event->index - origin->first_index) * in->step_samples;
     /* Removing a filter's delay can put the first window before the segment. */
+    const double period = n->plan.events.period * in->step_samples;
+    if (period > 0 && within < -0.5)
+        within += ceil((-0.5 - within) / period) * period;
     const double sample = (double)origin->first_sample + fmax(floor(within + 0.5), 0);
     const int64_t covered = llround((double)n->plan.events.span * in->step_samples);
     const double offset_hz = out->offset_hz[event->channel];

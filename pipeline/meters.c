@@ -59,6 +59,7 @@ void meters_add_block(meters *m, const graph *g, const block_record *block)
     for (int c = 0; c < CHORE_COUNT; c++)
         m->busy_s[c] = kept * m->busy_s[c] + block->busy_s[c];
     m->upload_bytes += block->upload_bytes;
+    m->output_bytes += block->output_bytes;
     m->download_bytes += block->download_bytes;
     histogram_add(&m->latency, block->latency_s);
     m->queue_fill += (block->queue_fill - m->queue_fill) / (double)IQF_MIN(m->latency.count, 16);

@@ -20,7 +20,7 @@ typedef enum chore { READING, UPLOAD, DOWNLOAD, WRITING, CHORE_COUNT } chore;
 typedef struct block_record {
     int64_t samples;
     double busy_s[CHORE_COUNT];
-    int64_t upload_bytes, download_bytes;
+    int64_t upload_bytes, download_bytes, output_bytes;
     double latency_s; /* from the end of its reading to the end of its writing */
     double queue_fill;
 } block_record;
@@ -35,7 +35,7 @@ typedef struct meters {
     bool finished;
     double busy_s[CHORE_COUNT]; /* this and each stage's fade, so that they tell of the present */
     double faded_at_s;
-    int64_t upload_bytes, download_bytes;
+    int64_t upload_bytes, download_bytes, output_bytes;
     double queue_fill; /* smoothed over the last few blocks */
     histogram latency;
 } meters;

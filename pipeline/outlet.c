@@ -82,9 +82,11 @@ static const step *step_of(const node *n, const delivery *d)
 iqf_status outlet_download(outlet *o, const delivery *d)
 {
     const span *s = &step_of(o->node, d)->span;
+    const edge *e = &o->node->edge;
+    if (o->stream.kind != IQF_EVENTS)
+        *d->output_bytes += s->count * e->channels * (int64_t)e->element_bytes;
     if (!o->staging[d->slot] || s->count == 0)
         return IQF_OK;
-    const edge *e = &o->node->edge;
     const size_t width =
         o->stream.kind == IQF_EVENTS ? sizeof(iqf_queue) : s->count * e->element_bytes;
     const iqf_copy copy = {.to = o->staging[d->slot],
@@ -104,6 +106,7 @@ static iqf_status deliver_events(outlet *o, const delivery *d, char *queue, int6
     if (count > o->node->event_room) /* the stage's plan promised that this cannot be */
         return IQF_FAIL("stage %s gave more events than its queue holds", o->node->id);
     char *records = queue + sizeof(iqf_queue);
+    *d->output_bytes += count * (int64_t)record_bytes;
     if (o->records && count > 0) {
         IQF_TRY(
             device_copy_now(o->device, IQF_LANE_FETCH, o->records, records, count * record_bytes));

@@ -39,6 +39,7 @@ typedef struct delivery {
     int slot;
     const flaw_log *flaws;
     int64_t *download_bytes; /* what is moved is added to this */
+    int64_t *output_bytes;   /* and the results, moved or not, to this */
 } delivery;
 
 /* Enqueues the copy of the node's results. */

@@ -112,7 +112,7 @@ json_t *report_run(const job *j)
     const bool length_known = j->input.length < INT64_MAX;
     /* clang-format off */
     return json_pack(
-        "{s:i, s:b, s:I, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:I, s:o, s:f, s:I, s:I, s:f, s:s, s:I, s:I, s:I, s:o}",
+        "{s:i, s:b, s:I, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:I, s:o, s:f, s:I, s:I, s:f, s:s, s:I, s:I, s:I, s:I, s:o}",
         "schema", SCHEMA,
         "final", m->finished,
         "samples", (json_int_t)m->samples,
@@ -134,6 +134,7 @@ json_t *report_run(const job *j)
         "block", (json_int_t)j->graph.nodes[0].edge.max_count,
         "device_bytes", (json_int_t)j->device->used_bytes,
         "input_bytes", (json_int_t)(m->samples * j->graph.nodes[0].edge.element_bytes),
+        "output_bytes", (json_int_t)m->output_bytes,
         "energy_j", m->energy_j > 0 ? json_real(m->energy_j) : json_null());
     /* clang-format on */
 }

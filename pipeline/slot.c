@@ -75,7 +75,12 @@ iqf_status slot_read(slot *s, job *j, const atomic_bool *stop)
 
 static delivery delivery_of(slot *s, const job *j)
 {
-    return (delivery){&j->graph, &s->pass, s->index, &j->meters.flaws, &s->record.download_bytes};
+    return (delivery){&j->graph,
+                      &s->pass,
+                      s->index,
+                      &j->meters.flaws,
+                      &s->record.download_bytes,
+                      &s->record.output_bytes};
 }
 
 static iqf_status upload(slot *s, const job *j)

@@ -220,12 +220,12 @@ STAGES = {
             *everywhere({"channels": 6, "oversample": 2, "count": 31}, ["rf32", "cu8"]),
             *(
                 Case({"channels": size, "oversample": over}, 9001, blocks=(None, 1999))
-                for size in (2, 22, 32, 64, 100, 128, 256, 512, 1024)
+                for size in (2, 26, 32, 64, 100, 128, 256, 512, 1024)
                 for over in (1, 2)
             ),
             *(
                 Case({"channels": n, "depth": 2}, 9001, blocks=(None, 1999))
-                for n in (11, 1000, 1100)
+                for n in (11, 13, 1000, 1300)
             ),
             Case({"channels": 7, "depth": 21}, first=PAST_32_BITS),
             Case({"channels": 32, "depth": 21, "oversample": 2}, first=PAST_32_BITS),
@@ -268,7 +268,7 @@ STAGES = {
             *everywhere({"degree": 5, **SEARCH}),
             *(
                 Case({"chips": n, **SEARCH}, 30_011)
-                for n in (128, 256, 512, 1024, 2048, 2000, 4096)
+                for n in (128, 256, 512, 1024, 2048, 2000, 2046, 4096)
             ),
             Case({**SEARCH, "prns": [3, 7, 32], "chip_rate": 249_756}, **LONG),
             Case({**SEARCH, "prns": range(1, 33), "chip_rate": 333_333, "threshold": 1.5}),
@@ -299,7 +299,7 @@ STAGES = {
             ),
             *(
                 Case({"size": n, "average": 5}, **LONG)
-                for n in (162, 441, 4000, 7776, 12_000, 16_384)
+                for n in (162, 441, 1100, 4000, 7776, 12_000, 16_384)
             ),
             *(
                 Case({"size": 4096, "average": 17}, 80_001, name, 2)
@@ -310,7 +310,7 @@ STAGES = {
             Case({"size": 2048, "overlap": 0, "scale": "density"}, format="ri16"),
             Case({"size": 2**15, "average": 4}, channels=2, **LONG),
             Case(
-                {"size": 11_000 * 16, "average": 5, "overlap": 0.9}, 300_007, "rf32", blocks=(None,)
+                {"size": 13_000 * 16, "average": 5, "overlap": 0.9}, 300_007, "rf32", blocks=(None,)
             ),
             Case({"size": 2**17, "average": 2, "scale": "density"}, **LONG),
             *(

@@ -57,7 +57,8 @@ def balance(x, length=65536):
 
 def blank(x, threshold=15, length=8192):
     power = np.abs(x) ** 2
-    return np.where(power > 10 ** (threshold / 10) * moving_mean(power, length), 0, x)
+    heard = moving_mean(1.0 * (power > 0), length)
+    return np.where(power * heard > 10 ** (threshold / 10) * moving_mean(power, length), 0, x)
 
 
 def demod(x, rate, mode, deviation=None, deemphasis=None):

@@ -21,7 +21,7 @@ def report():
     run = {"samples": 10**9, "samples_per_s": 8e9, "realtime_factor": 800, "input_bytes": 4e9}
     return {
         "device": {"name": "Large <card>", "ceilings": ceilings},
-        "run": run | {"download_bytes": 1e6},
+        "run": run | {"output_bytes": 1e6},
         "stages": [
             stage("ddc", "fp32", 4e10, 5e9, 3),
             stage("idle", "fp32", 0, 0, 0),
@@ -106,6 +106,11 @@ def test_the_bound_on_another_machine(study, report, saved):
     assert bound["bottleneck"] == "upload"
 
 
+def test_large_results_wait_for_the_download(study, report):
+    report["run"]["output_bytes"] = 2e10
+    assert "500 MS/s, 50 times real time, held by download" in study(report, ceilings=LAPTOP).stdout
+
+
 def test_a_cpu_has_no_upload_to_wait_for(study, report):
     assert "at most 5.00 GS/s, 500 times real time, held by classify" in (
         study(report, ceilings=LAPTOP | {"upload_gbs": None}).stdout
@@ -125,6 +130,7 @@ def test_a_real_report_is_bounded_by_its_own_roofs(iqflow, study, tmp_path):
     iqflow("run", tmp_path / "x.cf32", "ddc decim=64 | fft size=64", *flags)
     report = json.loads((tmp_path / "run.json").read_text())
     assert (report["run"]["input_bytes"], report["run"]["energy_j"]) == (400_000, None)
+    assert report["run"]["output_bytes"] == np.load(tmp_path / "y.npy").nbytes
     bound = json.loads(study(report, "--json").stdout)
     assert [s["measured_per_s"] / s["most_per_s"] for s in bound["stages"]] == pytest.approx(
         [s["roof_fraction"] for s in report["stages"]]

@@ -67,6 +67,33 @@ def test_a_receivers_flaws_are_mended(through):
     assert np.abs(y[RATE // 2 :]).max() < 0.12
 
 
+def test_the_end_of_silence_is_no_impulse(through):
+    x = tone(1000) * (np.abs(TIME - 0.5) > 0.2)
+    np.testing.assert_array_equal(np.load(through(x, "blank")), x.astype(np.complex64))
+
+
+@pytest.mark.parametrize("decim", [1, 7])
+@pytest.mark.parametrize("length", [1, 2, 15, 63, 1025, 5000])
+def test_a_fast_filter_keeps_silence_exact(through, tmp_path, length, decim):
+    """An FM demodulator would turn any rounding there into noise at full scale."""
+    x = noise(np.random.default_rng(length), 90_000)
+    for start, count in [(0, 2 * length), (15_001, length - 1), (25_003, length), (40_000, 30_011)]:
+        x[start : start + count] = 0
+    x[60_000], x[-length - 9 :] = 1, 0
+    np.save(tmp_path / "h.npy", np.ones(length))
+    y = np.load(through(x, f"fir taps={tmp_path / 'h.npy'} method=fft decim={decim}"))
+    heard = np.cumsum(np.pad(x != 0, (length, 0)))
+    np.testing.assert_array_equal(y != 0, (heard[length:] > heard[:-length])[::decim])
+
+
+def test_a_code_start_survives_a_filters_delay(through):
+    chips = np.repeat(1 - 2.0 * signal.max_len_seq(6)[0], 8)
+    x = np.roll(np.tile(chips, 11), 496) * tone(1000)[: 11 * 504]
+    chain = "ddc decim=2 | acquire code=mseq:6 chip_rate=6k offset=1k doppler=0"
+    (found,) = read_events(through(x, chain, "e.jsonl"))
+    assert (found["sample"], found["offset_hz"]) == (pytest.approx(496, abs=1), 1000)
+
+
 def test_resampling_keeps_the_level_and_makes_no_images(through):
     y = np.load(
         through(

@@ -43,7 +43,7 @@ NEIGHBOURS: dict[str, list[Callable[[], Peers]]] = {
         partial(channelize.peers, oversample=2),
         partial(channelize.peers, name="ci16"),
     ],
-    "acquire": [partial(acquire.peers, size) for size in (2048, 4000, 8192, 12_000)],
+    "acquire": [partial(acquire.peers, size) for size in (2048, 4000, 4092, 8192, 12_000)],
 }
 
 

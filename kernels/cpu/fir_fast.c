@@ -46,6 +46,49 @@ SIMD_CLONES static void pick_outputs(const float *restrict y, int64_t count, int
     }
 }
 
+static bool is_zero(const float *x, int64_t n)
+{
+    return x[2 * n] == 0 && x[2 * n + 1] == 0;
+}
+
+/* Every window holds one of the samples a filter's length apart, so none is silent unless one of
+ * those is zero. */
+static bool may_be_silent(const fast_op *op, const float *x)
+{
+    for (int64_t n = op->fir.length - 1; n < op->size; n += op->fir.length)
+        if (is_zero(x, n))
+            return true;
+    return false;
+}
+
+/* A transform spreads its rounding over the whole segment, and an FM demodulator or a correlator
+ * would blow that up where the input was exactly silent. This puts the zeros back. */
+static void restore_silence(const fast_op *op, const iqf_work *work, int channel, int64_t first,
+                            int64_t count, float *scratch)
+{
+    const iqf_fir *fir = &op->fir;
+    const int64_t width = iqf_fir_gives_complex(&op->base.base.feed, fir) ? 2 : 1;
+    const float *x = cpu_load_pairs(&op->base.base, work, channel, work->start + first * fir->decim,
+                                    op->size, scratch);
+    for (int64_t m = 0; m < count;) {
+        const int64_t oldest = m * fir->decim;
+        int64_t loud = oldest + fir->length - 1;
+        while (loud >= oldest && is_zero(x, loud))
+            loud--;
+        if (loud < oldest) {
+            for (loud = oldest + fir->length; loud < op->size && is_zero(x, loud);)
+                loud++;
+            const int64_t end = IQF_MIN((loud - fir->length) / fir->decim + 1, count);
+            for (int64_t f = 0; f < fir->filters; f++) {
+                const int64_t place =
+                    ((int64_t)channel * fir->filters + f) * work->out_stride + first + m;
+                memset((float *)work->out + place * width, 0, (end - m) * width * sizeof(float));
+            }
+        }
+        m = loud / fir->decim + 1;
+    }
+}
+
 static void filter_segment(const void *self, const iqf_work *work, int64_t task, float *scratch)
 {
     const fast_op *op = self;
@@ -57,8 +100,9 @@ static void filter_segment(const void *self, const iqf_work *work, int64_t task,
     const int64_t count = IQF_MIN(op->step, work->items - first);
     const int64_t pitch = cpu_fft_pitch(op->size), start = work->start + first * fir->decim;
     float *in = scratch, *x = in + pitch, *y = fir->filters > 1 ? x + pitch : x;
-    cpu_fft_run(&op->base, cpu_load_pairs(&op->base.base, work, channel, start, op->size, in), in,
-                x);
+    const float *samples = cpu_load_pairs(&op->base.base, work, channel, start, op->size, in);
+    const bool has_zeros = may_be_silent(op, samples);
+    cpu_fft_run(&op->base, samples, in, x);
 
     for (int f = 0; f < fir->filters; f++) {
         const int64_t place = ((int64_t)channel * fir->filters + f) * work->out_stride + first;
@@ -68,6 +112,8 @@ static void filter_segment(const void *self, const iqf_work *work, int64_t task,
         pick_outputs(y, count, fir->decim, is_complex, out);
         cpu_fir_mix(fir, f, work, first, count, out);
     }
+    if (has_zeros)
+        restore_silence(op, work, channel, first, count, scratch);
 }
 
 static void filter_plain_segment(const void *self, const iqf_work *work, int64_t task,
@@ -80,10 +126,13 @@ static void filter_plain_segment(const void *self, const iqf_work *work, int64_t
                   count = IQF_MIN(op->step, work->items - first);
     float *out = (float *)work->out + 2 * (channel * work->out_stride + first);
     const float *x = cpu_load_pairs(base, work, channel, work->start + first, op->size, scratch);
+    const bool has_zeros = may_be_silent(op, x);
     avx2_fft_convolve(&op->base.avx2, op->table, x, scratch, count == op->step ? out : scratch,
                       op->step);
     if (count < op->step)
         memcpy(out, scratch, 2 * count * sizeof *out);
+    if (has_zeros)
+        restore_silence(op, work, channel, first, count, scratch);
 }
 
 static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)

@@ -109,14 +109,16 @@ class Search : public CudaOp
     {
         IQF_TRY(finding_store(device, &parameters, &search));
         fused = fused_search_for(search.size);
-        is_mixed = !fused.kernel && search.size > 64 && mixed.plan(device, search.size, 1);
+        is_mixed =
+            !fused.kernel && search.size > 64 && mixed.plan(device, search.size, 1, gps_radix);
         kernel = "acquire_cufft";
         occupancy = NAN;
         if (fused.kernel)
             IQF_TRY(describe("acquire_fused", fused.kernel));
         if (is_mixed) {
             IQF_TRY(mixed.store(device));
-            IQF_TRY(describe("acquire_mixed", acquire_mixed, mixed.shared_bytes(), mixed.threads));
+            IQF_TRY(describe("acquire_mixed", mixed_search_for(search.size), mixed.shared_bytes(),
+                             mixed.threads));
         }
 
         const int64_t points = batch_points(device),
@@ -174,8 +176,8 @@ class Search : public CudaOp
             return launch(fused.kernel, blocks_in_waves(blocks_for(jobs, fused.teams)),
                           block_threads, batch, jobs);
         if (is_mixed)
-            return launch_with_shared(mixed.shared_bytes(), acquire_mixed, blocks_in_waves(jobs),
-                                      mixed.threads, batch, jobs, mixed);
+            return launch_with_shared(mixed.shared_bytes(), mixed_search_for(search.size),
+                                      blocks_in_waves(jobs), mixed.threads, batch, jobs, mixed);
         for (int first = 0; first < jobs; first += jobs_at_once) {
             const dim3 grid(across, std::min(jobs_at_once, jobs - first));
             IQF_TRY(launch(multiply_periods, grid, block_threads, batch, first, backward.buffer));

@@ -78,4 +78,6 @@ struct FusedSearch {
 
 FusedSearch fused_search_for(int size);
 
-__global__ void acquire_mixed(Trials trials, int jobs, const __grid_constant__ MixedFft fft);
+// The same for a MixedFft of one frame.
+using MixedSearch = void (*)(Trials, int jobs, MixedFft);
+MixedSearch mixed_search_for(int size);

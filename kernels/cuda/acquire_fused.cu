@@ -56,16 +56,7 @@ __device__ __forceinline__ void multiply_into(float2 *shared, const MixedFft &ff
     }
 }
 
-} // namespace
-
-FusedSearch fused_search_for(int size)
-{
-    if (size == SwappingFft::size)
-        return {acquire_fused<SwappingFft>, 1, true};
-    return {for_size<512, 2048>(size, [](auto n) { return acquire_fused<BlockFft<n>>; }),
-            block_threads * 16 / size, false};
-}
-
+template <int LargestRadix>
 __global__ void __launch_bounds__(MixedFft::most_threads)
     acquire_mixed(Trials trials, int jobs, const __grid_constant__ MixedFft fft)
 {
@@ -76,9 +67,24 @@ __global__ void __launch_bounds__(MixedFft::most_threads)
         for (int p = 0; p < trials.search.periods; p++, spectrum += fft.size) {
             __syncthreads();
             multiply_into(shared, fft, as_base(spectrum), code);
-            fft(shared);
+            fft.transform<LargestRadix>(shared);
             fft.add_bins(shared, sums, [](float sum, float2 x) { return sum + power_of(x); });
         }
         trials.deliver(job, threadIdx.x, fft.threads, sums);
     }
+}
+
+} // namespace
+
+FusedSearch fused_search_for(int size)
+{
+    if (size == SwappingFft::size)
+        return {acquire_fused<SwappingFft>, 1, true};
+    return {for_size<512, 2048>(size, [](auto n) { return acquire_fused<BlockFft<n>>; }),
+            block_threads * 16 / size, false};
+}
+
+MixedSearch mixed_search_for(int size)
+{
+    return size % gps_radix == 0 ? acquire_mixed<gps_radix> : acquire_mixed<usual_largest_radix>;
 }

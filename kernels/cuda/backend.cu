@@ -1,6 +1,7 @@
 // A CUDA GPU as a device: lanes are streams and marks are events.
 #include <nvtx3/nvToolsExt.h>
 
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 
@@ -91,9 +92,11 @@ void release(iqf_device *device, void *memory, bool staging)
 
 iqf_status copy_rows(iqf_device *device, iqf_lane lane, const iqf_copy *copy)
 {
-    if (copy->rows == 1)
-        CUDA_TRY(cudaMemcpyAsync, copy->to, copy->from, copy->width, cudaMemcpyDefault,
-                 stream_of(device, lane));
+    if (copy->rows == 1 || std::max(copy->to_pitch, copy->from_pitch) > INT_MAX) // CUDA's limit
+        for (size_t row = 0; row < copy->rows; row++)
+            CUDA_TRY(cudaMemcpyAsync, static_cast<char *>(copy->to) + row * copy->to_pitch,
+                     static_cast<const char *>(copy->from) + row * copy->from_pitch, copy->width,
+                     cudaMemcpyDefault, stream_of(device, lane));
     else
         CUDA_TRY(cudaMemcpy2DAsync, copy->to, copy->to_pitch, copy->from, copy->from_pitch,
                  copy->width, copy->rows, cudaMemcpyDefault, stream_of(device, lane));

@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(MixedFft::most_threads)
         fold_all(std::integral_constant<int, 2 * fold_run>{});
     else
         fold_all(std::integral_constant<int, fold_run>{});
-    fft(frames);
+    fft.transform(frames);
 
     const int frame = threadIdx.x % fft.frames, spacing = fft.threads / fft.frames;
     if (origin + frame >= bank.frames)

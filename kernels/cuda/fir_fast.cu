@@ -7,7 +7,7 @@
 //
 // so both directions use the one forward transform.
 #include "kernels/costs.h"
-#include "kernels/cuda/fir.cuh"
+#include "kernels/cuda/fir_silence.cuh"
 #include "kernels/cuda/wide_fft.cuh"
 
 namespace
@@ -39,12 +39,13 @@ __global__ void find_responses(const float *taps, int length, bool complex_taps,
 // outputs and neither decimates nor mixes, which spares each store a division and several branches.
 template <bool IsPlain>
 __global__ void __launch_bounds__(block_threads, 2)
-    fir_overlap_save(Input input, const float2 *responses, int step, FirOutput out)
+    fir_overlap_save(Input input, const float2 *responses, int length, int step, FirOutput out)
 {
     __shared__ Fft::Shared shared;
     const int t = threadIdx.x, filter = blockIdx.y, channel = blockIdx.z;
     const Fft fft(shared, t);
     const float2 *response = as_base(responses + int64_t(filter) * size + t);
+    bool may_be_silent = length * block_threads < size; // too many probes to take in passing
 
     for (int first = blockIdx.x * step; first < out.count; first += gridDim.x * step) {
         const int start = input.start + first * out.decim;
@@ -53,6 +54,8 @@ __global__ void __launch_bounds__(block_threads, 2)
         input.with_channel(channel, [&](auto samples) {
             load_spaced(samples, start + t, Fft::threads, input.count,
                         start >= 0 && start + size <= input.count, x);
+            if (const int probe = (t + 1) * length - 1; probe < size)
+                may_be_silent |= is_zero(load_or_zero(samples, start + probe, input.count));
             if (next >= 0 && next + size <= input.count)
                 prefetch_frame<size>(samples + next, t);
         });
@@ -74,6 +77,10 @@ __global__ void __launch_bounds__(block_threads, 2)
                 out.mix_and_store(channel, filter, first + m, conjugate(x[i]));
         }
     }
+    if (__syncthreads_or(may_be_silent))
+        for (int first = blockIdx.x * step; first < out.count; first += gridDim.x * step)
+            restore_silence(input, out, length, channel, filter, first,
+                            min(step, out.count - first));
 }
 
 // Outputs a segment. Without decimation they fill whole cache lines.
@@ -112,11 +119,11 @@ class FastFir : public FirOp
         cost_of_fast_fir(cost, &feed, &fir, work.items, size, segments, fir.filters);
         const dim3 grid =
             fir.filters * feed.channels > 1 ? resident_grid(segments) : blocks_in_waves(segments);
-        return launch(function, grid, block_threads, Input(feed, work), responses, step_of(fir),
-                      FirOutput(feed, fir, work));
+        return launch(function, grid, block_threads, Input(feed, work), responses, fir.length,
+                      step_of(fir), FirOutput(feed, fir, work));
     }
 
-    void (*function)(Input, const float2 *, int, FirOutput);
+    void (*function)(Input, const float2 *, int, int, FirOutput);
     float2 *responses; // [filters][size]
 };
 

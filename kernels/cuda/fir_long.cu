@@ -5,7 +5,7 @@
 // both ways.
 #include "kernels/costs.h"
 #include "kernels/cuda/columns.cuh"
-#include "kernels/cuda/fir.cuh"
+#include "kernels/cuda/fir_silence.cuh"
 #include "kernels/cuda/wide_fft.cuh"
 
 namespace
@@ -13,6 +13,7 @@ namespace
 
 using Fft = WideFft;
 constexpr int columns = Fft::size;
+constexpr size_t most_response_bytes = 512 << 20; // unless the user insists
 
 // A job is one segment of one channel for one filter, and they count in the reverse of that order.
 struct Jobs {
@@ -113,6 +114,14 @@ __global__ void __launch_bounds__(block_threads)
     }
 }
 
+// A block takes `step` outputs. blockIdx.y is the filter and blockIdx.z the channel.
+__global__ void restore_segments(Input input, int length, int step, FirOutput out)
+{
+    const int first = blockIdx.x * step;
+    restore_silence(input, out, length, blockIdx.z, blockIdx.y, first,
+                    min(step, out.count - first));
+}
+
 int rows_for(const iqf_fir &fir)
 {
     return fir.length <= 4 * columns + 1 ? 16 : 64;
@@ -181,7 +190,10 @@ class LongFir : public FirOp
             IQF_TRY(
                 launch(leave, by_column, block_threads, buffer, jobs, FirOutput(feed, fir, work)));
         }
-        return IQF_OK;
+        return launch(restore_segments,
+                      dim3(blocks_for(work.items, step_of(fir)), fir.filters, feed.channels),
+                      block_threads, Input(feed, work), fir.length, step_of(fir),
+                      FirOutput(feed, fir, work));
     }
 
     int rows;
@@ -194,6 +206,9 @@ class LongFir : public FirOp
 double time_of(const iqf_feed &feed, const iqf_fir &fir)
 {
     if (fir.length > longest_fft_fir)
+        return INFINITY;
+    if (fir.method == IQF_FIR_AUTO &&
+        sizeof(float2) * rows_for(fir) * columns * fir.filters > most_response_bytes)
         return INFINITY;
     return (rows_for(fir) == 16 ? 450.0 : 550.0) * rows_for(fir) * columns /
            double(std::min<int64_t>(step_of(fir), feed.max_items));

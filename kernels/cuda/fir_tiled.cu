@@ -47,7 +47,7 @@ template <class Tap, bool Mixes>
 __global__ void __launch_bounds__(block_threads, 2)
     fir_tiled(Input input, Tiling tiling, const TapChunk<Tap> *taps, FirOutput out)
 {
-    __shared__ float2 shared[shared_points + 1]; // the last takes the samples that a tile spares
+    __shared__ float2 shared[shared_points + block_threads]; // the end takes spare samples
     const int t = threadIdx.x, filter = blockIdx.y, channel = blockIdx.z, decim = tiling.decim;
     const int lanes = block_threads / tiling.slices, run = t % lanes, slice = t / lanes;
     const int outputs = tiling.outputs();
@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(block_threads, 2)
     for (int i = 0; i < samples_a_thread; i++) {
         const int n = t + i * block_threads;
         const int place =
-            n < tiling.samples() ? n % decim * tiling.pitch + padded(n / decim) : shared_points;
+            n < tiling.samples() ? n % decim * tiling.pitch + padded(n / decim) : shared_points + t;
         places[i / 2] |= place * unsigned(sizeof(float2)) << i % 2 * 16;
         if constexpr (Mixes)
             phasors[i] = phasor_of_phase(out.steps[filter] * n);

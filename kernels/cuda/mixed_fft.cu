@@ -61,7 +61,7 @@ iqf_status store_pass(iqf_device *device, const MixedFft &fft, int length, Mixed
 
 } // namespace
 
-bool MixedFft::plan(const iqf_device *device, int wanted_size, int wanted_frames)
+bool MixedFft::plan(const iqf_device *device, int wanted_size, int wanted_frames, int largest_radix)
 {
     size = wanted_size;
     frames = wanted_frames;
@@ -70,6 +70,8 @@ bool MixedFft::plan(const iqf_device *device, int wanted_size, int wanted_frames
     for (pass_count = 1; !split(size, pass_count, 2, passes); pass_count++)
         if (pass_count == most_passes)
             return false;
+    if (passes[pass_count - 1].radix > largest_radix)
+        return false;
     pitch = 1;
     for (int i = pass_count - 1; i >= 0; i--) {
         passes[i].count = size / passes[i].radix * frames;

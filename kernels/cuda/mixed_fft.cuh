@@ -1,4 +1,4 @@
-// Forward transforms in shared memory, for sizes that have no prime factor above 7.
+// Forward transforms in shared memory, for sizes whose prime factors are small.
 //
 // A frame is an array with one axis for each radix, and each pass transforms one axis in place. The
 // geometry and the twiddles are in tables that mixed_fft.cu makes, so one kernel serves every size.
@@ -11,7 +11,11 @@ template <int... R>
 struct RadixList {
     static constexpr int values[] = {R...};
 };
-using Radices = RadixList<2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20>;
+using Radices = RadixList<2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 16, 20, 31>;
+
+// The last takes more registers than most kernels have to spare, but a GPS code has 3 * 11 * 31
+// chips.
+constexpr int usual_largest_radix = 20, gps_radix = 31;
 
 // It turns its point r by twiddle^r, and then transforms them.
 struct alignas(16) Butterfly {
@@ -33,7 +37,8 @@ struct MixedFft {
     const uint16_t *sample_places, *bin_places; // within a frame
 
     // False if the size has too large a factor, or a block cannot hold this many frames.
-    bool plan(const iqf_device *device, int size, int frames);
+    bool plan(const iqf_device *device, int size, int frames,
+              int largest_radix = usual_largest_radix);
     iqf_status store(iqf_device *device);
 
     size_t shared_bytes() const
@@ -42,11 +47,12 @@ struct MixedFft {
     }
 
     // The whole block calls this. It starts and ends with a barrier.
-    __device__ __forceinline__ void operator()(float2 *shared) const
+    template <int LargestRadix = usual_largest_radix>
+    __device__ __forceinline__ void transform(float2 *shared) const
     {
 #pragma unroll 1
         for (int i = 0; i < pass_count; i++)
-            run(passes[i], i > 0, shared, Radices{});
+            run<LargestRadix>(passes[i], i > 0, shared, Radices{});
         __syncthreads();
     }
 
@@ -66,13 +72,15 @@ struct MixedFft {
     }
 
   private:
-    template <int... R>
+    template <int LargestRadix, int... R>
     __device__ __forceinline__ void run(const Pass &pass, bool turns, float2 *shared,
                                         RadixList<R...>) const
     {
         const Butterfly first = pass.butterflies[threadIdx.x];
         __syncthreads();
-        (void)((pass.radix == R && (run_radix<R>(pass, turns, first, shared), true)) || ...);
+        (void)((R <= LargestRadix && pass.radix == R &&
+                (run_radix<R>(pass, turns, first, shared), true)) ||
+               ...);
     }
 
     // The table has a block's worth of spare entries, to read ahead into.

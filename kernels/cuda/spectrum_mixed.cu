@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(MixedFft::most_threads)
             for (int n = threadIdx.x * line; n < next * hop; n += fft.threads * line)
                 prefetch(samples + (frames - 1) * hop + fft.size + n);
         });
-        fft(shared);
+        fft.transform(shared);
 
         for (int frame = first; frame < first + frames; frame++) {
             fft.add_bins(shared + (frame - first) * fft.pitch, sums,

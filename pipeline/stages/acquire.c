@@ -18,6 +18,7 @@ typedef struct acquire {
     code_set codes;
     iqf_acquire search; /* its arrays are those below */
     float *samples;
+    double *centres_hz;
     int32_t starts[MAX_PERIODS];
     uint64_t steps[MAX_STEPS];
     float dopplers_hz[MAX_STEPS];
@@ -116,9 +117,16 @@ static iqf_status plan_acquire(void *state, const iqf_stream *in, stage_plan *pl
         iqf_log(IQF_LOG_WARNING, "real input at 0 Hz cannot tell the sign of a Doppler shift; give "
                                  "its IF as acquire's offset");
 
+    a->centres_hz = iqf_calloc(in->channels, sizeof *a->centres_hz);
+    if (!a->centres_hz)
+        return IQF_FAILED;
+    for (int c = 0; c < in->channels; c++)
+        a->centres_hz[c] = in->offset_hz[c] + a->offset_hz;
+    plan->out.offset_hz = a->centres_hz;
     plan->window = a->starts[a->periods - 1] + a->search.size;
     plan->hop = plan->events.span = a->search.hop;
     plan->events.record_bytes = sizeof(iqf_find);
+    plan->events.period = a->codes.length * in->rate_hz / a->chip_rate_hz;
     plan->events.spacing = 1;
     plan->events.per_item = a->codes.count;
     event_column *columns = plan->events.columns;
@@ -147,6 +155,7 @@ static void release_acquire(void *state)
     acquire *a = state;
     codes_free(&a->codes);
     free(a->samples);
+    free(a->centres_hz);
 }
 
 const stage_type acquire_stage = {
@@ -157,7 +166,7 @@ const stage_type acquire_stage = {
         "correlates every period circularly with the code, and sums the powers. A code's "
         "`ratio` is its highest sum over its highest more than 1.5 chips away, at any shift. If "
         "that reaches the threshold, an event gives the `code` (its PRN, or 1), the `sample` "
-        "where it first starts in the interval, and `doppler_hz`. `mseq:N` is "
+        "where it first starts in the interval, and `doppler_hz` from `offset_hz`. `mseq:N` is "
         "`scipy.signal.max_len_seq(N)`; a bit of 0 is the chip +1, and a bit of 1 is -1.",
     .example = "acquire code=gps-ca:1-4,7 doppler=1k threshold=1",
     .output = IQF_EVENTS,

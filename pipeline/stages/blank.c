@@ -24,10 +24,11 @@ static iqf_status plan_blank(void *state, const iqf_stream *in, stage_plan *plan
 const stage_type blank_stage = {
     .name = "blank",
     .summary = "Blank impulses from ignition, fences and lightning",
-    .help = "Zeroes each sample whose power is more than `threshold` above the mean of the "
-            "`length` samples that end with it, or of all so far if they are fewer. Put it before "
-            "any narrow filter, which would spread the impulses. A burst that lifts the whole band "
-            "by the threshold loses its start.",
+    .help =
+        "Zeroes each sample whose power is more than `threshold` above the mean of the "
+        "`length` samples that end with it, not counting exact zeros, as in a gap. Put it before "
+        "any narrow filter, which would spread the impulses. A burst that lifts the whole band "
+        "by the threshold loses its start.",
     .example = "blank threshold=12 | spectrum average=all",
     .output = IQF_SAMPLES,
     .options = options,

@@ -16,7 +16,8 @@ const stage_type dcblock_stage = {
     .summary = "Remove the offset that shows as a spike at 0 Hz",
     .help = "Takes from each sample the mean of the `length` samples that end with it, or of all "
             "so far if they are fewer. The notch is about `rate / length / 2` wide, and beside it "
-            "the gain ripples by up to 2 dB.",
+            "the gain ripples by up to 2 dB. A gap counts as zeros, so at each of its ends the "
+            "offset shows for one `length`.",
     .example = "dcblock | spectrum average=all",
     .output = IQF_SAMPLES,
     .options = options,

@@ -150,6 +150,10 @@ static iqf_status plan_sideband(demod *d, const iqf_stream *in, stage_plan *plan
         return IQF_REFUSE("this audio reaches %g Hz, so the rate must be twice that, but it is "
                           "%.10g Hz; decimate less",
                           centre_hz + reach_hz, rate_hz);
+    if (rate_hz > edge_hz * MAX_TAPS / 6)
+        return IQF_REFUSE(
+            "a rate of %.10g Hz is too high for a filter this narrow; put a ddc before it",
+            rate_hz);
     IQF_TRY(design_band_pass(&d->filter.taps, (d->mode == LSB ? -centre_hz : centre_hz) / rate_hz,
                              width_hz / rate_hz, edge_hz / rate_hz));
     if (d->mode == CW) {

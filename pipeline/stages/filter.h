@@ -38,7 +38,7 @@ typedef struct filter {
      .fallback = "1", .min = 1, .max = MAX_DECIM},                                                 \
     TAPS_OPTIONS,                                                                                  \
     {"method", OPTION_CHOICE, offsetof(filter, method),                                            \
-     "auto takes the faster; fft leaves rounding noise in exact silence near a signal",            \
+     "auto takes the faster; fft spreads the rounding of a loud stretch to quiet ones near it",            \
      .fallback = "auto", .choices = (const char *const[]){"auto", "direct", "fft", NULL}}
 /* clang-format on */
 

@@ -47,10 +47,10 @@ static iqf_status find_factors(resample *r, double in_hz)
     if (isnan(nearest_hz))
         return IQF_REFUSE("rate is %.10g Hz, too far from the input's %.10g Hz for one stage",
                           r->rate_hz, in_hz);
-    return IQF_REFUSE("%.15g Hz is not the input's %.15g Hz times a ratio of numbers up to %d; the "
-                      "nearest is up=%lld down=%lld, which gives %.15g Hz",
-                      r->rate_hz, in_hz, MAX_FACTOR, (long long)r->up, (long long)r->down,
-                      nearest_hz);
+    return IQF_REFUSE(
+        "%.15g Hz is not the input's %.15g Hz times a ratio of numbers up to %d; the "
+        "nearest is up=%lld down=%lld, which gives %.15g Hz; two stages may reach it exactly",
+        r->rate_hz, in_hz, MAX_FACTOR, (long long)r->up, (long long)r->down, nearest_hz);
 }
 
 static iqf_status settle_factors(resample *r, double in_hz)

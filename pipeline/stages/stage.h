@@ -46,6 +46,7 @@ typedef struct stage_plan {
         int64_t spacing;  /* items between two that give events on a channel, at the least */
         int64_t per_item; /* the most that one gives */
         int64_t span;     /* samples that an event covers */
+        double period;    /* samples after which what it marks comes again; or 0 */
         event_column columns[MAX_EVENT_COLUMNS]; /* up to the first without a name */
     } events;
 
