@@ -34,8 +34,10 @@ static iqf_status choose_device(benchmark *b, const char *name, int threads)
     const double start_s = steady_seconds();
     IQF_TRY(device_open(&(device_request){name ? name : "auto", threads}, &device));
     b->info = device->info;
-    if (!b->info.is_host)
-        b->startup_s = gpu_opening_s = fmax(gpu_opening_s, steady_seconds() - start_s);
+    if (!b->info.is_host) {
+        b->startup_s = fmax(gpu_opening_s, steady_seconds() - start_s);
+        gpu_opening_s = b->startup_s;
+    }
     text_format(b->device, sizeof b->device, "%s", device->id);
     b->trial.device = b->device;
     b->trial.threads = device->threads;

@@ -48,7 +48,7 @@ static void include(sheet *s, double intensity, double gflops)
 
 static void include_ridges(sheet *s, const iqf_ceilings *c)
 {
-    for (iqf_unit unit = IQF_UNIT_FP32; unit_names[unit]; unit++)
+    for (iqf_unit unit = IQF_UNIT_FP32; unit <= IQF_UNIT_TENSOR_FP16; unit++)
         include(s, roofline_unit_gflops(c, unit) / c->memory_gbs, roofline_unit_gflops(c, unit));
     include(s, c->fp32_gflops / c->memory_gbs / 4, c->fp32_gflops / 4);
 }
@@ -80,7 +80,7 @@ static void draw_roofs(sheet *s, const iqf_ceilings *c, bool is_other)
 {
     cairo_t *cr = s->cr;
     const double least = pow(10, s->x.first), right = s->box.left + s->box.width;
-    for (iqf_unit unit = IQF_UNIT_FP32; unit_names[unit]; unit++) {
+    for (iqf_unit unit = IQF_UNIT_FP32; unit <= IQF_UNIT_TENSOR_FP16; unit++) {
         const double gflops = roofline_unit_gflops(c, unit);
         if (isnan(gflops))
             continue;

@@ -133,7 +133,7 @@ json_t *report_run(const job *j)
         "bottleneck", find_bottleneck(&j->graph, m),
         "block", (json_int_t)j->graph.nodes[0].edge.max_count,
         "device_bytes", (json_int_t)j->device->used_bytes,
-        "input_bytes", (json_int_t)(m->samples * j->graph.nodes[0].edge.element_bytes),
+        "input_bytes", m->samples * (json_int_t)j->graph.nodes[0].edge.element_bytes,
         "output_bytes", (json_int_t)m->output_bytes,
         "energy_j", m->energy_j > 0 ? json_real(m->energy_j) : json_null());
     /* clang-format on */

@@ -27,6 +27,7 @@ NEIGHBOURS: dict[str, list[Callable[[], Peers]]] = {
     "spectrum": [
         *(partial(spectrum.peers, n) for n in (64, 256, 1000, 1024, 8192, 10_000, 65_536, 2**20)),
         *(partial(spectrum.peers, name=name) for name in ("cf32", "cu8")),
+        partial(spectrum.peers, 2 * 1009),
         partial(spectrum.peers, overlap=0.5),
         partial(spectrum.peers, average=1),
     ],
