@@ -178,7 +178,8 @@ iqf_status iqf_benchmark(const char *name, const char *device, int threads, int6
     IQF_TRY(find_workload(name, &b.trial.workload));
     IQF_TRY(choose_device(&b, device, threads));
     const workload *w = b.trial.workload;
-    const int64_t usual = b.info.is_host ? w->cpu_samples : w->gpu_samples;
+    const int64_t on_cpu = w->cpu_samples * iqf_ceil_div(b.trial.threads, 2); /* as blocks grow */
+    const int64_t usual = b.info.is_host ? IQF_MIN(on_cpu, w->gpu_samples) : w->gpu_samples;
     iqf_status status = trial_open(&b.trial, samples ? samples : usual);
     if (status == IQF_OK)
         status = measure(&b);

@@ -27,8 +27,8 @@ typedef struct workload {
     const char *chain;
     const char *file_option; /* the option that takes the coefficients; or NULL */
     int coefficient_count;
-    int64_t gpu_samples, cpu_samples;
-    int checks; /* results to compare with the formula */
+    int64_t gpu_samples, cpu_samples; /* the second for each two threads */
+    int checks;                       /* results to compare with the formula */
 
     /* Output sample `index` of a channel, the power of bin `index` counted through all the rows, or
      * the last field of the event at input sample `index`. For a search, `channel` is the code. */

@@ -68,7 +68,6 @@ static iqf_status open_table(const iqf_kernels *kernels, int index, const device
     if (request->is_small && !device->info.is_host) {
         device->info.processors = 2;
         device->info.shared_bytes = device->info.block_shared_bytes = 64 << 10;
-        device->info.cache_bytes = 1 << 20;
     }
     text_format(device->id, sizeof device->id, device->info.is_host ? "cpu" : "cuda:%d", index);
     device->limit_bytes = request->limit_bytes ? request->limit_bytes : device->info.free_bytes;

@@ -42,7 +42,6 @@ typedef struct iqf_device_info {
     int capability; /* 75 for sm_75; 0 for a CPU */
     int processors; /* multiprocessors, or threads in use */
     size_t memory_bytes, free_bytes;
-    size_t cache_bytes;                      /* a GPU's L2 */
     size_t shared_bytes, block_shared_bytes; /* of a multiprocessor, and the most for one block */
     bool is_host;       /* its memory is the host's, so nothing is uploaded or downloaded */
     bool is_integrated; /* a GPU that shares the host's DRAM */

@@ -28,6 +28,6 @@ const option_spec run_option_table[] = {
     {"guard", OPTION_SWITCH, offsetof(run_options, guard),
      "for testing kernels: fill new buffers with NaN, and check guard bytes round them"},
     {"small-gpu", OPTION_SWITCH, offsetof(run_options, small_gpu),
-     "for testing kernels: plan for 2 multiprocessors, 64 KiB of shared memory and 1 MiB of L2"},
+     "for testing kernels: plan for 2 multiprocessors and 64 KiB of shared memory"},
     {0},
 };

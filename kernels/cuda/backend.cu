@@ -45,7 +45,6 @@ iqf_status open_gpu(iqf_device *device)
         return IQF_REFUSE("%s has compute capability %d.%d; iqflow needs 7.5 or newer", info.name,
                           properties.major, properties.minor);
     info.processors = properties.multiProcessorCount;
-    info.cache_bytes = properties.l2CacheSize;
     info.shared_bytes = properties.sharedMemPerMultiprocessor;
     info.block_shared_bytes = properties.sharedMemPerBlockOptin;
     info.is_integrated = properties.integrated;
