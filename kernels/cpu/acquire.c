@@ -50,12 +50,16 @@ SIMD_CLONES static void add_power(const float *restrict x, int64_t count, float 
 SIMD_CLONES static float keep_highest(const float *restrict sums, int64_t count,
                                       float *restrict highest)
 {
-    float peak = 0;
-#pragma omp simd reduction(max : peak)
+    int32_t most =
+        0; /* powers are never negative, so their bits compare as they do, in any order */
     for (int64_t n = 0; n < count; n++) {
+        int32_t bits;
+        memcpy(&bits, &sums[n], sizeof bits);
+        most = IQF_MAX(most, bits);
         highest[n] = IQF_MAX(highest[n], sums[n]);
-        peak = IQF_MAX(peak, sums[n]);
     }
+    float peak;
+    memcpy(&peak, &most, sizeof peak);
     return peak;
 }
 
