@@ -60,6 +60,11 @@ static inline int64_t iqf_ceil_div(int64_t a, int64_t b)
     return a / b + (a % b > 0);
 }
 
+static inline int64_t iqf_round_up(int64_t count, int64_t step)
+{
+    return iqf_ceil_div(count, step) * step;
+}
+
 #ifdef __cplusplus
 }
 #endif

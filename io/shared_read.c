@@ -12,7 +12,7 @@ int shared_read_threads(int64_t bytes, int threads)
 
 int shared_read_run(const shared_read *r, int64_t offset, char *to, int64_t bytes)
 {
-    const int64_t piece = iqf_ceil_div(PIECE_BYTES, r->frame_bytes) * r->frame_bytes;
+    const int64_t piece = iqf_round_up(PIECE_BYTES, r->frame_bytes);
     const int threads = shared_read_threads(bytes, r->threads);
     int error = 0;
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1)                   \

@@ -44,10 +44,10 @@ static inline double fast_fir_flops(const iqf_fir *fir, int64_t size, int forwar
 
 /* A call computes whole segments, so short calls favour the direct form. */
 static inline bool fir_prefers_fast(const iqf_feed *feed, const iqf_fir *fir, int64_t size,
-                                    int forwards, double direct_advantage)
+                                    double direct_advantage)
 {
     const int64_t items = IQF_MIN((size - fir->length) / fir->decim + 1, feed->max_items);
-    return fir->method == IQF_FIR_AUTO ? direct_advantage * fast_fir_flops(fir, size, forwards) <
+    return fir->method == IQF_FIR_AUTO ? direct_advantage * fast_fir_flops(fir, size, 1) <
                                              direct_fir_flops(feed, fir) * (double)items
                                        : fir->method == IQF_FIR_FFT;
 }

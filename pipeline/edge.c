@@ -9,8 +9,7 @@ enum { ALIGNMENT_BYTES = 256 };
 /* Blocks of samples that start on a whole cache line are read in the fewest transactions. */
 static int64_t aligned(const edge *e, int64_t elements)
 {
-    const int64_t step = iqf_ceil_div(ALIGNMENT_BYTES, (int64_t)e->element_bytes);
-    return iqf_ceil_div(elements, step) * step;
+    return iqf_round_up(elements, iqf_ceil_div(ALIGNMENT_BYTES, (int64_t)e->element_bytes));
 }
 
 /* The second history keeps the copy from overlapping itself, and makes it rare for a long window.

@@ -50,8 +50,8 @@ SIMD_CLONES static void add_power(const float *restrict x, int64_t count, float 
 SIMD_CLONES static float keep_highest(const float *restrict sums, int64_t count,
                                       float *restrict highest)
 {
-    int32_t most =
-        0; /* powers are never negative, so their bits compare as they do, in any order */
+    /* Powers are never negative, so their bits compare as they do, in any order. */
+    int32_t most = 0;
     for (int64_t n = 0; n < count; n++) {
         int32_t bits;
         memcpy(&bits, &sums[n], sizeof bits);

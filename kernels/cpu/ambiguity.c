@@ -37,8 +37,10 @@ static void correlate_batch(const void *self, const iqf_work *work, int64_t batc
         products_slide(x, real, count, 2, op->row, a);
         products_slide(x, imaginary, count, 2, op->row, b);
         for (ptrdiff_t d = 0; d < map->delays; d++) {
-            sums[2 * d] += a[2 * d] - b[2 * d + 1];
-            sums[2 * d + 1] += a[2 * d + 1] + b[2 * d];
+            float re, im;
+            products_combine(a, b, 2, d, &re, &im);
+            sums[2 * d] += re;
+            sums[2 * d + 1] += im;
         }
     }
 }
@@ -77,7 +79,7 @@ iqf_status cpu_ambiguity(iqf_device *device, const iqf_feed *feed, const iqf_amb
     if (!op)
         return IQF_FAILED;
     op->map = *map;
-    op->row = round_up(2 * (int64_t)map->delays, SLIDE_STEP);
+    op->row = iqf_round_up(2 * (int64_t)map->delays, SLIDE_STEP);
     IQF_TRY(iqf_device_store(device, map->window, map->batches * sizeof(float), &op->map.window));
     IQF_TRY(iqf_device_allocate(device, map->batches * op->row * sizeof(float), &op->sums));
     IQF_TRY(

@@ -93,7 +93,7 @@ iqf_status cpu_channelize(iqf_device *device, const iqf_feed *feed, const iqf_ch
     if (!op)
         return IQF_FAILED;
     op->bank = *bank;
-    op->tile = round_up(iqf_ceil_div(TILE_POINTS, bank->size), LEAST_TILE);
+    op->tile = iqf_round_up(iqf_ceil_div(TILE_POINTS, bank->size), LEAST_TILE);
     const int64_t length = (int64_t)bank->size * bank->depth;
     IQF_TRY(products_store_taps(device, bank->taps, 1, length, false, 2, 2 * length, &op->taps));
     IQF_TRY(cpu_op_reserve(&op->fft.base, iqf_ceil_div(feed->max_items, op->tile) * feed->channels,

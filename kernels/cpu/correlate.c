@@ -26,7 +26,7 @@ SIMD_CLONES static void score_tile(const void *self, const iqf_work *work, int64
     const int channel = (int)(task % op->base.feed.channels);
     const int64_t first = task / op->base.feed.channels * TILE;
     const int64_t count = IQF_MIN(TILE, peaks_score_count(work->items, length) - first);
-    const int64_t start = work->start + first, span = round_up(count, SLIDE_STEP) + length - 1;
+    const int64_t start = work->start + first, span = iqf_round_up(count, SLIDE_STEP) + length - 1;
 
     float *a = scratch, *b = a + (ptrdiff_t)2 * TILE, *energy = b + (ptrdiff_t)2 * TILE;
     float *power = energy + TILE;

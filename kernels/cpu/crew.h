@@ -1,8 +1,8 @@
 /* The threads that share the CPU's operations.
  *
  * OpenMP's threads spin while they wait, and a loop waits for every one of them. With the reading
- * and writing threads on the same cores, that took a third of two cores' time. These sleep, and a
- * loop waits only for those that have joined it. */
+ * and writing threads on the same cores, that takes up to a third of two cores' time. These sleep,
+ * and a loop waits only for those that have joined it. */
 #ifndef IQF_CPU_CREW_H
 #define IQF_CPU_CREW_H
 

@@ -18,7 +18,7 @@ typedef struct cpu_fft_op {
  * point of each from competing for one cache set. */
 static inline int64_t cpu_fft_pitch(int64_t size)
 {
-    return iqf_ceil_div(2 * size, 16) * 16 + 80;
+    return iqf_round_up(2 * size, 16) + 80;
 }
 
 /* The scratch must be reserved, and start with two such buffers. */

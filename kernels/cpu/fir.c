@@ -33,7 +33,7 @@ static int64_t output_step(const fir_op *op)
 static int64_t samples_under(const fir_op *op, int64_t outputs)
 {
     const int64_t window = op->fir.decim == 1 ? op->row : op->row / cpu_sample_width(&op->base);
-    return (round_up(outputs, output_step(op)) - 1) * op->fir.decim + window;
+    return (iqf_round_up(outputs, output_step(op)) - 1) * op->fir.decim + window;
 }
 
 static void apply_real_taps(const fir_op *op, const float *x, const float *taps, int64_t count,
@@ -149,7 +149,7 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 static iqf_status arrange_taps(fir_op *op, const iqf_fir *fir)
 {
     const int64_t repeat = fir->decim == 1 ? 1 : cpu_sample_width(&op->base);
-    op->row = fir->decim == 1 ? fir->length : round_up(fir->length * repeat, DOT_STEP);
+    op->row = fir->decim == 1 ? fir->length : iqf_round_up(fir->length * repeat, DOT_STEP);
     return products_store_taps(op->base.device, fir->taps, fir->filters, fir->length,
                                fir->complex_taps, repeat, op->row, &op->taps);
 }
@@ -157,7 +157,7 @@ static iqf_status arrange_taps(fir_op *op, const iqf_fir *fir)
 static iqf_status create(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir,
                          iqf_op **created)
 {
-    if (fir_prefers_fast(feed, fir, cpu_fast_fir_size(fir->length), 1, DIRECT_ADVANTAGE))
+    if (fir_prefers_fast(feed, fir, cpu_fast_fir_size(fir->length), DIRECT_ADVANTAGE))
         return cpu_fast_fir(device, feed, fir, created);
     const char *kernel = fir->decim == 1 ? "fir_slide" : "fir_dot";
     fir_op *op = cpu_op_create(sizeof *op, device, feed, kernel, process, created);
@@ -167,7 +167,7 @@ static iqf_status create(iqf_device *device, const iqf_feed *feed, const iqf_fir
     op->fir.taps = NULL;
     /* A tile several filters long spends little of its time converting the overlap again. */
     const int64_t samples = IQF_MAX(TILE_SAMPLES, fir->decim == 1 ? 0 : 2 * fir->length);
-    op->tile = round_up(iqf_ceil_div(samples, fir->decim), output_step(op));
+    op->tile = iqf_round_up(iqf_ceil_div(samples, fir->decim), output_step(op));
     IQF_TRY(arrange_taps(op, fir));
     if (fir->steps)
         IQF_TRY(iqf_device_store(device, fir->steps, fir->filters * sizeof *fir->steps,

@@ -34,11 +34,6 @@ iqf_status products_store_taps(iqf_device *device, const float *taps, int64_t fi
                                int64_t length, bool is_complex, int64_t repeat, int64_t row,
                                float **stored);
 
-static inline int64_t round_up(int64_t count, int64_t step)
-{
-    return iqf_ceil_div(count, step) * step;
-}
-
 /* Sample i of the product with complex taps, from the products `a` with their real parts and `b`
  * with their imaginary parts. `b` is NULL for real taps; `width` is 1 for real samples. */
 SIMD_INLINE void products_combine(const float *a, const float *b, int64_t width, int64_t i,

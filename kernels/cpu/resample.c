@@ -76,7 +76,7 @@ iqf_status cpu_resample(iqf_device *device, const iqf_feed *feed, const iqf_resa
     const int64_t width = cpu_sample_width(&op->base);
     const int64_t samples = IQF_MAX(TILE_SAMPLES, 2 * resample->length);
     op->tile = IQF_MIN(iqf_ceil_div(samples * resample->up, resample->down), MOST_OUTPUTS);
-    op->row = round_up(resample->length * width, DOT_STEP);
+    op->row = iqf_round_up(resample->length * width, DOT_STEP);
     IQF_TRY(products_store_taps(device, resample->taps, resample->up, resample->length,
                                 resample->complex_taps, width, op->row, &op->taps));
     return cpu_op_reserve(&op->base, iqf_ceil_div(feed->max_items, op->tile) * feed->channels,

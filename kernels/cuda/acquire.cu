@@ -128,10 +128,8 @@ class Search : public CudaOp
             return int(std::clamp<int64_t>(count, 1, std::min<int64_t>(most, 65535)));
         };
         cells_at_once = within(points / cell_values, feed.max_items * feed.channels);
-        trials_at_once = within(points / job_points, int64_t(cells_at_once) * search.step_count);
-        trials_at_once = int(
-            iqf_ceil_div(int64_t(cells_at_once) * search.step_count,
-                         iqf_ceil_div(int64_t(cells_at_once) * search.step_count, trials_at_once)));
+        const int64_t trials = int64_t(cells_at_once) * search.step_count;
+        trials_at_once = even_batch(trials, within(points / job_points, trials));
         jobs_at_once = within(points / job_points, int64_t(trials_at_once) * search.code_count);
 
         highest_bytes = cells_at_once * cell_values * sizeof(int);

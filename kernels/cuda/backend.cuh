@@ -69,6 +69,12 @@ inline int64_t batch_points(const iqf_device *device)
                              device->info.processors << 18);
 }
 
+// The size of the fewest equal batches of at most `most` that hold `count`.
+inline int even_batch(int64_t count, int64_t most)
+{
+    return int(iqf_ceil_div(count, iqf_ceil_div(count, most)));
+}
+
 // A table on the device whose entry i is value(i).
 template <class T, class Value>
 iqf_status store_table(iqf_device *device, const T *&table, int64_t count, Value value)

@@ -284,7 +284,7 @@ class Classifier : public CudaOp
     iqf_status run(const iqf_work &work) override
     {
         const int frames = int(work.items) * feed.channels, length = network.frame;
-        const int even_share = int(iqf_ceil_div(frames, iqf_ceil_div(frames, max_batch)));
+        const int even_share = even_batch(frames, max_batch);
         cost->bytes +=
             cost_of_input(&feed, work.items, length, length) + 2.0 * sizeof(T) * frames * length;
         for (int first = 0; first < frames; first += even_share) {

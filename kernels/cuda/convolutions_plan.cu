@@ -9,11 +9,6 @@ namespace
 // Two tiles of rows share each fetch of the weights from the L2 cache.
 constexpr int wanted_rows = 2 * tile_rows;
 
-int round_up(int count, int step)
-{
-    return int(iqf_ceil_div(count, step)) * step;
-}
-
 // A layer's input in shared memory, and how the layer reads it. Eight rows of a product are read at
 // once, and must lie in different banks. So steps are dealt into `stride` planes, which makes the
 // rows consecutive, and each is padded to an odd number of 16 bytes.
@@ -28,7 +23,7 @@ struct Image {
     {
         if (is_unfolded) {
             steps = layer.out_steps;
-            channels = round_up(taps * channels, step_depth);
+            channels = iqf_round_up(taps * channels, step_depth);
             taps = stride = 1;
         }
     }
@@ -126,7 +121,7 @@ iqf_status plan_layer(iqf_device *device, const Grouping &g, int index, FusedLay
     fused.row_tiles = int(iqf_ceil_div(rows, tile_rows));
     fused.column_tiles = int(iqf_ceil_div(layer.out_channels, tile_columns));
     const int depth = in.taps * in.channels;
-    fused.steps = round_up(depth / step_depth, 2);
+    fused.steps = iqf_round_up(depth / step_depth, 2);
     fused.channels = layer.out_channels;
     fused.lowest = layer.relu ? 0 : -INFINITY;
 

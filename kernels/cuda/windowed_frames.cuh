@@ -30,5 +30,5 @@ static __global__ void window_frames(Input input, int hop, const float *window, 
 inline int frames_a_batch(const iqf_device *device, const iqf_feed &feed, int64_t size)
 {
     const int64_t most = std::max<int64_t>(batch_points(device) / (size * feed.channels), 1);
-    return int(iqf_ceil_div(feed.max_items, iqf_ceil_div(feed.max_items, most)));
+    return even_batch(feed.max_items, most);
 }
