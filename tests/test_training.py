@@ -1,40 +1,36 @@
-"""The classifier's training code: the exported file, and the generator's SNR and seeding."""
+"""The training code: the generator, the extraction, the file and a user's own model."""
 
-import csv
-import sys
-from pathlib import Path
+import json
 
 import numpy as np
 import pytest
 import reference
-from numpy.typing import NDArray
+import reference_survey
+from recordings import core, write_sigmf
+from samples import noise, read_events, read_table
 
-pytest.importorskip("torch", reason="the training code needs models/train/requirements.txt")
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT))
-
-import torch  # noqa: E402
+torch = pytest.importorskip("torch", reason="the training code needs models/train/requirements.txt")
 
 from models.train.__main__ import main  # noqa: E402
-from models.train.channel import receive  # noqa: E402
+from models.train.channel import noise_density, power_spectrum  # noqa: E402
 from models.train.draws import Draws  # noqa: E402
 from models.train.export import export  # noqa: E402
-from models.train.frames import draw_frames  # noqa: E402
+from models.train.extraction import extract  # noqa: E402
+from models.train.frames import Conditions, draw_frames  # noqa: E402
 from models.train.model_file import ModelFile  # noqa: E402
+from models.train.modulations import FAMILIES, LABELS, MODULATIONS  # noqa: E402
 from models.train.network import Network  # noqa: E402
-from models.train.training import train  # noqa: E402
-from models.train.waveforms import FRAME, LABELS, MODULATIONS, Modulation  # noqa: E402
+from models.train.shapes import FRAME  # noqa: E402
+from models.train.training import generated_batches, start_from, train  # noqa: E402
 
 CPU = torch.device("cpu")
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float16, 3e-3)])
-def test_exported_file_reproduces_the_network(
-    tmp_path: Path, dtype: torch.dtype, tolerance: float
-) -> None:
-    frames = draw_frames(Draws(1, CPU), 16, (10, 30)).samples
+def test_exported_file_reproduces_the_network(tmp_path, dtype, tolerance):
+    frames = draw_frames(Draws(1, CPU), 16, Conditions((10, 30))).samples
     torch.manual_seed(1)
-    network = Network().requires_grad_(False)
+    network = Network(len(LABELS)).requires_grad_(False)
     # A new batch norm is the identity, which would hide a wrong fold.
     for block in network.blocks:
         block.norm.weight.uniform_(0.5, 1.5)
@@ -44,64 +40,124 @@ def test_exported_file_reproduces_the_network(
     expected = network.eval()(frames).numpy()
 
     path = tmp_path / "model.safetensors"
-    export(network, path, {}, dtype)
+    export(network, FAMILIES, path, {}, dtype)
     limit = tolerance * np.abs(expected).max()
     assert np.abs(reference.logits(path, frames.numpy()) - expected).max() < limit
     loaded = ModelFile(path, CPU, torch.float32).logits(0.01 * frames)
     assert np.abs(loaded.numpy() - expected).max() < limit
 
 
-@pytest.mark.parametrize("modulation", MODULATIONS[1:], ids=LABELS[1:])
-@pytest.mark.parametrize("snr_db", [0.0, 25.0])
-def test_snr_is_measured_in_the_occupied_band(modulation: Modulation, snr_db: float) -> None:
-    rows = 32
-    draws = Draws(2, CPU)
-    parts = receive(draws, modulation.waveform(draws, rows), torch.full((rows, 1), snr_db))
-    signal, noise = (np.abs(np.fft.fftshift(np.fft.fft(p.numpy()), 1)) ** 2 for p in parts)
-
-    share = signal.cumsum(1) / signal.sum(1, keepdims=True)
-    bins = np.maximum((share >= 0.995).argmax(1) - (share >= 0.005).argmax(1) + 1, FRAME / 32)
-    pass_band = np.abs(np.arange(FRAME) / FRAME - 0.5) < 1 / 3
-    error_db = 10 * np.log10(signal.sum(1) / (noise[:, pass_band].mean(1) * bins)) - snr_db
-    # A density from 683 bins has a standard deviation of 0.17 dB.
-    assert np.abs(error_db).max() < 0.8
-    assert abs(error_db.mean()) < 0.15
+@pytest.mark.parametrize("modulation", MODULATIONS[2:], ids=LABELS[2:])
+def test_snr_is_measured_in_the_occupied_band(modulation):
+    clean = modulation.waveform(Draws(2, CPU), torch.full((30, 1), 0.2))
+    density = noise_density(power_spectrum(clean), torch.full((30, 1), 10.0)).numpy()[:, 0]
+    power = np.abs(np.fft.fftshift(np.fft.fft(clean.numpy() * np.hanning(clean.shape[1])), 1)) ** 2
+    share = power.cumsum(1) / power.sum(1, keepdims=True)
+    width = ((share >= 0.995).argmax(1) - (share >= 0.005).argmax(1) + 1) / clean.shape[1]
+    np.testing.assert_allclose(10 * density * np.maximum(width, 1 / 64), 1, rtol=0.02)
+    assert 0.05 < np.median(width) < 0.35
 
 
-def test_noiseless_frames_have_unit_rms_except_noise() -> None:
-    frames = draw_frames(Draws(3, CPU), 64, (10, 30), noiseless_share=1)
-    power = np.mean(np.abs(frames.samples.numpy()) ** 2, 1)
-    np.testing.assert_allclose(power, frames.labels.numpy() != LABELS.index("noise"), rtol=1e-5)
+@pytest.mark.parametrize("bandwidth", [1, 0.3, 0.101, 0.07, 0.0031])
+def test_training_extracts_as_the_stages_do(bandwidth):
+    """The conformance test holds both devices to the same formula."""
+    x = noise(np.random.default_rng(1), 50_000)
+    found = extract(torch.from_numpy(x.astype(np.complex64)), 777, -0.123, bandwidth, 300).numpy()
+    expected = reference_survey.extract(x, 777, -0.123, 0.4 / bandwidth, 300)
+    assert np.abs(found - expected).max() < 2e-5 * np.abs(expected).max()
 
 
-def test_frames_command_is_seeded_and_balanced(tmp_path: Path) -> None:
-    def write(name: str, seed: int) -> NDArray[np.complex64]:
+def test_frames_command_is_seeded_and_balanced(tmp_path):
+    def write(name, seed):
         path = tmp_path / f"{name}.npy"
-        main(["frames", "-o", str(path), "--seed", str(seed), "--count", "32", "--snr", "12", "14"])
-        samples: NDArray[np.complex64] = np.load(path)
-        return samples
+        main(["frames", "-o", str(path), "--seed", str(seed), "--count", "34", "--snr", "12", "14"])
+        return np.load(path)
 
     first = write("first", 7)
-    assert (first.dtype, first.shape) == (np.complex64, (32 * FRAME,))
+    assert (first.dtype, first.shape) == (np.complex64, (34 * FRAME,))
     np.testing.assert_allclose(write("again", 7), first, atol=1e-4)
     assert np.abs(write("other", 8) - first).mean() > 0.1
 
-    rows = list(csv.DictReader((tmp_path / "first.csv").read_text().splitlines()))
+    rows = read_table(tmp_path / "first.csv")
     assert sorted(row["label"] for row in rows) == sorted(2 * LABELS)
     assert all(12 <= float(row["snr_db"]) <= 14 for row in rows if row["label"] != "noise")
 
 
-def test_a_training_step_moves_every_parameter() -> None:
-    torch.manual_seed(4)
-    initial = dict(Network().named_parameters())
-    (progress,) = train(seed=4, steps=1, batch=16, device=CPU)
-    for name, parameter in progress.network.named_parameters():
+def test_a_training_step_moves_every_parameter():
+    network = Network(len(LABELS))
+    initial = {name: value.clone() for name, value in network.named_parameters()}
+    assert len(list(train(network, generated_batches(Draws(4, CPU), 17), steps=1))) == 1
+    for name, parameter in network.named_parameters():
         assert 0 < (parameter - initial[name]).abs().max() < 0.01, name
 
 
-def test_shipped_weights_suit_the_generator() -> None:
+def test_shipped_weights_suit_the_generator():
     model = ModelFile(reference.SHIPPED_MODEL, CPU, torch.float32)
-    frames = draw_frames(Draws(5, CPU), 256, (10, 30))
+    frames = draw_frames(Draws(5, CPU), 340, Conditions((10, 30), 0.5, rough_share=0))
     assert model.labels == LABELS
     assert (model.logits(frames.samples).argmax(1) == frames.labels).float().mean() >= 0.85
     assert LABELS[int(model.logits(torch.zeros_like(frames.samples[:1])).argmax())] == "noise"
+
+
+def test_adapting_starts_from_the_shipped_network():
+    frames = draw_frames(Draws(6, CPU), 34, Conditions((10, 30))).samples
+    network = Network(len(LABELS))
+    start_from(network, reference.SHIPPED_MODEL, frames)
+    network.requires_grad_(False)
+    tensors = reference.load_file(reference.SHIPPED_MODEL)
+    network.output.load_state_dict(
+        {p: torch.from_numpy(tensors[f"dense2.{p}"]) for p in ("weight", "bias")}
+    )
+    np.testing.assert_allclose(
+        network(frames), reference.logits(reference.SHIPPED_MODEL, frames.numpy()), atol=0.01
+    )
+
+
+def test_from_annotated_recordings_to_a_model_that_runs(batch, capsys, tmp_path):
+    """The shipped model would call both of these 2fsk."""
+    kinds = {"meter": {"index": 1, "symbol_rate": 20e3}, "pager": {"index": 6, "symbol_rate": 5e3}}
+    (tmp_path / "own").mkdir()
+    for seed, path in enumerate([tmp_path / "own/a.sigmf-meta", tmp_path / "new.sigmf-meta"]):
+        bursts = {"type": "2fsk", "snr": 20, "duration": 0.03, "period": 0.05}
+        signals = [
+            bursts | kind | {"offset": 2e5 - 4e5 * i, "start": 0.01 * i}
+            for i, kind in enumerate(kinds.values())
+        ]
+        scene = {"rate": 1e6, "duration": 0.5, "freq": 433e6, "seed": seed, "signals": signals}
+        (tmp_path / "s.yaml").write_text(json.dumps(scene))
+        batch("generate", tmp_path / "s.yaml", "-o", path)
+        meta = json.loads(path.read_text())
+        for note in meta["annotations"]:
+            note["core:label"] = "meter" if note["iqflow:offset_hz"] > 0 else "pager"
+        path.write_text(json.dumps(meta))
+
+    main(["adapt", str(tmp_path / "own"), "-o", str(tmp_path / "m"), "--steps=40", "--batch=16"])
+    assert min(json.loads(capsys.readouterr().out)["held_out_accuracy"].values()) > 0.9
+    batch("run", path, f"detect | classify model={tmp_path / 'm'}", "-o", tmp_path / "e.jsonl")
+    found = [
+        (e["label"], e["family"], e["offset_hz"] > 0)
+        for e in read_events(tmp_path / "e.jsonl")
+        if e["snr_db"] > 12
+    ]
+    assert sorted(found) == 10 * [("meter", "fsk", True)] + 10 * [("pager", "fsk", False)]
+
+
+@pytest.mark.parametrize(
+    ("notes", "cause"),
+    [
+        ([core(sample_start=0, label="a")], "two core:label values or more"),
+        ([core(sample_start=5000, label="a")], "annotation 1: it has no samples"),
+        ([core(sample_start=0, label="a", freq_lower_edge=9e6, freq_upper_edge=1e7)], "its edges"),
+        (
+            [core(sample_start=0, label="a", freq_lower_edge="n/a", freq_upper_edge=1)],
+            "must be a number",
+        ),
+        (None, "holds no .sigmf-meta file"),
+    ],
+)
+def test_a_folder_that_cannot_be_learnt_from(capsys, tmp_path, notes, cause):
+    if notes:
+        write_sigmf(tmp_path, annotations=notes)
+    with pytest.raises(SystemExit, match="2"):
+        main(["adapt", str(tmp_path), "-o", str(tmp_path / "m")])
+    assert cause in capsys.readouterr().err

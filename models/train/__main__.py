@@ -13,28 +13,70 @@ from .draws import Draws
 from .evaluation import HEADLINE_SNR_DB, evaluate
 from .export import export
 from .frames import write_frames
-from .training import train
+from .model_file import ModelFile
+from .modulations import FAMILIES
+from .network import Network
+from .recordings import Recordings
+from .training import Batches, generated_batches, start_from, train
 
 PROGRAM = "python -m models.train"
+SHIPPED_MODEL = Path(__file__).parents[1] / "modulation.safetensors"
+ADAPTING_SPEED = 0.2
 
 
-def _fit(args: argparse.Namespace, device: torch.device) -> None:
+def _learn(
+    args: argparse.Namespace,
+    network: Network,
+    families: dict[str, str],
+    batches: Batches,
+    speed: float,
+) -> dict[str, object]:
+    """Trains, with the model file as the checkpoint. Returns the record that is kept in it."""
+    device = network.output.weight.device
     record: dict[str, object] = {
-        "command": f"{PROGRAM} fit --seed {args.seed} --steps {args.steps} --batch {args.batch}",
+        "command": f"{PROGRAM} {args.command} --seed {args.seed} "
+        f"--steps {args.steps} --batch {args.batch}",
         "seed": args.seed,
         "card": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
         "torch": torch.__version__,
     }
     start = time.monotonic()
-    for step, loss, network in train(args.seed, args.steps, args.batch, device):
+    for step, loss in train(network, batches, args.steps, speed):
         seconds = round(time.monotonic() - start)
         print(f"step {step}/{args.steps}  loss {loss:.4f}  {seconds} s", file=sys.stderr)
         record |= {"steps": step, "seconds": seconds}
-        export(network, args.output, record)
+        export(network, families, args.output, record)
+    return record
+
+
+def _adapt(args: argparse.Namespace, device: torch.device) -> None:
+    recordings = Recordings(args.folder, Draws(args.seed, device))
+    network = Network(len(recordings.families)).to(device)
+    start_from(network, SHIPPED_MODEL, next(recordings.batches(256))[0])
+    _learn(args, network, recordings.families, recordings.batches(args.batch), ADAPTING_SPEED)
+
+    model = ModelFile(args.output, device, torch.float32)
+    accuracy: dict[str, float | None] = dict.fromkeys(model.labels)
+    for label, frames in recordings.held_out.items():
+        is_right = model.logits(frames).argmax(1) == model.labels.index(label)
+        accuracy[label] = round(float(is_right.double().mean()), 4)
+    print(json.dumps({"held_out_accuracy": accuracy}, indent=2))
+
+
+def _fit(args: argparse.Namespace, device: torch.device) -> None:
+    network = Network(len(FAMILIES)).to(device)
+    record = _learn(
+        args, network, FAMILIES, generated_batches(Draws(args.seed, device), args.batch), 1
+    )
 
     # Another seed, since the training seed would replay the training frames' parameters.
     scores = evaluate(args.output, Draws(args.seed + 1, device), args.count)
-    export(network, args.output, record | {"accuracy": scores.accuracy, "snr_db": HEADLINE_SNR_DB})
+    export(
+        network,
+        FAMILIES,
+        args.output,
+        record | {"accuracy": scores.accuracy, "snr_db": HEADLINE_SNR_DB},
+    )
     print(json.dumps(scores._asdict(), indent=2))
 
 
@@ -61,13 +103,22 @@ def _positive(text: str) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=PROGRAM, description=__doc__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
     fit = commands.add_parser("fit", help="train a network, export it and print its scores")
-    fit.add_argument("-o", "--output", type=Path, required=True, help="the model file to write")
     fit.add_argument("--steps", type=_positive, required=True)
-    fit.add_argument("--batch", type=_positive, default=1024, help="frames a step")
-    fit.set_defaults(run=_fit, seed=1)
+    fit.set_defaults(run=_fit, seed=1, batch=1024)
+
+    adapt = commands.add_parser("adapt", help="teach the shipped network a folder's own labels")
+    adapt.add_argument("folder", type=Path, help="of SigMF recordings with labelled annotations")
+    adapt.add_argument("--steps", type=_positive, default=500)
+    adapt.set_defaults(run=_adapt, seed=1, batch=64)
+
+    for command in (fit, adapt):
+        command.add_argument("-o", "--output", type=Path, required=True, help="the model to write")
+        command.add_argument(
+            "--batch", type=_positive, default=command.get_default("batch"), help="frames a step"
+        )
 
     score = commands.add_parser("score", help="print a model file's scores on fresh frames")
     score.add_argument("model", type=Path)
@@ -86,7 +137,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     frames.set_defaults(run=_frames, seed=3)
 
-    for command in (fit, score, frames):
+    for command in (fit, adapt, score, frames):
         command.add_argument("--seed", type=int, default=command.get_default("seed"))
         command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     return parser
@@ -98,6 +149,7 @@ def main(argv: list[str] | None = None) -> None:
     use_gpu = args.device != "cpu" and torch.cuda.is_available()
     if args.device == "cuda" and not use_gpu:
         parser.error("--device cuda: PyTorch finds no usable GPU")
+    torch.manual_seed(args.seed)
     try:
         args.run(args, torch.device("cuda" if use_gpu else "cpu"))
     except (OSError, ValueError, SafetensorError) as error:

@@ -29,11 +29,11 @@ class Draws:
         shape = (rows, columns)
         return torch.randint(low, high, shape, generator=self._generator, device=self.device)
 
-    def chance(self, rows: int, probability: float) -> Tensor:
+    def chance(self, rows: int, probability: float | Tensor) -> Tensor:
         return self.uniform(rows, 0, 1) < probability
 
-    def sign(self, rows: int) -> Tensor:
-        return 2.0 * self.integers(rows, 0, 2) - 1.0
+    def sign(self, rows: int, columns: int = 1) -> Tensor:
+        return 2.0 * self.integers(rows, 0, 2, columns) - 1.0
 
     def phasors(self, rows: int, columns: int = 1) -> Tensor:
         return phasor(self.uniform(rows, 0, 1, columns))

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from .draws import Draws
-from .frames import draw_frames
+from .frames import Conditions, draw_frames
 from .model_file import ModelFile
-from .waveforms import LABELS, MODULATIONS
+from .modulations import LABELS, MODULATIONS
 
 HEADLINE_SNR_DB = (10.0, 30.0)
 CURVE_SNR_DB = range(0, 45, 5)
@@ -17,7 +17,7 @@ BATCH = 4096
 
 
 class Scores(NamedTuple):
-    """Shares of frames at HEADLINE_SNR_DB, except for the two curves against SNR."""
+    """Shares of single extracted frames at HEADLINE_SNR_DB, except in the two curves."""
 
     frames: int
     accuracy: float
@@ -35,7 +35,7 @@ def _answers(
     """The true labels, then each model's labels for the same frames."""
     batches = []
     for start in range(0, count, BATCH):
-        frames = draw_frames(draws, min(BATCH, count - start), snr_db)
+        frames = draw_frames(draws, min(BATCH, count - start), Conditions(snr_db))
         answers = [model.logits(frames.samples).argmax(1) for model in models]
         batches.append(torch.stack([frames.labels, *answers]))
     return list(torch.cat(batches, 1).cpu())

@@ -9,7 +9,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from .network import Block, Network
-from .waveforms import FRAME, MODULATIONS
+from .shapes import FRAME
 
 FORMAT = "iqflow-classifier-1"
 
@@ -24,10 +24,12 @@ def _fold(block: Block) -> tuple[Tensor, Tensor]:
 
 def export(
     network: Network,
+    families: Mapping[str, str],
     path: Path,
     training: Mapping[str, object],
     dtype: torch.dtype = torch.float16,
 ) -> None:
+    """`families` has each label's, in the order of the logits."""
     tensors: dict[str, Tensor] = {}
     layers: list[dict[str, object]] = []
 
@@ -50,7 +52,7 @@ def export(
         "format": FORMAT,
         "preprocessing": json.dumps({"frame": FRAME, "normalise": "rms"}),
         "layers": json.dumps(layers),
-        "labels": json.dumps([{"label": m.label, "family": m.family} for m in MODULATIONS]),
+        "labels": json.dumps([{"label": k, "family": v} for k, v in families.items()]),
         "training": json.dumps(training),
     }
     # Renamed into place, so that an interrupted run leaves the previous checkpoint whole.

@@ -9,9 +9,9 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from .channel import normalise
 from .export import FORMAT
 from .network import pool
+from .shapes import normalise
 
 
 class ModelFile:

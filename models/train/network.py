@@ -5,8 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from .waveforms import LABELS
-
 POOL_EPSILON = 1e-5
 HIDDEN = 256
 
@@ -62,13 +60,13 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, labels: int) -> None:
         super().__init__()
         widths = [2, *(shape.channels for shape in CONVOLUTIONS)]
         self.blocks = [Block(widths[i], shape) for i, shape in enumerate(CONVOLUTIONS)]
         self.trunk = nn.Sequential(*self.blocks)
         self.hidden = nn.Linear(2 * widths[-1], HIDDEN)
-        self.output = nn.Linear(HIDDEN, len(LABELS))
+        self.output = nn.Linear(HIDDEN, labels)
 
     def forward(self, frames: Tensor) -> Tensor:
         """Logits for complex frames of unit rms."""

@@ -1,37 +1,64 @@
-"""The training loop. Every frame is generated on the training device and used once."""
+"""The training loop. Frames are generated on the training device."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
 from .draws import Draws
-from .frames import draw_frames
+from .frames import Conditions, draw_frames
 from .network import Network
 from .optimiser import Optimiser
-from .waveforms import FRAME
 
-SNR_DB = (0.0, 40.0)
-NOISELESS_SHARE = 0.03
+CONDITIONS = Conditions((4.0, 32.0), extracted_share=0.75, extreme_share=0.1)
 WARM_UP_SHARE = 0.02
 REPORTS = 20
 # The generator launches the same kernels for any number of frames, so a GPU makes many at once.
-GPU_FRAMES_PER_DRAW = 65536
+GPU_FRAMES_PER_DRAW = 32768
+BYTES_TO_DRAW_A_FRAME = 2**20
+# A frame costs as much to make as to learn from, so each is used this often, turned and mirrored.
+USES = 4
+
+Batches = Iterator[tuple[Tensor, Tensor]]
 
 
 class Progress(NamedTuple):
     step: int
     mean_loss: float  # Since the previous report.
-    network: Network
 
 
-def _batches(draws: Draws, batch: int) -> Iterator[tuple[Tensor, Tensor]]:
-    per_draw = max(1, GPU_FRAMES_PER_DRAW // batch) if draws.device.type == "cuda" else 1
+def generated_batches(draws: Draws, batch: int) -> Batches:
+    count = batch
+    if draws.device.type == "cuda":
+        memory = torch.cuda.get_device_properties(draws.device).total_memory
+        count *= max(1, min(GPU_FRAMES_PER_DRAW, memory // BYTES_TO_DRAW_A_FRAME) // batch)
     while True:
-        frames = draw_frames(draws, per_draw * batch, SNR_DB, NOISELESS_SHARE)
-        yield from zip(frames.samples.split(batch), frames.labels.split(batch), strict=True)
+        frames = draw_frames(draws, count, CONDITIONS)
+        for use in range(USES):
+            order = draws.permutation(count)
+            samples = frames.samples[order] * draws.phasors(count)
+            samples = samples.conj_physical() if use % 2 else samples
+            yield from zip(samples.split(batch), frames.labels[order].split(batch), strict=True)
+
+
+def start_from(network: Network, path: Path, frames: Tensor) -> None:
+    """Takes all but the last layer from a model file. Each batch norm is set to undo itself."""
+    tensors = {name: t.to(frames.device, torch.float32) for name, t in load_file(path).items()}
+    network.requires_grad_(False)
+    features = torch.view_as_real(frames)[:, None].permute(0, 3, 1, 2)
+    for number, block in enumerate(network.blocks, 1):
+        block.conv.weight.copy_(tensors[f"conv{number}.weight"][:, :, None])
+        variance, mean = torch.var_mean(block.conv(features), (0, 2, 3), correction=0)
+        block.norm.weight.copy_(torch.sqrt(variance + block.norm.eps))
+        block.norm.bias.copy_(mean + tensors[f"conv{number}.bias"])
+        block.norm.running_mean, block.norm.running_var = mean, variance
+        features = block(features)
+    network.hidden.load_state_dict({p: tensors[f"dense1.{p}"] for p in ("weight", "bias")})
+    network.requires_grad_(True)
 
 
 def _captured(step: Callable[[], None]) -> Callable[[], None]:
@@ -54,21 +81,17 @@ def _rate(progress: float) -> float:
     return min(progress / WARM_UP_SHARE, (1 - progress) / (1 - WARM_UP_SHARE))
 
 
-def train(seed: int, steps: int, batch: int, device: torch.device) -> Iterator[Progress]:
-    """Train a new network, reporting at even intervals and after the last step."""
-    on_gpu = device.type == "cuda"
+def train(network: Network, batches: Batches, steps: int, speed: float = 1) -> Iterator[Progress]:
+    """Reports at even intervals and after the last step. `speed` scales the learning rates."""
+    samples, labels = (part.clone() for part in next(batches))
+    device, on_gpu = samples.device, samples.is_cuda
     torch.backends.cudnn.benchmark = True
-    torch.manual_seed(seed)
-    network = Network().to(device)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]
     optimiser = Optimiser(network, device)
 
-    # A graph reads and writes fixed addresses, so each batch is copied into these.
-    samples = torch.zeros(batch, FRAME, dtype=torch.complex64, device=device)
-    labels = torch.zeros(batch, dtype=torch.int64, device=device)
     loss_sum = torch.zeros((), device=device)
-    batches = _batches(Draws(seed, device), batch)
 
+    # A graph reads and writes fixed addresses, so each batch is copied into the first.
     def load_batch() -> None:
         for fixed, fresh in zip((samples, labels), next(batches), strict=True):
             fixed.copy_(fresh)
@@ -81,16 +104,15 @@ def train(seed: int, steps: int, batch: int, device: torch.device) -> Iterator[P
         optimiser.step()
         loss_sum.add_(loss.detach())
 
-    load_batch()
     run_step = _captured(learn) if on_gpu else learn  # The rate is still zero while capturing.
     loss_sum.zero_()
 
     reported = 0
     for step in range(1, steps + 1):
         load_batch()
-        optimiser.set_rate(_rate((step - 0.5) / steps))
+        optimiser.set_rate(speed * _rate((step - 0.5) / steps))
         run_step()
         if step == steps or step - reported >= steps / REPORTS:
-            yield Progress(step, float(loss_sum) / (step - reported), network)
+            yield Progress(step, float(loss_sum) / (step - reported))
             loss_sum.zero_()
             reported = step

@@ -1,0 +1,42 @@
+"""What the generator's modules share. Frequencies are in cycles a sample."""
+
+import torch
+from torch import Tensor
+
+from .draws import Draws
+
+FRAME = 1024
+MARGIN = 64  # Left unused at the start, since the channel's filters are circular.
+LENGTH = 4096  # Of a waveform, from which one frame is extracted.
+
+
+def time_axis(draws: Draws) -> Tensor:
+    return torch.arange(LENGTH, dtype=torch.float32, device=draws.device)
+
+
+def interpolate(table: Tensor, position: Tensor) -> Tensor:
+    """Each row of the table at its own positions, linearly, going round at the end."""
+    index = position.long()
+    left, right = (table.gather(1, i % table.shape[1]) for i in (index, index + 1))
+    return left + (right - left) * (position - index)
+
+
+def wander(draws: Draws, rate: Tensor) -> Tensor:
+    """A smooth random curve of about unit variance, with `rate` new values a sample."""
+    knots = draws.noise(len(rate), 64).real * 2**0.5
+    place = time_axis(draws) * rate + draws.uniform(len(rate), 0, 1)
+    return interpolate(knots, place - torch.sin(torch.pi * 2 * place) / (2 * torch.pi))
+
+
+def normalise(frames: Tensor) -> Tensor:
+    """Each row divided by its rms; a row of zeros stays zero."""
+    rms = torch.linalg.vector_norm(frames, dim=1, keepdim=True) / frames.shape[1] ** 0.5
+    return frames / torch.where(rms > 0, rms, 1.0)
+
+
+def occupied(power: Tensor, share: float) -> tuple[Tensor, Tensor]:
+    """The frequencies that leave this share of each row's spectrum below and above them."""
+    sums = power.cumsum(1)
+    limits = sums[:, -1:] * torch.tensor([share, 1 - share], device=power.device)
+    bins = torch.searchsorted(sums, limits)
+    return bins[:, :1] / power.shape[1] - 0.5, (bins[:, 1:] + 1) / power.shape[1] - 0.5
