@@ -8,6 +8,9 @@
  * a failure names the file. Release `*data` with free(). */
 iqf_status file_read_all(const char *path, size_t limit, char **data, size_t *size);
 
+/* Replaces a file whole or not at all, whatever happens meanwhile. */
+iqf_status file_replace(const char *path, const char *data, size_t size);
+
 /* `path` as seen from the folder `base`, or from the folder that holds the file `sibling`.
  * An absolute path and "-" stay as they are. A new string, or NULL with the message set. */
 char *path_under(const char *base, const char *path);
@@ -16,7 +19,8 @@ char *path_beside(const char *sibling, const char *path);
 /* mkdir -p. */
 iqf_status folder_create(const char *path);
 
-/* A file that was installed beside the iqflow library. A new string, or NULL likewise. */
+/* A file that was installed beside the iqflow library, or in a folder iqflow/ there. A new string,
+ * or NULL likewise. */
 char *path_of_resource(const char *name);
 
 #endif

@@ -6,6 +6,9 @@
 
 #include "base/status.h"
 
+/* 6 January 1980, less the 18 leap seconds by which GPS has led UTC since 2017. */
+#define GPS_EPOCH_UTC_S (315964800 - 18)
+
 /* Reads RFC 3339, such as 2026-03-01T12:00:00.25Z. A space may stand for the T, and a time
  * without a zone is UTC. The year lies between 1700 and 2200. */
 bool utc_parse(const char *text, int64_t *utc_ns);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "bench/workload.h"
-#include "pipeline/stages/codes.h"
+#include "io/formats/codes.h"
 
 enum { N = SEARCH_DELAYS, STEP_HZ = 250, GUARD = 6 };
 

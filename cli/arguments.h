@@ -12,7 +12,7 @@ typedef struct flag {
     char letter;       /* or 0 */
     const char *value; /* its placeholder; NULL for a switch */
     const char *help;
-    const char *owner; /* "input" or "run" for a library option */
+    const char *owner; /* "input", "run" or "tdoa" for a library option */
 } flag;
 
 typedef struct syntax {

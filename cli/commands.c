@@ -12,10 +12,13 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"run", command_run, "pass an input through a chain of stages, or a YAML pipeline"},
+    {"top", command_top, "watch a run's timings in the terminal"},
+    {"view", command_view, "watch a run's waterfall, signals and roofline in a browser"},
     {"info", command_info, "say what is known of an input, and how"},
     {"stages", command_stages, "list the stages, or explain one"},
     {"devices", command_devices, "list the GPUs and the CPU with their measured ceilings"},
     {"generate", command_generate, "write a scene of seeded test signals"},
+    {"tdoa", command_tdoa, "measure the difference in arrival time between two recordings"},
     {"bench", command_bench, "time the stages on this machine"},
     {0},
 };

@@ -19,6 +19,13 @@ static void say(const char *prefix, const char *message)
             prefix, message);
 }
 
+static void say_formatted(const char *format, va_list args)
+{
+    char message[1024];
+    vsnprintf(message, sizeof message, format, args);
+    say("", message);
+}
+
 static void log_message(void *user, iqf_log_level level, const char *message)
 {
     if (level == IQF_LOG_WARNING || !quiet)
@@ -44,6 +51,14 @@ void console_set_quiet(void)
     quiet = true;
 }
 
+void console_note(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say_formatted(format, args);
+    va_end(args);
+}
+
 int console_status(iqf_status status)
 {
     if (status != IQF_OK)
@@ -53,12 +68,10 @@ int console_status(iqf_status status)
 
 int console_refuse(const char *format, ...)
 {
-    char message[1024];
     va_list args;
     va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
+    say_formatted(format, args);
     va_end(args);
-    say("", message);
     return IQF_INVALID;
 }
 

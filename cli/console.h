@@ -14,6 +14,9 @@ int console_finish(int status);
 /* Leaves out notes. Warnings and errors always show. */
 void console_set_quiet(void);
 
+/* What the user must know even so. */
+void console_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* Print the library's last error unless `status` is IQF_OK, or this message, and give the code. */
 int console_status(iqf_status status);
 int console_refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/runner.h"
+#include "cli/viewers/companion.h"
+#include "cli/viewers/listener.h"
 
 static const syntax run_syntax = {
     "Usage: iqflow run INPUT... ['STAGE KEY=VALUE | STAGE ...'] [-o OUTPUT]... [FLAG]...\n"
@@ -18,6 +21,10 @@ static const syntax run_syntax = {
         {"config", 'c', "FILE", "a YAML pipeline"},
         {"set", 0, "ID.KEY=VALUE", "change an option of a stage, an output, input or run"},
         {"quiet", 'q', NULL, "print only warnings and errors"},
+        {"plan", 0, NULL,
+         "check everything and print what would be written, as JSON, but do not run"},
+        {"view", 0, NULL, "serve a live page of the run, as iqflow view does"},
+        LISTENER_FLAGS,
         {0},
     },
     (const char *const[]){"input", "run", NULL},
@@ -87,12 +94,18 @@ static int describe(const arguments *a, iqf_pipeline *pipeline)
     for (const given_flag *g = a->flags; g < a->flags + a->flag_count && code == IQF_OK; g++)
         if (strcmp(g->flag->name, "set") == 0)
             code = apply_setting(pipeline, g->value);
-    return code;
+    return code == IQF_OK && arguments_value(a, "view") ? companion_start(a, pipeline) : code;
 }
 
 static int run(const arguments *a)
 {
-    return runner_run(a, describe);
+    if (!arguments_value(a, "view") &&
+        (arguments_value(a, "listen") || arguments_value(a, "allow-host")))
+        return console_refuse("--listen and --allow-host need --view");
+    const int code = runner_run(a, describe);
+    companion_finish(code == IQF_OK && !runner_was_stopped() && isatty(STDIN_FILENO) &&
+                     isatty(STDERR_FILENO));
+    return code;
 }
 
 int command_run(int argc, char **argv)

@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 static iqf_pipeline *volatile running;
+static volatile sig_atomic_t was_stopped;
 
 static void stop_running(int signal_number)
 {
+    was_stopped = 1;
     iqf_pipeline_stop(running); /* NOLINT(bugprone-signal-handler): it only sets an atomic flag */
 }
 
@@ -100,14 +102,26 @@ static int run_described(iqf_pipeline *pipeline, bool quiet)
     return status != IQF_OK || quiet ? console_status(status) : print_summary(pipeline);
 }
 
+static int print_plan(iqf_pipeline *pipeline)
+{
+    char *text;
+    return console_show(iqf_pipeline_describe_plan(pipeline, &text), &text, console_print_json);
+}
+
 int runner_run(const arguments *a, int (*describe)(const arguments *, iqf_pipeline *))
 {
     iqf_pipeline *pipeline = iqf_pipeline_create();
     int code = pipeline ? describe(a, pipeline) : console_out_of_memory();
     if (code == IQF_OK)
-        code = run_described(pipeline, arguments_value(a, "quiet"));
+        code = arguments_value(a, "plan") ? print_plan(pipeline)
+                                          : run_described(pipeline, arguments_value(a, "quiet"));
     iqf_pipeline_destroy(pipeline);
     return code;
+}
+
+bool runner_was_stopped(void)
+{
+    return was_stopped;
 }
 
 iqf_status runner_add_outputs(const arguments *a, iqf_pipeline *pipeline)

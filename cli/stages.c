@@ -76,8 +76,8 @@ static void print_option_row(const json_t *option)
 
 static void print_markdown(const json_t *stages)
 {
-    puts("# Stages\n\nThis page is the output of `iqflow stages --markdown`. Every stage reads "
-         "samples, and runs on\nthe CPU and on a GPU.");
+    puts("# Stages\n\nThis page is the output of `iqflow stages --markdown`. Every stage runs on\n"
+         "the CPU and on a GPU, and reads samples unless it says that it follows `detect`.");
     for (size_t i = 0; i < json_array_size(stages); i++) {
         const json_t *stage = json_array_get(stages, i);
         const json_t *options = json_object_get(stage, "options");

@@ -17,13 +17,15 @@ typedef struct sink_request {
     const char *input_name;  /* INPUT as it was typed */
     bool is_input;           /* the samples are the input's own, so its annotations apply */
     const atomic_bool *stop; /* set once the user wants the run to end, so that no sink waits on */
+    const int64_t *samples_seen; /* of the input, before the block in hand and without gaps */
 } sink_request;
 
 typedef struct sink_type {
     iqf_kind kind;
     const char *const
-        *endings;    /* of the targets it writes, ending with NULL; or "-", or a prefix */
-    bool needs_file; /* it goes back to update what it wrote, which a pipe cannot do */
+        *endings;      /* of the targets it writes, ending with NULL; or "-", or a prefix */
+    bool needs_file;   /* it goes back to update what it wrote, which a pipe cannot do */
+    bool takes_folder; /* its one ending is a prefix, and the request's target is what follows */
     const option_spec *options; /* over the state; or NULL */
     size_t state_size;          /* the engine allocates the state, zeroed, and parses the options */
 
@@ -37,12 +39,25 @@ typedef struct sink_type {
     /* Takes one block, never an empty one. Memory must not grow with the length of the run. */
     iqf_status (*write)(void *state, const iqf_block *block);
 
+    /* For a sink that also shows events: the id of the stage that it was asked to take them from,
+     * or NULL; and one block of them. Both may be NULL. */
+    const char *(*overlay_from)(const void *state);
+    iqf_status (*overlay)(void *state, const iqf_block *events);
+
     /* The stream now describes a later segment, whose results start at `first`. May be NULL. */
     iqf_status (*segment)(void *state, int64_t first);
 
     /* Tells of a flaw, in order, once its end is known and before the stream leaves its segment.
      * May be NULL. */
     iqf_status (*flaw)(void *state, const flaw *found);
+
+    /* Tells of input samples that were really there, before the results that they complete. May be
+     * NULL. */
+    iqf_status (*observe)(void *state, int64_t first, int64_t count);
+
+    /* For a log that is appended to: the time of its last row before `utc_ns`. It leaves `*row_ns`
+     * alone if there is no recent one. May be NULL. */
+    iqf_status (*latest_row)(void *state, int64_t utc_ns, int64_t *row_ns);
 
     /* Leaves the files complete and readable. Called once after a successful open, also when the
      * run or a write has failed, and also when no block came. */

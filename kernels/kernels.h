@@ -4,6 +4,7 @@
 #define IQF_KERNELS_H
 
 #include "kernels/operations.h"
+#include "kernels/studies/parameters.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -50,6 +51,10 @@ typedef struct iqf_device_info {
 
 typedef struct iqf_device iqf_device;
 
+/* The headers in studies/ define these. */
+struct iqf_channel;
+struct iqf_sound;
+
 typedef struct iqf_kernels {
     const char *version; /* a module must come from the same release as the library */
 
@@ -95,6 +100,14 @@ typedef struct iqf_kernels {
     iqf_status (*acquire)(iqf_device *, const iqf_feed *, const iqf_acquire *, iqf_op **op);
     iqf_status (*ambiguity)(iqf_device *, const iqf_feed *, const iqf_ambiguity *, iqf_op **op);
     iqf_status (*classify)(iqf_device *, const iqf_feed *, const iqf_classify *, iqf_op **op);
+    iqf_status (*pick)(iqf_device *, const iqf_feed *, const iqf_pick *, iqf_op **op);
+    iqf_status (*meter)(iqf_device *, const iqf_feed *, const iqf_meter *, iqf_op **op);
+    iqf_status (*echoes)(iqf_device *, const iqf_feed *, const iqf_echoes *, iqf_op **op);
+    iqf_status (*detect)(iqf_device *, const iqf_feed *, const iqf_detect *, iqf_op **op);
+    iqf_status (*identify)(iqf_device *, const iqf_feed *, const iqf_identify *, iqf_op **op);
+    iqf_status (*clip)(iqf_device *, const iqf_feed *, const iqf_clip *, iqf_op **op);
+    iqf_status (*channel)(iqf_device *, const iqf_feed *, const struct iqf_channel *, iqf_op **op);
+    iqf_status (*sound)(iqf_device *, const iqf_feed *, const struct iqf_sound *, iqf_op **op);
 } iqf_kernels;
 
 struct iqf_device {

@@ -41,8 +41,13 @@ typedef struct iqf_work {
     int64_t done; /* items before these. At 0, an operation forgets whatever it has kept */
     bool last;    /* the stream ends here. Only then can `items` be 0 */
 
+    int64_t first_cycle; /* for items that follow the clock: the number of the stream's first */
+
     void *out;
     int64_t out_stride; /* samples from one channel to the next, or the room in an event queue */
+
+    const struct iqf_queue
+        *signals; /* for an operation on them; the rest is then as detect had it */
 } iqf_work;
 
 /* What a call did, for the roofline. A multiply-add is two FLOPs and a complex FFT 5 N log2 N.
@@ -71,9 +76,12 @@ struct iqf_op {
     double occupancy; /* theoretical, of the main kernel; NaN where unknown */
 };
 
-/* An event queue is this count, which the engine zeroes, and then records in any order. */
+/* An event queue is this head, which the engine zeroes, and then records in any order. */
 typedef struct iqf_queue {
     unsigned long long count;
+    unsigned long long lost;         /* parts of signals that there was no room for */
+    unsigned long long flops, bytes; /* of work whose amount only the device can know */
+    unsigned long long clip_samples; /* in use, of those that follow the room for records */
 } iqf_queue;
 
 /* Every record starts with the first two members of this one, and with all three if an item can
@@ -222,6 +230,47 @@ typedef struct iqf_ambiguity {
     int delays, batch, batches, side_bins;
 } iqf_ambiguity;
 
+/* detect: item i is a slab of frames that overlap by half, from `lead` samples into its window. It
+ * gives an iqf_signal for each event that starts in slab i - span, and the last item gives the
+ * rest. */
+enum { IQF_SLAB_FRAMES = 256, IQF_SLAB_SIGNALS = 512 };
+
+typedef struct iqf_detect {
+    const float *window;
+    int size;
+    int span; /* the most slabs in one event */
+    int lead;
+    int gap;        /* frames of pause within a signal, or -1 to go by its width */
+    float surprise; /* minus the logarithm of the chance that noise lights one box */
+    float margin;   /* a ratio of powers */
+    bool removes_dc;
+    double rate_hz;
+} iqf_detect;
+
+typedef struct iqf_signal {
+    int64_t index;
+    int32_t channel;
+    int32_t rank;
+    double offset_hz; /* from the channel's centre */
+    int32_t length;
+    float bandwidth_hz, snr_db, level_dbfs;
+    float cut_hz; /* the width to extract, which is at least that */
+    float dc[2];  /* the receiver's own offset, to be taken from its samples */
+
+    int32_t label; /* these three come from identify */
+    float confidence, symbol_rate_hz;
+
+    int32_t clip_at, clip_length; /* and these from clip */
+    double clip_rate_hz;
+} iqf_signal;
+
+/* clip: passes each signal on, with up to `longest` of its extracted samples in the `room` that
+ * follows the queue's records. kernels/survey/extraction.h has the formula. */
+typedef struct iqf_clip {
+    int longest, room;
+    double rate_hz;
+} iqf_clip;
+
 /* classify: item i is one frame of complex samples, which gives an iqf_verdict. The frame is
  * scaled to unit power and passed through the layers as [time][channel] values. */
 typedef struct iqf_layer {
@@ -253,6 +302,30 @@ typedef struct iqf_verdict {
     int32_t label;
     float confidence;
 } iqf_verdict;
+
+/* identify: passes each signal on, with the vote of a network over up to `votes` frames of it. */
+typedef enum iqf_keying {
+    IQF_UNKEYED,
+    IQF_SIDEBAND, /* which can look like any band of noise */
+    IQF_IDLE,     /* noise or a carrier, as any signal can be for a while */
+    IQF_KEYED_AMPLITUDE,
+    IQF_KEYED_PHASE,
+    IQF_KEYED_FREQUENCY,
+} iqf_keying;
+
+typedef struct iqf_label {
+    int32_t family; /* the first label that has the same one */
+    iqf_keying keying;
+} iqf_label;
+
+typedef struct iqf_identify {
+    iqf_classify network;
+    const iqf_label *labels; /* one for each output */
+    int unknown;             /* the label for no answer, which may be one past those */
+    int votes;
+    float threshold; /* the least share of the vote for a family */
+    double rate_hz;
+} iqf_identify;
 
 #ifdef __cplusplus
 }

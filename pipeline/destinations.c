@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 /* Files are compared by inode, which sees through links and other spellings of a path. A device
  * such as /dev/null holds nothing that could be lost. */
 static bool same_file(const char *a, const char *b)
@@ -39,26 +41,39 @@ static iqf_status resolve(const char *path, char resolved[PATH_MAX])
     return IQF_OK;
 }
 
-/* `new_folder` is resolved, and empty if there is none. */
-static iqf_status check_new(const char *path, const char *resolved, const char *new_folder)
+static bool is_within(const char *path, const char *folder)
+{
+    const size_t length = strlen(folder);
+    return length > 0 && strncmp(path, folder, length) == 0 &&
+           (!path[length] || path[length] == '/');
+}
+
+/* The folder that the run creates, as it was given and resolved. Both are empty if there is none.
+ */
+typedef struct new_folder {
+    const char *given;
+    char resolved[PATH_MAX];
+} new_folder;
+
+static iqf_status check_new(const char *path, const char *resolved, const new_folder *made)
 {
     char folder[PATH_MAX];
     const int length = (int)(strrchr(resolved, '/') - resolved);
     text_format(folder, sizeof folder, "%.*s", IQF_MAX(length, 1), resolved);
     if (access(folder, W_OK | X_OK) == 0)
         return IQF_OK;
-    if (errno == ENOENT && strncmp(new_folder, folder, length) == 0 &&
-        (new_folder[length] == '\0' || new_folder[length] == '/'))
+    const bool is_placed = text_starts_with(path, made->given) && is_within(folder, made->resolved);
+    if (errno == ENOENT && (is_placed || is_within(made->resolved, folder)))
         return IQF_OK;
     return IQF_REFUSE("cannot write '%s': its folder: %s", path, strerror(errno));
 }
 
 static iqf_status check_one(const char *path, const char *resolved, const text_list *read,
-                            const char *new_folder, bool overwrite)
+                            const new_folder *made, bool overwrite)
 {
     struct stat about;
     if (stat(resolved, &about) != 0)
-        return errno == ENOENT ? check_new(path, resolved, new_folder)
+        return errno == ENOENT ? check_new(path, resolved, made)
                                : IQF_REFUSE("cannot write '%s': %s", path, strerror(errno));
     if (S_ISDIR(about.st_mode))
         return IQF_REFUSE("cannot write '%s': it is a folder", path);
@@ -72,16 +87,17 @@ static iqf_status check_one(const char *path, const char *resolved, const text_l
     return IQF_OK;
 }
 
-static iqf_status check_all(const text_list *written, const text_list *read, const char *new_folder,
+static iqf_status check_all(const text_list *written, const text_list *read, const char *folder,
                             bool overwrite, text_list *seen)
 {
-    char folder[PATH_MAX] = "", resolved[PATH_MAX];
-    if (new_folder)
-        IQF_TRY(resolve(new_folder, folder));
+    new_folder made = {folder ? folder : ""};
+    char resolved[PATH_MAX];
+    if (folder)
+        IQF_TRY(resolve(folder, made.resolved));
     for (size_t i = 0; i < written->count; i++) {
         const char *path = written->items[i];
         IQF_TRY(resolve(path, resolved));
-        IQF_TRY(check_one(path, resolved, read, folder, overwrite));
+        IQF_TRY(check_one(path, resolved, read, &made, overwrite));
         for (size_t j = 0; j < seen->count; j++)
             if (access(resolved, F_OK) == 0 ? same_file(resolved, seen->items[j])
                                             : strcmp(resolved, seen->items[j]) == 0)
@@ -91,11 +107,11 @@ static iqf_status check_all(const text_list *written, const text_list *read, con
     return IQF_OK;
 }
 
-iqf_status destinations_check(const text_list *written, const text_list *read,
-                              const char *new_folder, bool overwrite)
+iqf_status destinations_check(const text_list *written, const text_list *read, const char *folder,
+                              bool overwrite)
 {
     text_list seen = {0};
-    const iqf_status status = check_all(written, read, new_folder, overwrite, &seen);
+    const iqf_status status = check_all(written, read, folder, overwrite, &seen);
     text_list_free(&seen);
     return status;
 }

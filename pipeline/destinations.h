@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 
-/* `written` are the files to be created and `read` those that the run depends on. `new_folder`, or
- * NULL, will be created before any is opened. */
-iqf_status destinations_check(const text_list *written, const text_list *read,
-                              const char *new_folder, bool overwrite);
+/* `written` are the files to be created and `read` those that the run depends on. `folder`, or
+ * NULL, will be created before any is opened, as will the folders within it. */
+iqf_status destinations_check(const text_list *written, const text_list *read, const char *folder,
+                              bool overwrite);
 
 #endif

@@ -23,7 +23,7 @@ static int64_t capacity_of(const edge *e)
 
 size_t edge_bytes(const edge *e)
 {
-    return capacity_of(e) * e->channels * e->element_bytes;
+    return e->is_borrowed ? 0 : capacity_of(e) * e->channels * e->element_bytes;
 }
 
 iqf_status edge_allocate(edge *e, iqf_device *device, bool try_mapping)
@@ -38,9 +38,16 @@ iqf_status edge_allocate(edge *e, iqf_device *device, bool try_mapping)
     return e->is_mapped ? IQF_OK : iqf_device_allocate(device, edge_bytes(e), &e->memory);
 }
 
+void edge_borrow(edge *e, const void *memory, int64_t first, int64_t count)
+{
+    e->memory = (char *)memory;
+    e->capacity = count;
+    e->end = first;
+}
+
 span edge_next(const edge *e)
 {
-    const bool fits = e->end + e->max_count <= e->capacity;
+    const bool fits = e->is_borrowed || e->end + e->max_count <= e->capacity;
     return (span){fits ? e->end : aligned(e, e->history), .before = e->total, .old_end = e->end};
 }
 

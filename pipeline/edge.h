@@ -25,6 +25,8 @@ typedef struct edge {
     int64_t capacity;
     bool is_mapped; /* the memory is the host's, and a GPU reads it there */
 
+    bool is_borrowed; /* the memory is the caller's, and holds the whole input */
+
     /* These belong to the thread that appends. */
     int64_t end;
     int64_t total; /* elements since the segment began */
@@ -41,6 +43,9 @@ typedef struct span {
 /* These two need the first group of members. */
 size_t edge_bytes(const edge *e);
 iqf_status edge_allocate(edge *e, iqf_device *device, bool try_mapping);
+
+/* In place of allocating. The first block is at element `first`. */
+void edge_borrow(edge *e, const void *memory, int64_t first, int64_t count);
 
 /* The place for the next block, with a count of 0; and its acceptance once the count is set. */
 span edge_next(const edge *e);

@@ -40,23 +40,16 @@ static bool applies(int field, const iqf_stream *stream, const input *in)
     }
 }
 
-static int column_count(const node *n)
-{
-    int count = 0;
-    while (count < MAX_EVENT_COLUMNS && n->plan.events.columns[count].name)
-        count++;
-    return count;
-}
-
 void events_lay_out(event_table *table, const node *n, const input *in)
 {
     table->count = 0;
     for (int f = 0; f < COMMON_EVENT_FIELDS; f++) {
-        table->has_common[f] = applies(f, &n->plan.out, in);
+        const bool has_own_flags = f == FLAW && n->plan.events.rows;
+        table->has_common[f] = applies(f, &n->plan.out, in) && !has_own_flags;
         if (table->has_common[f])
             table->fields[table->count++] = common_fields[f];
     }
-    for (int c = 0; c < column_count(n); c++) {
+    for (int c = 0; c < stage_column_count(&n->plan); c++) {
         const event_column *column = &n->plan.events.columns[c];
         const iqf_field_type type = column->names        ? IQF_FIELD_TEXT
                                     : column->is_integer ? IQF_FIELD_INTEGER
@@ -70,7 +63,8 @@ static int compare_events(const void *first, const void *second)
     const iqf_event *a = first, *b = second;
     if (a->index != b->index)
         return a->index > b->index ? 1 : -1;
-    return a->channel != b->channel ? a->channel - b->channel : a->rank - b->rank;
+    return a->channel != b->channel ? a->channel - b->channel
+                                    : (a->rank > b->rank) - (a->rank < b->rank);
 }
 
 void events_sort(const node *n, void *records, int64_t count)
@@ -91,11 +85,42 @@ static iqf_value decode_column(const event_column *column, const char *record)
                               : (iqf_value){.real = stored.real};
 }
 
+void events_fill(const event_table *table, const node *n, const event_origin *origin,
+                 const event_place *place, const void *record, iqf_value *values)
+{
+    const iqf_stream *out = origin->stream;
+    const double offset_hz = out->offset_hz[place->channel] + place->offset_hz;
+    const iqf_value common[COMMON_EVENT_FIELDS] = {
+        [SAMPLE].integer = place->sample,
+        [TIME].real = stream_seconds(out, (double)place->sample),
+        [UTC].integer = place->utc_ns,
+        [DURATION].real = place->duration_s,
+        [STAGE].text = n->id,
+        [CHANNEL].integer = place->channel,
+        [OFFSET].real = offset_hz,
+        [FREQ].real = out->input_freq_hz + offset_hz,
+        [SEGMENT].integer = out->segment,
+        [FLAW].text = table->has_common[FLAW]
+                          ? flaw_log_find(origin->flaws, place->sample, place->covered)
+                          : NULL,
+    };
+    for (int f = 0; f < COMMON_EVENT_FIELDS; f++)
+        if (table->has_common[f])
+            *values++ = common[f];
+    for (int c = 0; c < stage_column_count(&n->plan); c++) {
+        const event_column *column = &n->plan.events.columns[c];
+        if (column->is_valid_share)
+            values[c].real = flaw_log_valid_share(origin->flaws, place->sample, place->covered);
+        else
+            values[c] = decode_column(column, record);
+    }
+}
+
 void events_decode(const event_table *table, const node *n, const event_origin *origin,
                    const void *record, iqf_value *values)
 {
     const iqf_event *event = record;
-    const iqf_stream *in = &n->parent->plan.out, *out = origin->stream;
+    const iqf_stream *in = &n->source->plan.out, *out = origin->stream;
     double within =
         in->start_sample + (double)(event->index - origin->first_index) * in->step_samples;
     /* Removing a filter's delay can put the first window before the segment. */
@@ -103,23 +128,13 @@ void events_decode(const event_table *table, const node *n, const event_origin *
     if (period > 0 && within < -0.5)
         within += ceil((-0.5 - within) / period) * period;
     const double sample = (double)origin->first_sample + fmax(floor(within + 0.5), 0);
-    const int64_t covered = llround((double)n->plan.events.span * in->step_samples);
-    const double offset_hz = out->offset_hz[event->channel];
-    const iqf_value common[COMMON_EVENT_FIELDS] = {
-        [SAMPLE].integer = (int64_t)sample,
-        [TIME].real = stream_seconds(out, sample),
-        [UTC].integer = utc_after(out->input_utc_ns, sample, out->input_rate_hz),
-        [DURATION].real = (double)n->plan.events.span / in->rate_hz,
-        [STAGE].text = n->id,
-        [CHANNEL].integer = event->channel,
-        [OFFSET].real = offset_hz,
-        [FREQ].real = out->input_freq_hz + offset_hz,
-        [SEGMENT].integer = out->segment,
-        [FLAW].text = flaw_log_find(origin->flaws, (int64_t)sample, covered),
-    };
-    for (int f = 0; f < COMMON_EVENT_FIELDS; f++)
-        if (table->has_common[f])
-            *values++ = common[f];
-    for (int c = 0; c < column_count(n); c++)
-        *values++ = decode_column(&n->plan.events.columns[c], record);
+    const iqf_signal *signal = n->plan.events.are_signals ? record : NULL;
+    const double length = signal ? signal->length : (double)n->plan.events.span;
+    const event_place place = {.sample = (int64_t)sample,
+                               .covered = llround(length * in->step_samples),
+                               .utc_ns = utc_after(out->input_utc_ns, sample, out->input_rate_hz),
+                               .duration_s = length / in->rate_hz,
+                               .channel = event->channel,
+                               .offset_hz = signal ? signal->offset_hz : 0};
+    events_fill(table, n, origin, &place, record, values);
 }

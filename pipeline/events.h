@@ -27,7 +27,18 @@ typedef struct event_origin {
 /* Into order of time and then of channel. */
 void events_sort(const node *n, void *records, int64_t count);
 
-/* Fills one value for each column. */
+/* What the common columns say of an event. */
+typedef struct event_place {
+    int64_t sample, covered; /* in input samples */
+    int64_t utc_ns;
+    double duration_s;
+    int channel;
+    double offset_hz; /* from the channel's centre */
+} event_place;
+
+/* Each fills one value for each column. The second finds the place in the record. */
+void events_fill(const event_table *table, const node *n, const event_origin *origin,
+                 const event_place *place, const void *record, iqf_value *values);
 void events_decode(const event_table *table, const node *n, const event_origin *origin,
                    const void *record, iqf_value *values);
 

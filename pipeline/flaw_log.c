@@ -19,6 +19,7 @@ static void add_flaw(flaw_log *log, const flaw *next)
     if (open && open->kind == next->kind && open->sample + open->count == next->sample &&
         next->count > 0) {
         open->count += next->count;
+        open->spared += next->spared;
         return;
     }
     log->gaps += next->kind == FLAW_GAP;
@@ -26,12 +27,25 @@ static void add_flaw(flaw_log *log, const flaw *next)
     *latest(log) = *next;
 }
 
+static flaw span_all(const flaw *flaws, size_t count)
+{
+    flaw all = flaws[0];
+    for (const flaw *f = flaws + 1; f < flaws + count; f++) {
+        all.spared += f->sample - (all.sample + all.count);
+        all.count = f->sample + f->count - all.sample;
+    }
+    return all;
+}
+
 void flaw_log_add(flaw_log *log, const piece *p, const findings *found)
 {
     if (p->has_gap)
         add_flaw(log, &p->gap);
-    for (int i = 0; i < found->flaw_count; i++)
-        add_flaw(log, &found->flaws[i]);
+    for (size_t i = 0; i < IQF_MIN(found->flaw_count, MAX_BLOCK_FLAWS); i++) {
+        const flaw next =
+            span_all(&found->flaws[i], i + 1 < MAX_BLOCK_FLAWS ? 1 : found->flaw_count - i);
+        add_flaw(log, &next);
+    }
     log->invalid += found->invalid;
     log->clipped += found->clipped;
     if (log->count > 0 && (p->kind == PIECE_BORDER || p->ends_input ||
@@ -71,6 +85,17 @@ const char *flaw_log_find(const flaw_log *log, int64_t first, int64_t count)
             return flaw_name(f->kind);
     }
     return NULL;
+}
+
+double flaw_log_valid_share(const flaw_log *log, int64_t first, int64_t count)
+{
+    double flawed = 0;
+    for (int64_t i = log->count - 1; i >= 0 && i >= log->count - RECENT_FLAWS; i--) {
+        const flaw *f = flaw_log_at(log, i);
+        const double density = 1 - (double)f->spared / (double)IQF_MAX(f->count, 1);
+        flawed += density * (double)flaw_overlap(f, first, first + count);
+    }
+    return 1 - flawed / (double)IQF_MAX(count, 1);
 }
 
 void flaw_log_summarise(const flaw_log *log, int64_t samples)

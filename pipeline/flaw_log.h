@@ -5,7 +5,8 @@
 #include "pipeline/screen.h"
 #include "pipeline/timeline.h"
 
-enum { RECENT_FLAWS = 4 * MAX_BLOCK_FLAWS };
+/* Of a block with more stretches of invalid samples, the last flaw spans the rest. */
+enum { MAX_BLOCK_FLAWS = 64, RECENT_FLAWS = 4 * MAX_BLOCK_FLAWS };
 
 /* All zero is an empty log. */
 typedef struct flaw_log {
@@ -29,6 +30,9 @@ const flaw *flaw_log_take(flaw_log *log, double rate_hz);
 
 /* The name of a flaw that touches these samples, or NULL. */
 const char *flaw_log_find(const flaw_log *log, int64_t first, int64_t count);
+
+/* The share of these samples that lies outside the latest flaws. */
+double flaw_log_valid_share(const flaw_log *log, int64_t first, int64_t count);
 
 /* Says what they came to, in a run of `samples` over all channels. */
 void flaw_log_summarise(const flaw_log *log, int64_t samples);

@@ -17,13 +17,28 @@ static void derive_timing(node *n)
     out->step_samples = in->step_samples * (double)plan->hop * hops / (double)plan->up;
     if (out->kind == IQF_SAMPLES)
         out->rate_hz = in->rate_hz * (double)plan->up / (double)plan->hop;
-    n->reach = n->parent->reach + (double)(plan->window + plan->hop) * in->step_samples;
+    n->reach = n->parent->reach +
+               (double)(plan->window + iqf_ceil_div(plan->hop, plan->up)) * in->step_samples;
+}
+
+static iqf_status plan_on_signals(node *n)
+{
+    n->source = n->parent->source;
+    n->plan = n->parent->plan;
+    n->reach = n->parent->reach;
+    if (n->plan.events.clip_samples > 0)
+        return IQF_REFUSE("it cannot follow %s; put it before", n->parent->id);
+    n->plan.events.counts_cost = true;
+    return n->type->plan_on_signals(n->state, &n->source->plan.out, &n->plan);
 }
 
 static iqf_status plan_node(node *n)
 {
     const iqf_stream *in = &n->parent->plan.out;
     n->parent->has_children = true;
+    if (in->kind == IQF_EVENTS)
+        return plan_on_signals(n);
+    n->source = n->parent;
     n->plan =
         (stage_plan){.window = 1, .hop = 1, .up = 1, .group = 1, .out = *in, .events.per_item = 1};
     n->plan.out.kind = n->type->output;
@@ -33,16 +48,28 @@ static iqf_status plan_node(node *n)
     return IQF_OK;
 }
 
-static iqf_status add_steps(graph *g, const part *stage, node *parent)
+static iqf_status check_parent(const stage_type *type, const node *parent)
 {
+    if (type->plan_on_signals && parent->plan.events.are_signals)
+        return IQF_OK;
+    if (!type->plan)
+        return IQF_REFUSE("it reads signals, so it needs a detect before it");
     if (parent->plan.out.kind != IQF_SAMPLES)
         return IQF_REFUSE("it reads samples, but %s gives %s; to run both on the same samples, "
                           "branch in a YAML pipeline",
                           parent->id, kind_name(parent->plan.out.kind));
+    return IQF_OK;
+}
+
+static iqf_status add_steps(graph *g, const part *stage, node *parent)
+{
+    IQF_TRY(check_parent(stage->type, parent));
     node *n = &g->nodes[g->count++];
     *n = (node){stage->id, stage->type, iqf_calloc(1, stage->type->state_size), .parent = parent};
     if (!n->state)
         return IQF_FAILED;
+    if (stage->own.call)
+        *(own_function *)n->state = stage->own;
     IQF_TRY(options_parse(n->type->options, &stage->options, n->state));
     IQF_TRY(plan_node(n));
     for (; n->plan.next.type; n++) {
@@ -131,7 +158,7 @@ static void size_node(node *n, int in_flight)
     const stage_plan *plan = &n->plan;
     const iqf_stream *out = &plan->out;
     n->max_items =
-        IQF_MIN(iqf_ceil_div((n->parent->edge.max_count + plan->tail) * plan->up, plan->hop),
+        IQF_MIN(iqf_ceil_div((n->source->edge.max_count + plan->tail) * plan->up, plan->hop),
                 MAX_CALL_SAMPLES);
     /* A block can finish a group that an earlier one began, and the last can leave a short one. */
     const int64_t outputs = iqf_ceil_div(n->max_items - 1, plan->group) + 1;
@@ -141,32 +168,36 @@ static void size_node(node *n, int in_flight)
         n->edge = (edge){stream_row_floats(out) * sizeof(float), 1, outputs};
     } else {
         n->event_room = out->channels * plan->events.per_item *
-                        iqf_ceil_div(n->max_items, plan->events.spacing);
-        n->edge = (edge){sizeof(iqf_queue) + n->event_room * plan->events.record_bytes, 1, 1};
+                        iqf_ceil_div(n->max_items + plan->events.backlog, plan->events.spacing);
+        n->edge = (edge){sizeof(iqf_queue) + n->event_room * plan->events.record_bytes +
+                             plan->events.clip_samples * 2 * sizeof(float),
+                         1, 1};
     }
-    n->edge.in_flight = n->is_delivered ? in_flight : 0;
+    n->edge.in_flight = n->is_delivered || n->source != n->parent ? in_flight : 0;
     /* To get through silence, a node that groups its items needs a whole window of it. */
     if (in_flight)
-        n->parent->edge.history =
-            IQF_MAX(n->parent->edge.history, plan->window - (plan->group == 1));
+        n->source->edge.history =
+            IQF_MAX(n->source->edge.history, plan->window - (plan->group == 1));
 }
 
 size_t graph_size(graph *g, int64_t block, int in_flight)
 {
     node *root = &g->nodes[0];
     root->edge = (edge){iqf_format_bytes(root->format) * root->plan.out.channels, 1, block,
-                        .in_flight = in_flight};
+                        .in_flight = in_flight, .is_borrowed = g->borrows_input};
     for (int i = 1; i < g->count; i++)
         size_node(&g->nodes[i], in_flight);
     size_t bytes = 0;
-    for (int i = 0; i < g->count; i++)
-        bytes += edge_bytes(&g->nodes[i].edge);
+    for (node *n = g->nodes; n < g->nodes + g->count; n++) {
+        n->edge.history = IQF_MAX(n->edge.history, n->least_history);
+        bytes += edge_bytes(&n->edge);
+    }
     return bytes;
 }
 
 static iqf_status open_node(node *n, iqf_device *device)
 {
-    const iqf_feed feed = {n->parent->format, n->parent->plan.out.channels, n->max_items};
+    const iqf_feed feed = {n->source->format, n->source->plan.out.channels, n->max_items};
     if (n->max_items == MAX_CALL_SAMPLES)
         return IQF_REFUSE("one block would give 2^30 samples or more; use a smaller block");
     IQF_TRY(edge_allocate(&n->edge, device, false));
@@ -176,7 +207,8 @@ static iqf_status open_node(node *n, iqf_device *device)
 iqf_status graph_open(graph *g, iqf_device *device, bool map_input)
 {
     g->device = device;
-    IQF_TRY(iqf_within(edge_allocate(&g->nodes[0].edge, device, map_input), "input"));
+    if (!g->borrows_input)
+        IQF_TRY(iqf_within(edge_allocate(&g->nodes[0].edge, device, map_input), "input"));
     for (int i = 1; i < g->count; i++)
         IQF_TRY(iqf_within(open_node(&g->nodes[i], device), "stage %s", g->nodes[i].id));
     return IQF_OK;

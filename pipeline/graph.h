@@ -12,12 +12,14 @@ struct node {
     void *state;
     stage_plan plan;
     node *parent;
+    node *source; /* of the samples that it reads: its parent, or that of the detect before it */
     bool is_later_step; /* of the stage that its parent, the node before it, belongs to */
     bool has_children;
     bool is_delivered; /* an output takes its results */
 
-    iqf_format format; /* of the samples on its edge */
-    double reach;      /* input samples that can have a part in one of its items */
+    iqf_format format;     /* of the samples on its edge */
+    double reach;          /* input samples that can have a part in one of its items */
+    int64_t least_history; /* that its edge keeps for a reader outside the graph */
     int64_t max_items;
     int64_t event_room;
     edge edge;
@@ -31,6 +33,7 @@ typedef struct graph {
     int count;
     int first_stage; /* the first node of the recipe's stage 0; unpack, if needed, comes before it
                       */
+    bool borrows_input; /* the caller then gives the first edge its memory */
     iqf_device *device;
 } graph;
 

@@ -34,12 +34,15 @@ static iqf_status take_options(input *in, const input_options *given)
 
 static iqf_status open_source(input *in, const recipe *r)
 {
-    const memory_reader memory = {r->memory, r->memory_bytes};
+    const memory_reader memory = {r->memory, r->memory_bytes, r->is_in_place};
     const playlist files = {&r->inputs};
     const input_options *o = &in->options;
     const receiver_type *receiver = r->inputs.count == 1 ? receiver_find(in->name) : NULL;
     if (!receiver || !receiver->tune)
         IQF_TRY(input_options_check_no_radio(&r->input_options, in->name));
+    if (r->is_in_place && (o->realtime || o->loop))
+        return IQF_REFUSE(
+            "realtime and loop need an input that is read, and not one in a device's memory");
     if (receiver && o->loop)
         return IQF_REFUSE("loop needs a recording, but '%s' is live", in->name);
     const replay player = {r, in->threads, o->realtime, o->loop};

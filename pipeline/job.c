@@ -8,13 +8,14 @@
 #include "pipeline/destinations.h"
 
 enum {
-    CPU_BLOCK = 1 << 18, /* for two threads: its edges then stay in the last-level cache */
-    GPU_BLOCK = 1 << 22, /* launches then cost a few per cent of the upload's time */
+    CPU_BLOCK = 1 << 18,      /* for two threads: its edges then stay in the last-level cache */
+    GPU_BLOCK = 1 << 22,      /* launches then cost a few per cent of the upload's time */
+    IN_PLACE_BLOCK = 1 << 28, /* with nothing to upload, its kernels outlast a receiver's call */
     MAX_AUTO_EDGE_BYTES = 1 << 30,
     MAX_READING_THREADS = 14,
 };
 
-static iqf_status list_files_read(const job *j, const recipe *r, text_list *files)
+iqf_status job_list_files_read(const job *j, const recipe *r, text_list *files)
 {
     const text_list *lists[] = {&j->input.info.files, &r->files};
     for (size_t list = 0; list < IQF_COUNT(lists); list++)
@@ -35,7 +36,7 @@ static iqf_status plan_outputs(job *j, const recipe *r, const atomic_bool *stop)
     const run_options *options = &j->options;
     IQF_TRY(outputs_plan(&j->outputs, r, &j->graph, &j->input, options, stop));
     text_list read = {0};
-    iqf_status status = list_files_read(j, r, &read);
+    iqf_status status = job_list_files_read(j, r, &read);
     if (status == IQF_OK)
         status = destinations_check(&j->outputs.files, &read, options->out_dir, options->overwrite);
     text_list_free(&read);
@@ -45,10 +46,21 @@ static iqf_status plan_outputs(job *j, const recipe *r, const atomic_bool *stop)
 static iqf_status open_device(job *j, const recipe *r)
 {
     const run_options *options = &j->options;
+    char holder[24] = "cpu";
+    if (r->is_in_place && r->gpu >= 0)
+        text_format(holder, sizeof holder, "cuda:%d", r->gpu);
+    if (r->is_in_place && !text_equal(options->device, "auto") &&
+        !text_equal(options->device, holder) &&
+        !(r->gpu >= 0 && text_equal(options->device, "cuda")))
+        return IQF_REFUSE("device is '%.80s', but the input is in the memory of %s",
+                          options->device, holder);
     /* A GPU takes longer to start than it could save on a plain conversion. */
-    const bool converting = r->stage_count == 0 && text_equal(options->device, "auto");
+    const bool converting =
+        r->stage_count == 0 && text_equal(options->device, "auto") && !r->is_in_place;
     const device_request request = {
-        .name = converting ? "cpu" : options->device,
+        .name = r->is_in_place ? holder
+                : converting   ? "cpu"
+                               : options->device,
         .threads = (int)IQF_MAX(options->threads, 0),
         .limit_bytes = isnan(options->memory_bytes) ? 0 : (size_t)options->memory_bytes,
         .guarded = options->guard,
@@ -66,7 +78,8 @@ static int64_t choose_block(job *j)
     const int64_t samples =
         device->info.is_host
             ? IQF_MIN((int64_t)CPU_BLOCK * iqf_ceil_div(device->threads, 2), GPU_BLOCK)
-            : GPU_BLOCK;
+        : j->graph.borrows_input ? IN_PLACE_BLOCK
+                                 : GPU_BLOCK;
     const size_t budget = IQF_MIN(device->limit_bytes / 2, MAX_AUTO_EDGE_BYTES);
     int64_t block = IQF_MIN(samples / j->input.info.channels, j->input.length);
     for (; block > 1; block /= 2) {
@@ -98,6 +111,17 @@ static int reading_threads(const job *j)
     return IQF_MIN(threads * 7 / 8, MAX_READING_THREADS);
 }
 
+static iqf_status check_in_place(const job *j, const recipe *r, bool resident)
+{
+    const size_t bytes = iqf_format_bytes(j->input.info.format);
+    if (resident || j->options.record)
+        return IQF_REFUSE(
+            "an input in a device's memory can be neither recorded nor timed as resident");
+    if ((uintptr_t)r->memory % (bytes & -bytes) != 0)
+        return IQF_REFUSE("the input's address must be a multiple of %zu bytes", bytes & -bytes);
+    return IQF_OK;
+}
+
 iqf_status job_prepare(job *j, const recipe *r, bool resident, const atomic_bool *stop)
 {
     iqf_stream stream;
@@ -107,21 +131,34 @@ iqf_status job_prepare(job *j, const recipe *r, bool resident, const atomic_bool
     if (r->stage_count == 0 && (resident || (r->output_count == 0 && !j->options.record)))
         return IQF_REFUSE("there is nothing to do; give a chain of stages, or -o FILE to convert");
     IQF_TRY(graph_plan(&j->graph, r, &j->input, &stream));
+    if (r->is_in_place)
+        IQF_TRY(check_in_place(j, r, resident));
+    j->graph.borrows_input = r->is_in_place;
     j->input.timeline.reach = graph_reach(&j->graph);
     if (!resident)
         IQF_TRY(plan_outputs(j, r, stop));
     if (j->options.telemetry)
-        IQF_TRY(telemetry_open(&j->telemetry, j->options.telemetry));
+        IQF_TRY(telemetry_bind(&j->telemetry, j->options.telemetry));
+    for (size_t i = 0; i < r->endpoints.count; i++)
+        IQF_TRY(telemetry_bind(&j->telemetry, r->endpoints.items[i]));
+    if (!resident)
+        display_plan(&j->display, &j->graph, &j->telemetry);
+    j->outputs.display = &j->display;
+    j->has_viewer = r->endpoints.count > 0;
 
     IQF_TRY(open_device(j, r));
-    if (j->options.telemetry || j->options.report)
+    if (j->telemetry.link.socket || j->options.report)
         IQF_TRY(job_find_ceilings(j));
     IQF_TRY(size_graph(j, resident));
     const iqf_device_info *info = &j->device->info;
     const bool maps =
         j->options.mapped == MAPPED_AUTO ? info->is_integrated : j->options.mapped == MAPPED_ON;
     IQF_TRY(graph_open(&j->graph, j->device, maps && !info->is_host));
+    if (r->is_in_place)
+        edge_borrow(&j->graph.nodes[0].edge, r->memory, j->input.timeline.first,
+                    j->input.info.samples);
     IQF_TRY(outputs_allocate(&j->outputs, j->device, &j->input));
+    IQF_TRY(display_open(&j->display, j->device));
     return meters_create(&j->meters, &j->graph);
 }
 
@@ -130,6 +167,7 @@ void job_free(job *j)
     if (j->device) /* the caller may be another thread than the one that opened it */
         j->device->kernels->attach(j->device);
     meters_free(&j->meters);
+    display_free(&j->display);
     telemetry_close(&j->telemetry);
     outputs_free(&j->outputs);
     graph_free(&j->graph);

@@ -2,7 +2,7 @@
 #ifndef IQF_JOB_H
 #define IQF_JOB_H
 
-#include "io/telemetry.h"
+#include "pipeline/display.h"
 #include "pipeline/meters.h"
 #include "pipeline/outputs.h"
 
@@ -14,15 +14,19 @@ typedef struct job {
     outputs outputs;
     iqf_device *device;
     telemetry telemetry;
+    display display;
     meters meters;
     iqf_ceilings ceilings;
-    bool has_ceilings;
+    bool has_ceilings, has_viewer;
 } job;
 
 /* The recipe must outlive the job. A `resident` job holds the whole input as one block and has no
  * outputs. Call job_free whether or not this succeeds. */
 iqf_status job_prepare(job *j, const recipe *r, bool resident, const atomic_bool *stop);
 void job_free(job *j);
+
+/* The input, the config and whatever the stages read. */
+iqf_status job_list_files_read(const job *j, const recipe *r, text_list *files);
 
 iqf_status job_find_ceilings(job *j);
 

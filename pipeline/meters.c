@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/utc.h"
+#include "kernels/device.h"
 
 #define MEMORY_S 30.0
 
@@ -19,12 +20,26 @@ void meters_free(meters *m)
     m->stages = NULL;
 }
 
+/* Some work depends on what was found, so the device counts it in the queue's head. */
+static iqf_status add_counted_cost(stage_meter *meter, const graph *g, const node *n, const step *s)
+{
+    iqf_queue head;
+    IQF_TRY(device_copy_now(g->device, IQF_LANE_FETCH, &head, edge_at(&n->edge, s->span.position),
+                            sizeof head));
+    meter->cost.flops += (double)head.flops;
+    meter->cost.bytes += (double)head.bytes;
+    return IQF_OK;
+}
+
 /* Adds the stage whose steps are the nodes from `first` to before `end`. */
 static iqf_status add_stage(stage_meter *meter, const graph *g, const pass *p, int first, int end)
 {
-    const node *parent = g->nodes[first].parent;
-    meter->samples += p->steps[parent - g->nodes].span.count * parent->plan.out.channels;
-    if (!p->steps[first].ran)
+    const node *n = &g->nodes[first];
+    meter->samples += p->steps[n->source - g->nodes].span.count * n->source->plan.out.channels;
+    bool ran = false;
+    for (int i = first; i < end; i++)
+        ran |= p->steps[i].ran;
+    if (!ran)
         return IQF_OK;
     double seconds;
     IQF_TRY(g->device->kernels->mark_interval(p->steps[first - 1].mark, p->steps[end - 1].mark,
@@ -36,7 +51,9 @@ static iqf_status add_stage(stage_meter *meter, const graph *g, const pass *p, i
         meter->cost.bytes += s->cost.bytes;
         meter->cost.launches += s->cost.launches;
     }
-    return IQF_OK;
+    const node *last = &g->nodes[end - 1];
+    const bool is_counted = last->plan.events.counts_cost && p->steps[end - 1].ran;
+    return is_counted ? add_counted_cost(meter, g, last, &p->steps[end - 1]) : IQF_OK;
 }
 
 iqf_status meters_add_pass(meters *m, const graph *g, const pass *p)
@@ -56,6 +73,7 @@ void meters_add_block(meters *m, const graph *g, const block_record *block)
     for (int i = 1; i < g->count; i++)
         m->stages[i].busy_s *= kept;
     m->samples += block->samples;
+    m->recent_samples = kept * m->recent_samples + (double)block->samples;
     for (int c = 0; c < CHORE_COUNT; c++)
         m->busy_s[c] = kept * m->busy_s[c] + block->busy_s[c];
     m->upload_bytes += block->upload_bytes;

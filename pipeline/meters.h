@@ -31,8 +31,10 @@ typedef struct meters {
     int64_t samples;     /* that the input gave, so without its gaps */
     flaw_log flaws;
     double elapsed_s;
-    double energy_j; /* that the device used in that time; 0 unless it was measured */
+    double energy_j;       /* that the device used in that time; 0 unless it was measured */
+    double recent_samples; /* fading as the busy times do */
     bool finished;
+    const char *failure;        /* while its last records are made; or NULL */
     double busy_s[CHORE_COUNT]; /* this and each stage's fade, so that they tell of the present */
     double faded_at_s;
     int64_t upload_bytes, download_bytes, output_bytes;

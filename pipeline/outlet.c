@@ -31,7 +31,9 @@ static iqf_status make_silence(outlet *o)
     const bool holds_levels = o->stream.kind == IQF_FRAMES && !o->stream.has_complex_bins;
     for (size_t i = 0; holds_levels && i < floats; i++)
         o->silence[i] = 10 * log10f(IQF_POWER_FLOOR);
-    return IQF_OK;
+    return o->is_taken_on_device
+               ? iqf_device_store(o->device, o->silence, floats * sizeof(float), &o->device_silence)
+               : IQF_OK;
 }
 
 iqf_status outlet_open(outlet *o, iqf_device *device, const input *in)
@@ -41,12 +43,15 @@ iqf_status outlet_open(outlet *o, iqf_device *device, const input *in)
     o->device = device;
     if (events) {
         o->values = iqf_calloc((size_t)EVENTS_A_BLOCK * o->stream.field_count, sizeof *o->values);
-        if (!o->values)
+        o->clips = o->stream.has_clips ? iqf_calloc(EVENTS_A_BLOCK, sizeof *o->clips) : NULL;
+        if (!o->values || (o->stream.has_clips && !o->clips))
             return IQF_FAILED;
+        if (o->node->plan.events.rows)
+            IQF_TRY(logbook_open(&o->book, o->node, &o->table, &o->stream));
     } else if (in->may_have_gaps) {
         IQF_TRY(make_silence(o));
     }
-    if (device->info.is_host)
+    if (device->info.is_host || !(events || o->is_taken_on_host))
         return IQF_OK;
     const size_t bytes = e->max_count * e->channels * e->element_bytes;
     for (int slot = 0; slot < RING_SLOTS; slot++)
@@ -57,8 +62,22 @@ iqf_status outlet_open(outlet *o, iqf_device *device, const input *in)
 
 void outlet_free(outlet *o)
 {
+    logbook_close(&o->book);
     free(o->values);
+    free(o->clips);
     free(o->silence);
+}
+
+void outlet_summarise(const outlet *o)
+{
+    if (o->lost_signals > 0)
+        iqf_log(IQF_LOG_WARNING,
+                "%s: the band was too crowded, and at least %lld parts of signals were left out; "
+                "raise detect's margin",
+                o->node->id, (long long)o->lost_signals);
+    if (o->lost_clips > 0)
+        iqf_log(IQF_LOG_WARNING, "%s: %lld events have no clip; raise room, or shorten the clips",
+                o->node->id, (long long)o->lost_clips);
 }
 
 void outlet_start_segment(outlet *o, const segment *s)
@@ -72,6 +91,8 @@ void outlet_start_segment(outlet *o, const segment *s)
     stream->time_offset_s = s->time_offset_s;
     stream->start_sample =
         (double)s->first + o->node->plan.out.start_sample - earlier * stream->step_samples;
+    if (o->book.node)
+        logbook_start_segment(&o->book, s->first);
 }
 
 static const step *step_of(const node *n, const delivery *d)
@@ -99,29 +120,54 @@ iqf_status outlet_download(outlet *o, const delivery *d)
     return o->device->kernels->copy(o->device, IQF_LANE_DOWNLOAD, &copy);
 }
 
-static iqf_status deliver_events(outlet *o, const delivery *d, char *queue, int64_t count,
+/* Brings some of what follows the queue's head to the same place in `records`. */
+static iqf_status fetch(outlet *o, const delivery *d, const char *from, int64_t at, int64_t bytes)
+{
+    *d->output_bytes += bytes;
+    if (!o->records || bytes == 0)
+        return IQF_OK;
+    *d->download_bytes += bytes;
+    return device_copy_now(o->device, IQF_LANE_FETCH, o->records + at, from + at, bytes);
+}
+
+static iqf_signal_clip clip_of(outlet *o, const void *record, const void *samples)
+{
+    const iqf_signal *signal = record;
+    o->lost_clips += signal->clip_length == 0 && signal->clip_rate_hz > 0;
+    return (iqf_signal_clip){(const float *)samples + 2 * (int64_t)signal->clip_at,
+                             signal->clip_length, signal->clip_rate_hz};
+}
+
+static iqf_status deliver_events(outlet *o, const delivery *d, char *queue, const iqf_queue *head,
                                  iqf_receiver receiver, void *user)
 {
-    const size_t record_bytes = o->node->plan.events.record_bytes;
+    const int64_t record_bytes = (int64_t)o->node->plan.events.record_bytes;
+    const int64_t count = (int64_t)head->count, clips_at = o->node->event_room * record_bytes;
+    const int64_t clip_samples =
+        IQF_MIN((int64_t)head->clip_samples, o->node->plan.events.clip_samples);
     if (count > o->node->event_room) /* the stage's plan promised that this cannot be */
         return IQF_FAIL("stage %s gave more events than its queue holds", o->node->id);
-    char *records = queue + sizeof(iqf_queue);
-    *d->output_bytes += count * (int64_t)record_bytes;
-    if (o->records && count > 0) {
-        IQF_TRY(
-            device_copy_now(o->device, IQF_LANE_FETCH, o->records, records, count * record_bytes));
-        *d->download_bytes += count * (int64_t)record_bytes;
-        records = o->records;
-    }
+    o->lost_signals += (int64_t)head->lost;
+    char *records = queue + sizeof *head;
+    IQF_TRY(fetch(o, d, records, 0, count * record_bytes));
+    IQF_TRY(fetch(o, d, records, clips_at, clip_samples * 2 * (int64_t)sizeof(float)));
+    records = o->records ? o->records : records;
     events_sort(o->node, records, count);
+    if (o->book.node)
+        return logbook_write(&o->book, (const iqf_reading *)records, count, d->pass->last,
+                             (row_reader){receiver, user});
     const event_origin origin = {&o->stream, o->segment_first,
-                                 step_of(o->node->parent, d)->first_index, d->flaws};
+                                 step_of(o->node->source, d)->first_index, d->flaws};
     for (int64_t first = 0; first < count; first += EVENTS_A_BLOCK) {
         const iqf_block block = {&o->stream, o->delivered, IQF_MIN(EVENTS_A_BLOCK, count - first),
-                                 .values = o->values};
-        for (int64_t i = 0; i < block.count; i++)
-            events_decode(&o->table, o->node, &origin, records + (first + i) * record_bytes,
+                                 .values = o->values, .clips = o->clips};
+        for (int64_t i = 0; i < block.count; i++) {
+            const char *record = records + (first + i) * record_bytes;
+            events_decode(&o->table, o->node, &origin, record,
                           o->values + i * o->stream.field_count);
+            if (o->clips)
+                o->clips[i] = clip_of(o, record, records + clips_at);
+        }
         o->delivered += block.count;
         IQF_TRY(receiver(user, &block));
     }
@@ -140,9 +186,9 @@ static double end_of_rows(const outlet *o, const step *s, int64_t rows)
 static iqf_status deliver_silence(outlet *o, const step *s, iqf_receiver receiver, void *user)
 {
     for (int64_t done = 0; done < s->span.silent;) {
-        iqf_block block = {&o->stream, o->delivered,
-                           IQF_MIN(silent_elements(o), s->span.silent - done), o->silence,
-                           .is_silence = true};
+        iqf_block block = {
+            &o->stream, o->delivered,       IQF_MIN(silent_elements(o), s->span.silent - done),
+            o->silence, .is_silence = true, .device_data = o->device_silence};
         done += block.count;
         block.end_sample = end_of_rows(o, s, s->span.before + s->span.count + done);
         o->delivered += block.count;
@@ -159,14 +205,15 @@ iqf_status outlet_deliver(outlet *o, const delivery *d, iqf_receiver receiver, v
     char *on_device = edge_at(&o->node->edge, s->span.position), *staged = o->staging[d->slot];
     const void *on_host = staged ? staged : on_device;
     if (o->stream.kind == IQF_EVENTS)
-        return deliver_events(o, d, on_device, (int64_t)((const iqf_queue *)on_host)->count,
-                              receiver, user);
+        return deliver_events(o, d, on_device, on_host, receiver, user);
     const iqf_block block = {.stream = &o->stream,
                              .first = o->delivered,
                              .count = s->span.count,
-                             .data = on_host,
+                             .data = o->is_taken_on_host ? on_host : NULL,
                              .stride = staged ? s->span.count : o->node->edge.capacity,
-                             .end_sample = end_of_rows(o, s, s->span.before + s->span.count)};
+                             .end_sample = end_of_rows(o, s, s->span.before + s->span.count),
+                             .device_data = (const float *)on_device,
+                             .device_stride = o->node->edge.capacity};
     o->delivered += block.count;
     IQF_TRY(receiver(user, &block));
     return deliver_silence(o, s, receiver, user);

@@ -1,8 +1,9 @@
-/* Brings one node's results to the host, as blocks. */
+/* Turns one node's results into blocks, and brings them to the host unless all takers are on the
+ * device. */
 #ifndef IQF_OUTLET_H
 #define IQF_OUTLET_H
 
-#include "pipeline/events.h"
+#include "pipeline/logbook.h"
 #include "pipeline/pass.h"
 
 /* Blocks between the reader and the writer: one each being read, uploaded, computed and written. */
@@ -13,21 +14,28 @@ typedef struct outlet {
     iqf_device *device;
     iqf_stream stream;
     event_table table;
+    logbook book;                              /* open for a node that gives rows */
+    bool is_taken_on_host, is_taken_on_device; /* samples or frames; events always go to the host */
     int64_t segment_first;
     int64_t delivered; /* samples, rows or events */
 
-    /* NULL where the device's memory is the host's. For events these take the queue's count alone,
-     * and `records` then takes exactly the records that it counts. */
+    /* NULL where nothing is downloaded. For events these take the queue's head alone, and
+     * `records` then takes exactly the records that it counts. */
     char *staging[RING_SLOTS];
     char *records;
     iqf_value *values;
-    float *silence; /* NULL unless the input can have gaps */
+    iqf_signal_clip *clips;
+    int64_t lost_signals, lost_clips; /* for want of room on the device */
+    float *silence, *device_silence;  /* NULL unless the input can have gaps */
 } outlet;
 
 /* Fills `stream`. The outlet must not move afterwards. */
 void outlet_plan(outlet *o, const node *n, const input *in);
 iqf_status outlet_open(outlet *o, iqf_device *device, const input *in);
 void outlet_free(outlet *o);
+
+/* Warns of what there was no room for. */
+void outlet_summarise(const outlet *o);
 
 /* Makes `stream` describe what is delivered from now on. */
 void outlet_start_segment(outlet *o, const segment *s);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/utc.h"
 
 /* What each step of planning needs. */
 typedef struct planner {
@@ -14,15 +15,36 @@ typedef struct planner {
     const input *input;
 } planner;
 
-static output *add_output(const planner *p, node *n)
+static outlet *open_outlet(const planner *p, node *n)
 {
     outlet *from = &p->outputs->outlets[n - p->graph->nodes];
     if (!n->is_delivered)
         outlet_plan(from, n, p->input);
     n->is_delivered = true;
+    return from;
+}
+
+static output *add_output(const planner *p, node *n)
+{
     output *out = &p->outputs->items[p->outputs->count++];
-    out->outlet = from;
+    out->outlet = open_outlet(p, n);
     return out;
+}
+
+static iqf_status plan_overlay(const planner *p, output *out, const char *id)
+{
+    name_hint hint = {.given = id};
+    for (node *n = p->graph->nodes; n < p->graph->nodes + p->graph->count; n++) {
+        if (n->plan.out.kind != IQF_EVENTS)
+            continue;
+        if (text_equal(n->id, id)) {
+            out->overlay = open_outlet(p, n);
+            return IQF_OK;
+        }
+        name_hint_offer(&hint, n->id);
+    }
+    return iqf_within(name_hint_refuse(&hint, "id"),
+                      "output '%s': it can show only a stage that gives events", out->path);
 }
 
 static char *place(const outputs *o, const char *target)
@@ -46,10 +68,11 @@ static iqf_status plan_recording(outputs *o, const input *in, const run_options 
 static iqf_status plan_sink(const planner *p, output *out, const node *n, const iqf_stream *stream,
                             const char *target, const settings *options)
 {
-    out->path = place(p->outputs, target);
+    IQF_TRY(sink_find(stream->kind, target, &out->sink));
+    const char *folder = target + (out->sink->takes_folder ? strlen(out->sink->endings[0]) : 0);
+    out->path = place(p->outputs, *folder ? folder : ".");
     if (!out->path)
         return IQF_FAILED;
-    IQF_TRY(sink_find(stream->kind, out->path, &out->sink));
     struct stat about;
     if (out->sink->needs_file && stat(out->path, &about) == 0 && S_ISFIFO(about.st_mode))
         return IQF_REFUSE("cannot write '%s': this format needs a regular file, not a pipe",
@@ -60,9 +83,12 @@ static iqf_status plan_sink(const planner *p, output *out, const node *n, const 
     IQF_TRY(iqf_within(options_parse(out->sink->options, options, out->state), "output '%s'",
                        out->path));
     const bool is_input = n->type == &unpack_stage;
-    const sink_request request = {out->path,       stream,         is_input ? "input" : n->id,
-                                  &p->input->info, p->input->name, is_input,
-                                  p->outputs->stop};
+    const sink_request request = {
+        out->path,      stream,   is_input ? "input" : n->id, &p->input->info,
+        p->input->name, is_input, p->outputs->stop,           &p->outputs->samples_seen};
+    const char *overlaid = out->sink->overlay_from ? out->sink->overlay_from(out->state) : NULL;
+    if (overlaid)
+        IQF_TRY(plan_overlay(p, out, overlaid));
     return out->sink->plan(out->state, &request, &p->outputs->files);
 }
 
@@ -72,6 +98,8 @@ static iqf_status plan_named(const planner *p, const part *wanted)
     output *out = add_output(p, n);
     out->receiver = wanted->receiver;
     out->user = wanted->user;
+    *(wanted->takes_on_device ? &out->outlet->is_taken_on_device : &out->outlet->is_taken_on_host) =
+        true;
     if (out->receiver)
         return IQF_OK;
     return plan_sink(p, out, n, &out->outlet->stream, wanted->target, &wanted->options);
@@ -172,16 +200,52 @@ void outputs_free(outputs *o)
     *o = (outputs){0};
 }
 
+static iqf_status write_to_sink(void *user, const iqf_block *block)
+{
+    const output *out = user;
+    return out->sink->write(out->state, block);
+}
+
+static iqf_status resume_log(output *out)
+{
+    outlet *from = out->outlet;
+    const int64_t now_ns = utc_after(from->stream.input_utc_ns, (double)from->segment_first,
+                                     from->stream.input_rate_hz);
+    int64_t latest_ns = IQF_UTC_UNKNOWN;
+    if (now_ns != IQF_UTC_UNKNOWN)
+        IQF_TRY(out->sink->latest_row(out->state, now_ns, &latest_ns));
+    return latest_ns == IQF_UTC_UNKNOWN
+               ? IQF_OK
+               : logbook_bridge(&from->book, latest_ns, (row_reader){write_to_sink, out});
+}
+
+/* The folder of results, and those within it. */
+static iqf_status create_folders(const outputs *o)
+{
+    IQF_TRY(folder_create(o->folder));
+    for (size_t i = 0; i < o->files.count; i++) {
+        if (!text_starts_with(o->files.items[i], o->folder))
+            continue;
+        char *parent = path_beside(o->files.items[i], ".");
+        const iqf_status status = parent ? folder_create(parent) : IQF_FAILED;
+        free(parent);
+        IQF_TRY(status);
+    }
+    return IQF_OK;
+}
+
 static iqf_status open_all(outputs *o)
 {
     o->is_open = true;
     if (o->folder)
-        IQF_TRY(folder_create(o->folder));
+        IQF_TRY(create_folders(o));
     for (output *out = o->items; out < o->items + o->count; out++) {
         if (!out->sink)
             continue;
         IQF_TRY(out->sink->open(out->state));
         out->is_open = true;
+        if (out->sink->latest_row && out->outlet->book.node)
+            IQF_TRY(resume_log(out));
         if (out->saved.count > 0)
             IQF_TRY(out->sink->write(out->state, &out->saved));
     }
@@ -206,9 +270,33 @@ iqf_status outputs_enter_segment(outputs *o, const segment *s)
 
 iqf_status outputs_note_flaw(outputs *o, const flaw *f)
 {
+    if (o->on_flaw)
+        o->on_flaw(o->flaw_user, flaw_name(f->kind), f->sample, f->count);
     for (output *out = o->items; out < o->items + o->count; out++)
         if (out->is_open && out->outlet && out->sink->flaw)
             IQF_TRY(out->sink->flaw(out->state, f));
+    return IQF_OK;
+}
+
+static iqf_status tell_observed(const output *out, const intake *in)
+{
+    int64_t first = in->first;
+    for (size_t i = 0; i < in->found->flaw_count; i++) {
+        const flaw *f = &in->found->flaws[i];
+        IQF_TRY(out->sink->observe(out->state, first, f->sample - first));
+        first = f->sample + f->count;
+    }
+    return out->sink->observe(out->state, first, in->first + in->count - first);
+}
+
+iqf_status outputs_note_intake(outputs *o, const intake *in)
+{
+    for (int i = 0; i < o->outlet_count; i++)
+        if (o->outlets[i].book.node)
+            logbook_count(&o->outlets[i].book, in);
+    for (output *out = o->items; out < o->items + o->count; out++)
+        if (out->is_open && out->sink->observe)
+            IQF_TRY(tell_observed(out, in));
     return IQF_OK;
 }
 
@@ -223,7 +311,10 @@ iqf_status outputs_download(outputs *o, const delivery *d)
 static iqf_status write_block(void *user, const iqf_block *block)
 {
     const outputs *o = user;
+    display_send_events(o->display, block);
     for (const output *out = o->items; out < o->items + o->count; out++) {
+        if (out->overlay && &out->overlay->stream == block->stream)
+            IQF_TRY(out->sink->overlay(out->state, block));
         if (!out->outlet || &out->outlet->stream != block->stream)
             continue;
         if (out->sink) {
@@ -239,11 +330,12 @@ static iqf_status write_block(void *user, const iqf_block *block)
     return IQF_OK;
 }
 
-iqf_status outputs_write(outputs *o, const delivery *d)
+iqf_status outputs_write(outputs *o, const delivery *d, int64_t samples)
 {
     for (int i = 0; i < o->outlet_count; i++)
         if (o->outlets[i].node)
             IQF_TRY(outlet_deliver(&o->outlets[i], d, write_block, o));
+    o->samples_seen += samples;
     return IQF_OK;
 }
 
@@ -251,11 +343,15 @@ iqf_status outputs_finish(outputs *o, iqf_status status)
 {
     failure first = {0};
     failure_note(&first, status);
+    for (int i = 0; i < o->outlet_count && status == IQF_OK; i++)
+        failure_note(&first, logbook_flush(&o->outlets[i].book, (row_reader){write_block, o}));
     failure_note(&first, recorder_finish(&o->recorder));
     for (output *out = o->items; out < o->items + o->count; out++) {
         if (out->is_open)
             failure_note(&first, out->sink->finish(out->state));
         out->is_open = false;
     }
+    for (int i = 0; i < o->outlet_count; i++)
+        outlet_summarise(&o->outlets[i]);
     return failure_raise(&first);
 }

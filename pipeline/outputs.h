@@ -4,12 +4,13 @@
 
 #include "io/recorder.h"
 #include "io/sink.h"
+#include "pipeline/display.h"
 #include "pipeline/input.h"
-#include "pipeline/outlet.h"
 #include "pipeline/run_options.h"
 
 typedef struct output {
-    const outlet *outlet; /* NULL for saved values */
+    outlet *outlet;        /* NULL for saved values */
+    const outlet *overlay; /* of events that its sink shows too; or NULL */
     iqf_receiver receiver;
     void *user;
 
@@ -30,9 +31,12 @@ typedef struct outputs {
     int outlet_count;
     const char *folder;
     const atomic_bool *stop;
+    display *display; /* which is shown their events */
+    iqf_flaw_handler on_flaw;
+    void *flaw_user;
     recorder recorder;
     bool is_open;
-    int64_t segment;
+    int64_t segment, samples_seen;
     text_list files; /* all that opening will create */
 } outputs;
 
@@ -47,10 +51,11 @@ void outputs_free(outputs *o);
  * gives nothing replaces none. */
 iqf_status outputs_enter_segment(outputs *o, const segment *s);
 iqf_status outputs_note_flaw(outputs *o, const flaw *f);
+iqf_status outputs_note_intake(outputs *o, const intake *in);
 
-/* As outlet_download and outlet_deliver, for every outlet. */
+/* As outlet_download and outlet_deliver, for every outlet. The block had so many `samples`. */
 iqf_status outputs_download(outputs *o, const delivery *d);
-iqf_status outputs_write(outputs *o, const delivery *d);
+iqf_status outputs_write(outputs *o, const delivery *d, int64_t samples);
 
 /* Completes every file that was opened. Returns `status` if that is a failure, with its message,
  * and otherwise the first failure here. */

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "pipeline/row_clock.h"
+
 iqf_status pass_create(pass *p, const graph *g)
 {
     p->steps = iqf_calloc(g->count, sizeof *p->steps);
@@ -38,9 +40,10 @@ static int64_t items_within(const stage_plan *plan, int64_t samples, bool last)
     return items_before(plan, plan->lead + samples + (last ? plan->tail : 0) - plan->window + 1);
 }
 
-static iqf_work describe_work(const node *n, const step *in, const span *out, bool last)
+static iqf_work describe_work(const node *n, const step *in, const span *out,
+                              const iqf_queue *signals, bool last)
 {
-    const edge *from = &n->parent->edge;
+    const edge *from = &n->source->edge;
     const int64_t history = edge_history(from, &in->span), oldest = in->span.before - history;
     return (iqf_work){
         .in = edge_at(from, in->span.position - history),
@@ -55,6 +58,7 @@ static iqf_work describe_work(const node *n, const step *in, const span *out, bo
         .last = last,
         .out = edge_at(&n->edge, out->position),
         .out_stride = n->plan.out.kind == IQF_EVENTS ? n->event_room : n->edge.capacity,
+        .signals = signals,
     };
 }
 
@@ -118,9 +122,25 @@ static iqf_status take_silence(node *n, iqf_work work, step *s)
     return to % group > 0 && (groups > 0 || !was_open) ? run_op(n, &work, s) : IQF_OK;
 }
 
-static iqf_status enqueue_node(node *n, iqf_device *device, const pass *p, const step *in, step *s)
+/* Makes the first item of the segment the cycle in which that starts, and gives its number. */
+static int64_t follow_clock(node *n, const pass *p)
 {
-    const int64_t hop = n->plan.hop;
+    const row_plan *rows = n->plan.events.rows;
+    const iqf_stream *in = &n->source->plan.out;
+    const int64_t first = p->steps[0].first_index;
+    const row_clock clock = row_clock_of(rows, in->input_rate_hz, p->utc_ns, first);
+    const int64_t cycle = cycle_holding(rows, slot_holding(&clock, first));
+    const double late = (double)(first - slot_start(&clock, cycle * rows->slots));
+    n->plan.lead = llround((late + in->start_sample) / in->step_samples);
+    return cycle;
+}
+
+static iqf_status enqueue_node(graph *g, node *n, const pass *p)
+{
+    iqf_device *device = g->device;
+    const step *in = &p->steps[n->source - g->nodes];
+    step *s = &p->steps[n - g->nodes];
+    const int64_t hop = n->plan.hop, first_cycle = n->plan.events.rows ? follow_clock(n, p) : 0;
     const wide first = (wide)in->first_index * n->plan.up;
     const double beyond =
         ((double)(first % hop) + in->first_fraction * (double)n->plan.up) / (double)hop;
@@ -129,7 +149,12 @@ static iqf_status enqueue_node(node *n, iqf_device *device, const pass *p, const
                 .first_fraction = beyond - floor(beyond),
                 .zeros_from = items_before(&n->plan, in->zeros_from + n->plan.lead),
                 .mark = s->mark};
-    const iqf_work work = describe_work(n, in, &s->span, p->last);
+    const void *signals =
+        n->source == n->parent
+            ? NULL
+            : edge_at(&n->parent->edge, p->steps[n->parent - g->nodes].span.position);
+    iqf_work work = describe_work(n, in, &s->span, signals, p->last);
+    work.first_cycle = first_cycle;
     s->done = n->done + work.items;
     IQF_TRY(edge_move_history(&n->edge, &s->span, device));
     IQF_TRY(in->span.silent > 0                           ? take_silence(n, work, s)
@@ -148,8 +173,7 @@ iqf_status pass_enqueue(pass *p, graph *g)
     for (int i = 1; i < g->count; i++) {
         node *n = &g->nodes[i];
         kernels->range_begin(n->id);
-        const iqf_status status =
-            enqueue_node(n, g->device, p, &p->steps[n->parent - g->nodes], &p->steps[i]);
+        const iqf_status status = enqueue_node(g, n, p);
         kernels->range_end();
         IQF_TRY(iqf_within(status, "stage %s", n->id));
     }

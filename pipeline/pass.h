@@ -19,9 +19,10 @@ typedef struct step {
 
 /* All zero is a pass that was never created. */
 typedef struct pass {
-    step *steps; /* one a node. The caller fills in steps[0], the input */
-    bool last;   /* of a segment */
-    bool zeros;  /* the input is a gap's zeros, and its memory holds nothing */
+    step *steps;    /* one a node. The caller fills in steps[0], the input */
+    int64_t utc_ns; /* of the input's sample 0, by the segment's clock */
+    bool last;      /* of a segment */
+    bool zeros;     /* the input is a gap's zeros, and its memory holds nothing */
 } pass;
 
 /* Call pass_destroy whether or not this succeeds. */

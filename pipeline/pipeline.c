@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/json_values.h"
+#include "pipeline/outline.h"
 #include "pipeline/report.h"
 #include "pipeline/run.h"
 
@@ -16,6 +17,8 @@ struct iqf_pipeline {
     atomic_bool stop;
     iqf_progress progress;
     void *progress_user;
+    iqf_flaw_handler on_flaw;
+    void *flaw_user;
 };
 
 const char *iqf_version(void)
@@ -69,12 +72,31 @@ iqf_status iqf_pipeline_set_input_memory(iqf_pipeline *p, const void *samples, s
     return IQF_OK;
 }
 
+iqf_status iqf_pipeline_set_input_device(iqf_pipeline *p, const void *samples, size_t bytes,
+                                         int gpu)
+{
+    if (gpu < -1)
+        return IQF_REFUSE("gpu is %d, but must be a GPU's number, or -1 for the CPU", gpu);
+    IQF_TRY(iqf_pipeline_set_input_memory(p, samples, bytes));
+    p->recipe.is_in_place = true;
+    p->recipe.gpu = gpu;
+    return IQF_OK;
+}
+
 iqf_status iqf_pipeline_add_stage(iqf_pipeline *p, const char *id, const char *from,
                                   const char *type)
 {
     part *added;
     IQF_TRY(check_describing(p, type));
     return recipe_add_stage(&p->recipe, id, from, type, &added);
+}
+
+iqf_status iqf_pipeline_add_function(iqf_pipeline *p, const char *id, const char *from,
+                                     int64_t window, int64_t decim, iqf_stage_function function,
+                                     void *user)
+{
+    IQF_TRY(check_describing(p, function));
+    return recipe_add_function(&p->recipe, id, from, (own_function){window, decim, function, user});
 }
 
 iqf_status iqf_pipeline_add_chain(iqf_pipeline *p, const char *chain)
@@ -108,6 +130,20 @@ iqf_status iqf_pipeline_add_receiver(iqf_pipeline *p, const char *from, iqf_rece
     return IQF_OK;
 }
 
+iqf_status iqf_pipeline_add_device_receiver(iqf_pipeline *p, const char *from,
+                                            iqf_receiver receiver, void *user)
+{
+    IQF_TRY(iqf_pipeline_add_receiver(p, from, receiver, user));
+    p->recipe.outputs[p->recipe.output_count - 1].takes_on_device = true;
+    return IQF_OK;
+}
+
+iqf_status iqf_pipeline_add_viewer(iqf_pipeline *p, const char *endpoint)
+{
+    IQF_TRY(check_describing(p, endpoint));
+    return text_list_add(&p->recipe.endpoints, endpoint);
+}
+
 iqf_status iqf_pipeline_set(iqf_pipeline *p, const char *id, const char *key, const char *value)
 {
     IQF_TRY(check_describing(p, id && key && value));
@@ -133,10 +169,27 @@ iqf_status iqf_pipeline_prepare(iqf_pipeline *p)
     return p && p->phase == PREPARED ? IQF_OK : prepare(p, false);
 }
 
+iqf_status iqf_pipeline_receiver_stream(iqf_pipeline *p, int index, const iqf_stream **stream)
+{
+    if (!p || p->phase == DESCRIBING)
+        IQF_TRY(iqf_pipeline_prepare(p));
+    const outputs *o = &p->job.outputs;
+    int seen = 0;
+    for (int i = 0; i < o->count; i++) {
+        if (o->items[i].receiver && seen++ == index) {
+            *stream = &o->items[i].outlet->stream;
+            return IQF_OK;
+        }
+    }
+    return IQF_REFUSE("there is no receiver %d; this pipeline has %d", index, seen);
+}
+
 iqf_status iqf_pipeline_run(iqf_pipeline *p)
 {
     IQF_TRY(iqf_pipeline_prepare(p));
     p->phase = FINISHED;
+    p->job.outputs.on_flaw = p->on_flaw;
+    p->job.outputs.flaw_user = p->flaw_user;
     return run_streaming(&p->job, &p->stop, p->progress, p->progress_user);
 }
 
@@ -152,6 +205,14 @@ void iqf_pipeline_on_progress(iqf_pipeline *p, iqf_progress progress, void *user
         return;
     p->progress = progress;
     p->progress_user = user;
+}
+
+void iqf_pipeline_on_flaw(iqf_pipeline *p, iqf_flaw_handler handler, void *user)
+{
+    if (!p)
+        return;
+    p->on_flaw = handler;
+    p->flaw_user = user;
 }
 
 iqf_status iqf_pipeline_time_resident(iqf_pipeline *p, int repeats, double *seconds)
@@ -170,6 +231,13 @@ iqf_status iqf_pipeline_report(iqf_pipeline *p, char **json)
         return IQF_REFUSE("there is no report before a pipeline is prepared");
     IQF_TRY(job_find_ceilings(&p->job));
     return json_into_text(report_all(&p->job), json);
+}
+
+iqf_status iqf_pipeline_describe_plan(iqf_pipeline *p, char **json)
+{
+    if (!p || p->phase == DESCRIBING)
+        IQF_TRY(iqf_pipeline_prepare(p));
+    return json_into_text(outline_job(&p->job, &p->recipe), json);
 }
 
 iqf_status iqf_pipeline_describe_input(iqf_pipeline *p, char **json)

@@ -74,20 +74,36 @@ iqf_status recipe_set_input(recipe *r, const char *input)
     }
     text_list_free(&r->inputs);
     r->memory = NULL;
+    r->is_in_place = false;
     return text_list_add(&r->inputs, input);
+}
+
+static iqf_status add_stage(recipe *r, const char *id, const char *from, part stage, part **added)
+{
+    if (r->stage_count == MAX_STAGES)
+        return IQF_REFUSE("more stages than the limit of %d", MAX_STAGES);
+    IQF_TRY(start_part(r, id, stage.type->name, from, &stage));
+    *added = &r->stages[r->stage_count++];
+    **added = stage;
+    return IQF_OK;
 }
 
 iqf_status recipe_add_stage(recipe *r, const char *id, const char *from, const char *type,
                             part **added)
 {
-    if (r->stage_count == MAX_STAGES)
-        return IQF_REFUSE("more stages than the limit of %d", MAX_STAGES);
     part stage = {0};
     IQF_TRY(stage_find(type, &stage.type));
-    IQF_TRY(start_part(r, id, stage.type->name, from, &stage));
-    *added = &r->stages[r->stage_count++];
-    **added = stage;
-    return IQF_OK;
+    return add_stage(r, id, from, stage, added);
+}
+
+iqf_status recipe_add_function(recipe *r, const char *id, const char *from, own_function own)
+{
+    if (own.window < 1 || own.window > MAX_FUNCTION_WINDOW || own.decim < 1 ||
+        own.decim > MAX_FUNCTION_WINDOW)
+        return IQF_REFUSE("window is %lld and decim %lld, but each must be from 1 to %d",
+                          (long long)own.window, (long long)own.decim, MAX_FUNCTION_WINDOW);
+    part *added;
+    return add_stage(r, id, from, (part){.type = &function_stage, .own = own}, &added);
 }
 
 iqf_status recipe_add_output(recipe *r, const char *id, const char *from, const char *target,
@@ -140,5 +156,6 @@ void recipe_free(recipe *r)
     settings_free(&r->run_options);
     free_parts(r->stages, r->stage_count);
     free_parts(r->outputs, r->output_count);
+    text_list_free(&r->endpoints);
     text_list_free(&r->files);
 }

@@ -6,14 +6,14 @@
 #include "pipeline/ceilings.h"
 #include "pipeline/roofline.h"
 
-enum { SCHEMA = 1, FLAWS_REPORTED = 32 };
+enum { FLAWS_REPORTED = 32 };
 
 json_t *report_device(const iqf_device *device, const iqf_ceilings *ceilings)
 {
     const iqf_device_info *info = &device->info;
     /* clang-format off */
     return json_pack("{s:i, s:s, s:o, s:o, s:i, s:I, s:o}",
-        "schema", SCHEMA,
+        "schema", TELEMETRY_SCHEMA,
         "id", device->id,
         "name", json_text_or_null(info->name),
         "capability", info->is_host ? json_null() : json_integer(info->capability),
@@ -35,10 +35,11 @@ static json_t *report_stage(const node *n, const stage_meter *m, const iqf_ceili
     const placement p = roofline_place(ceilings, n->op->unit, &cost, m->time.total_s);
     /* clang-format off */
     return json_pack(
-        "{s:i, s:s, s:s, s:s, s:s, s:I, s:I, s:{s:f, s:f, s:f}, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o}",
-        "schema", SCHEMA,
+        "{s:i, s:s, s:s, s:s, s:s, s:s, s:I, s:I, s:{s:f, s:f, s:f}, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o}",
+        "schema", TELEMETRY_SCHEMA,
         "id", n->id,
         "type", n->type->name,
+        "from", n->parent->id,
         "kernel", n->op->kernel,
         "unit", unit_names[n->op->unit],
         "calls", (json_int_t)m->time.count,
@@ -60,7 +61,7 @@ static json_t *report_stage(const node *n, const stage_meter *m, const iqf_ceili
 
 /* The chores run beside each other and beside the stages, but the stages run in turn. So the stages
  * count as one, and the slowest of them takes the blame. */
-static const char *find_bottleneck(const graph *g, const meters *m)
+static const char *find_bottleneck(const graph *g, const meters *m, double *busy_s)
 {
     static const char *const chores[] = {
         [READING] = "reading", [UPLOAD] = "upload", [DOWNLOAD] = "download", [WRITING] = "writing"};
@@ -78,6 +79,7 @@ static const char *find_bottleneck(const graph *g, const meters *m)
             name = chores[c];
         }
     }
+    *busy_s = longest_s;
     return name;
 }
 
@@ -109,11 +111,13 @@ json_t *report_run(const job *j)
 {
     const meters *m = &j->meters;
     const double samples_per_s = m->elapsed_s > 0 ? (double)m->samples / m->elapsed_s : 0;
+    double busy_s;
+    const char *bottleneck = find_bottleneck(&j->graph, m, &busy_s);
     const bool length_known = j->input.length < INT64_MAX;
     /* clang-format off */
     return json_pack(
-        "{s:i, s:b, s:I, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:I, s:o, s:f, s:I, s:I, s:f, s:s, s:I, s:I, s:I, s:I, s:o}",
-        "schema", SCHEMA,
+        "{s:i, s:b, s:I, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:I, s:o, s:f, s:I, s:I, s:f, s:s, s:o, s:o, s:I, s:I, s:I, s:I, s:o}",
+        "schema", TELEMETRY_SCHEMA,
         "final", m->finished,
         "samples", (json_int_t)m->samples,
         "expected_samples", length_known ? json_integer(j->input.length) : json_null(),
@@ -130,12 +134,44 @@ json_t *report_run(const job *j)
         "upload_bytes", (json_int_t)m->upload_bytes,
         "download_bytes", (json_int_t)m->download_bytes,
         "tensor_flop_share", tensor_flop_share(&j->graph, m),
-        "bottleneck", find_bottleneck(&j->graph, m),
+        "bottleneck", bottleneck,
+        "headroom", json_number_or_null(m->recent_samples / j->input.info.rate_hz / busy_s),
+        "error", json_text_or_null(m->failure),
         "block", (json_int_t)j->graph.nodes[0].edge.max_count,
         "device_bytes", (json_int_t)j->device->used_bytes,
         "input_bytes", m->samples * (json_int_t)j->graph.nodes[0].edge.element_bytes,
         "output_bytes", (json_int_t)m->output_bytes,
         "energy_j", m->energy_j > 0 ? json_real(m->energy_j) : json_null());
+    /* clang-format on */
+}
+
+static json_t *report_link(const node *n)
+{
+    const node *last = n;
+    while (last->plan.next.type)
+        last++;
+    return json_pack("{s:s, s:s, s:s, s:s}", "id", n->id, "type", n->type->name, "from",
+                     n->parent->id, "gives", kind_name(last->plan.out.kind));
+}
+
+json_t *report_graph(const job *j)
+{
+    const input_info *info = &j->input.info;
+    json_t *stages = json_array();
+    for (const node *n = j->graph.nodes + 1; n < j->graph.nodes + j->graph.count; n++)
+        if (!n->is_later_step)
+            json_list_add(&stages, report_link(n));
+    /* clang-format off */
+    return json_pack("{s:i, s:I, s:{s:o, s:f, s:o, s:i, s:b}, s:o}",
+        "schema", TELEMETRY_SCHEMA,
+        "run", (json_int_t)j->display.run,
+        "input",
+            "name", json_text_or_null(j->input.name),
+            "rate_hz", info->rate_hz,
+            "freq_hz", json_number_or_null(info->freq_hz),
+            "channels", info->channels,
+            "live", info->is_live,
+        "stages", stages);
     /* clang-format on */
 }
 

@@ -49,6 +49,7 @@ static iqf_status time_passes(job *j, pass *passes, int count, double *times)
         IQF_TRY(pass_create(&passes[i], g));
         passes[i].steps[0].span = whole;
         passes[i].last = true;
+        passes[i].utc_ns = j->input.info.utc_ns;
     }
     const double before_j = energy_so_far(j->device);
     for (int i = 0; i < count; i++)

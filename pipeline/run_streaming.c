@@ -12,7 +12,7 @@ typedef struct audience {
     job *job;
     iqf_progress progress;
     void *user;
-    json_t *report, *run;
+    json_t *report, *run, *graph;
 } audience;
 
 static void take_records(void *user)
@@ -27,7 +27,7 @@ static void give_records(void *user)
 {
     audience *a = user;
     if (a->report)
-        telemetry_publish(&a->job->telemetry, a->report);
+        telemetry_publish(&a->job->telemetry, a->report, a->graph);
     json_decref(a->report);
     char *text;
     if (a->run && json_into_text(a->run, &text) == IQF_OK) {
@@ -72,7 +72,9 @@ static void warn_of_idle_stages(const job *j)
 
 iqf_status run_streaming(job *j, const atomic_bool *stop, iqf_progress progress, void *user)
 {
-    audience a = {j, progress, user};
+    audience a = {j, progress, user, .graph = j->telemetry.link.socket ? report_graph(j) : NULL};
+    if (j->has_viewer)
+        telemetry_await_viewer(&j->telemetry);
     failure first = {0};
     failure_note(&first, scheduler_run(j, stop, &(watcher){take_records, give_records, &a}));
     if (first.status == IQF_OK) {
@@ -84,11 +86,14 @@ iqf_status run_streaming(job *j, const atomic_bool *stop, iqf_progress progress,
     flaw_log_summarise(&j->meters.flaws, j->meters.samples * j->input.info.channels);
 
     j->meters.finished = true;
+    j->meters.failure = first.status == IQF_OK ? NULL : first.message;
     if (j->telemetry.link.socket)
         telemetry_await_subscribers(&j->telemetry);
     take_records(&a);
     give_records(&a);
+    json_decref(a.graph);
     if (j->options.report && j->meters.samples > 0)
         failure_note(&first, write_report(j));
+    j->meters.failure = NULL;
     return failure_raise(&first);
 }

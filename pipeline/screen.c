@@ -1,6 +1,7 @@
 #include "pipeline/screen.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/simd.h"
@@ -77,20 +78,29 @@ SIMD_CLONES static int find_suspects(iqf_format format, limits l, const char *sa
     return suspects;
 }
 
-static void note_invalid(findings *found, int64_t sample)
+static iqf_status note_invalid(findings *found, int64_t sample)
 {
     flaw *last = found->flaw_count ? &found->flaws[found->flaw_count - 1] : NULL;
-    if (last && (sample <= last->sample + last->count || found->flaw_count == MAX_BLOCK_FLAWS))
+    if (last && sample <= last->sample + last->count) {
         last->count = sample + 1 - last->sample;
-    else
-        found->flaws[found->flaw_count++] = (flaw){FLAW_INVALID, sample, 1};
+        return IQF_OK;
+    }
+    IQF_TRY(iqf_make_room(&found->flaws, found->flaw_count, sizeof *found->flaws));
+    found->flaws[found->flaw_count++] = (flaw){FLAW_INVALID, sample, 1};
+    return IQF_OK;
 }
 
-static void zero_invalid(const input_info *info, char *samples, int64_t first, int64_t count,
-                         findings *found)
+void findings_free(findings *found)
+{
+    free(found->flaws);
+}
+
+static iqf_status zero_invalid(const input_info *info, char *samples, int64_t first, int64_t count,
+                               findings *found)
 {
     const int64_t bytes = (int64_t)iqf_format_bytes(info->format);
     bool is_suspect[CHUNK];
+    iqf_status status = IQF_OK;
     for (int64_t done = 0; done < count; done += CHUNK) {
         const int length = (int)IQF_MIN(CHUNK, count - done);
         if (!find_suspects(info->format, limits_of(info), samples + done * bytes, length,
@@ -99,10 +109,12 @@ static void zero_invalid(const input_info *info, char *samples, int64_t first, i
         for (int i = 0; i < length; i++) {
             if (is_suspect[i]) {
                 memset(samples + (done + i) * bytes, 0, bytes);
-                note_invalid(found, first + (done + i) / info->channels);
+                if (status == IQF_OK)
+                    status = note_invalid(found, first + (done + i) / info->channels);
             }
         }
     }
+    return status;
 }
 
 static int64_t count_suspects(const input_info *info, int threads, const char *samples,
@@ -120,6 +132,34 @@ static int64_t count_suspects(const input_info *info, int threads, const char *s
     return suspects;
 }
 
+int64_t intake_valid(const intake *in, int64_t first, int64_t end)
+{
+    const flaw *flaws = in->found->flaws;
+    size_t at = 0; /* becomes the first flaw that ends after `first` */
+    for (size_t beyond = in->found->flaw_count; at < beyond;) {
+        const size_t middle = at + (beyond - at) / 2;
+        if (flaws[middle].sample + flaws[middle].count > first)
+            beyond = middle;
+        else
+            at = middle + 1;
+    }
+    int64_t valid = end - first;
+    for (; at < in->found->flaw_count && flaws[at].sample < end; at++)
+        valid -= flaw_overlap(&flaws[at], first, end);
+    return valid;
+}
+
+double intake_clipped(const intake *in, int64_t first, int64_t end)
+{
+    const int64_t bytes = (int64_t)iqf_format_bytes(in->info->format) * in->info->channels;
+    const int64_t clipped =
+        in->found->clipped == 0 || end - first == in->count
+            ? in->found->clipped
+            : count_suspects(in->info, 1, in->samples + (first - in->first) * bytes,
+                             (end - first) * bytes);
+    return (double)clipped / in->info->channels;
+}
+
 static void see_piece(void *user, const void *piece, int64_t bytes)
 {
     screen *s = user;
@@ -134,7 +174,7 @@ void screen_start(screen *s, const source *from, const input_info *info, int thr
         from->type->watch(from->state, (read_watcher){see_piece, s});
 }
 
-void screen_block(screen *s, void *samples, int64_t first, int64_t count, findings *found)
+iqf_status screen_block(screen *s, void *samples, int64_t first, int64_t count, findings *found)
 {
     const input_info *info = s->info;
     const int64_t total = count * info->channels,
@@ -148,6 +188,5 @@ void screen_block(screen *s, void *samples, int64_t first, int64_t count, findin
     found->clipped = is_float ? 0 : suspects;
     found->invalid = is_float ? suspects : 0;
     found->flaw_count = 0;
-    if (found->invalid > 0)
-        zero_invalid(info, samples, first, total, found);
+    return found->invalid > 0 ? zero_invalid(info, samples, first, total, found) : IQF_OK;
 }

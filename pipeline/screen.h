@@ -11,15 +11,27 @@
 /* The squares of smaller values can be summed without overflow. */
 #define LARGEST_VALID 0x1p50f
 
-enum { MAX_BLOCK_FLAWS = 64 };
-
-/* Samples are counted over all channels. */
+/* Samples are counted over all channels. All zero is none, and it can be filled again and again. */
 typedef struct findings {
     int64_t clipped, invalid;
-    /* Where the invalid ones lie. If there are more stretches, the last spans the rest. */
-    flaw flaws[MAX_BLOCK_FLAWS];
-    int flaw_count;
+    flaw *flaws; /* each stretch of invalid ones, in order */
+    size_t flaw_count;
 } findings;
+
+void findings_free(findings *found);
+
+/* A block of real samples, as it was read. */
+typedef struct intake {
+    const input_info *info;
+    const char *samples;
+    int64_t first, count;
+    const findings *found;
+} intake;
+
+/* Of its samples from `first` to before `end`: those that are numbers, and the clipped ones as a
+ * mean over the channels. */
+int64_t intake_valid(const intake *in, int64_t first, int64_t end);
+double intake_clipped(const intake *in, int64_t first, int64_t end);
 
 /* Where the source allows, suspects are counted as it reads, which saves a pass over memory. */
 typedef struct screen {
@@ -30,7 +42,7 @@ typedef struct screen {
 
 void screen_start(screen *s, const source *from, const input_info *info, int threads);
 
-/* `first` is the index of the first of the `count` samples. */
-void screen_block(screen *s, void *samples, int64_t first, int64_t count, findings *found);
+/* `first` is the index of the first of the `count` samples. They are mended even if this fails. */
+iqf_status screen_block(screen *s, void *samples, int64_t first, int64_t count, findings *found);
 
 #endif

@@ -7,7 +7,7 @@ iqf_status slot_create(slot *s, job *j, int index)
 {
     const edge *e = &j->graph.nodes[0].edge;
     s->index = index;
-    if (!j->device->info.is_host && !e->is_mapped)
+    if (!j->device->info.is_host && !e->is_mapped && !e->is_borrowed)
         IQF_TRY(device_allocate_staging(j->device, e->max_count * e->element_bytes, &s->staging));
     for (int i = 0; i < TRANSFER_MARKS; i++)
         IQF_TRY(j->device->kernels->mark_create(j->device, &s->marks[i]));
@@ -20,6 +20,7 @@ void slot_destroy(slot *s, const job *j)
         if (s->marks[i])
             j->device->kernels->mark_destroy(s->marks[i]);
     pass_destroy(&s->pass, &j->graph);
+    findings_free(&s->findings);
 }
 
 static char *host_samples(const slot *s, const job *j)
@@ -52,12 +53,14 @@ iqf_status slot_read(slot *s, job *j, const atomic_bool *stop)
     j->device->kernels->range_begin("read");
     const iqf_status status = await_piece(&s->piece, &j->input, to, e->max_count, stop);
     const int64_t samples = p->kind == PIECE_SAMPLES ? p->count : 0;
-    screen_block(&j->input.screen, to, p->first, samples, &s->findings);
+    const iqf_status screened =
+        screen_block(&j->input.screen, to, p->first, e->is_borrowed ? 0 : samples, &s->findings);
     j->device->kernels->range_end();
 
     *(p->kind == PIECE_SILENCE ? &root->span.silent : &root->span.count) = p->count;
     root->first_index = p->segment.first;
     root->zeros_from = root->span.before - p->zeros_before;
+    s->pass.utc_ns = p->segment.utc_ns;
     s->pass.zeros = p->kind == PIECE_ZEROS;
     s->pass.last = p->kind == PIECE_BORDER || p->ends_input;
     edge_append(e, &root->span, s->pass.last);
@@ -70,7 +73,7 @@ iqf_status slot_read(slot *s, job *j, const atomic_bool *stop)
         s->record.queue_fill = behind.fill;
         s->read_at_s = samples > 0 && j->input.info.is_live ? behind.arrival_s : s->read_at_s;
     }
-    return status;
+    return status == IQF_OK ? screened : status;
 }
 
 static delivery delivery_of(slot *s, const job *j)
@@ -112,6 +115,7 @@ iqf_status slot_enqueue(slot *s, job *j)
 {
     IQF_TRY(upload(s, j));
     IQF_TRY(pass_enqueue(&s->pass, &j->graph));
+    IQF_TRY(display_enqueue(&j->display, &j->graph, &s->pass, s->index));
     return download(s, j);
 }
 
@@ -120,14 +124,20 @@ static iqf_status write_results(slot *s, job *j)
     if (s->piece.count > 0)
         IQF_TRY(outputs_enter_segment(&j->outputs, &s->piece.segment));
     const segment *in = &s->piece.segment;
+    display_send_rows(&j->display, in, s->index);
     IQF_TRY(recorder_write(
         &j->outputs.recorder,
         (stretch_record){host_samples(s, j), s->record.samples, s->piece.first, in->number,
                          in->is_adrift && s->piece.first == in->first, in->freq_hz, in->utc_ns}));
     for (const flaw *f; (f = flaw_log_take(&j->meters.flaws, j->input.info.rate_hz));)
         IQF_TRY(outputs_note_flaw(&j->outputs, f));
+    if (s->record.samples > 0) {
+        const intake taken = {&j->input.info, host_samples(s, j), s->piece.first, s->record.samples,
+                              &s->findings};
+        IQF_TRY(outputs_note_intake(&j->outputs, &taken));
+    }
     const delivery d = delivery_of(s, j);
-    return outputs_write(&j->outputs, &d);
+    return outputs_write(&j->outputs, &d, s->record.samples);
 }
 
 iqf_status slot_write(slot *s, job *j)

@@ -2,7 +2,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # The linker's wrapping reaches iqflow's own calls alone, and not those within its libraries.
 add_executable(iqflow_batch batch.c faults.c $<TARGET_OBJECTS:iqflow_commands>)
-target_link_libraries(iqflow_batch PRIVATE iqflow_core)
+target_link_libraries(iqflow_batch PRIVATE iqflow_core iqflow_assets PkgConfig::VIEWERS)
 set_target_properties(iqflow_batch PROPERTIES ENABLE_EXPORTS ON) # for the CUDA module
 foreach(function calloc reallocarray posix_memalign asprintf pthread_create device_open)
   target_link_options(iqflow_batch PRIVATE LINKER:--wrap=${function})
@@ -16,7 +16,7 @@ target_compile_features(iqflow_test_radio PRIVATE cxx_std_17)
 target_compile_options(iqflow_test_radio PRIVATE -Wall -Wextra)
 set_target_properties(iqflow_test_radio PROPERTIES LINK_OPTIONS "")
 
-# It needs Clang, and IQFLOW_SANITIZE=fuzzer-no-link.
+# It needs IQFLOW_FUZZ.
 add_executable(iqflow_fuzz EXCLUDE_FROM_ALL fuzz/targets.c)
 target_link_libraries(iqflow_fuzz PRIVATE iqflow_core)
 target_link_options(iqflow_fuzz PRIVATE -fsanitize=fuzzer)

@@ -80,12 +80,24 @@ typedef struct iqf_stream {
     bool has_complex_bins; /* frames: a bin is two floats, in place of a level */
 
     /* Frames that are delay-Doppler maps: channel c is the delay first_delay_s + c * delay_step_s,
-     * and the bins are Doppler shifts. The step is 0 for all other frames. */
+     * and the bins are Doppler shifts. With one bin they are delay profiles. The step is 0 for all
+     * other frames. */
     double first_delay_s;
     double delay_step_s;
+
+    bool has_clips;     /* events: each comes with its signal's samples */
+    double clip_lead_s; /* by which those start before their event */
 } iqf_stream;
 
-/* A run of results in host memory, valid until the function that receives it returns. */
+/* A signal that has been cut out: centred on its event's offset, from its event's sample less
+ * the stream's clip_lead_s. */
+typedef struct iqf_signal_clip {
+    const float *samples; /* complex pairs */
+    int64_t count;        /* 0 if there was no room for it */
+    double rate_hz;
+} iqf_signal_clip;
+
+/* A run of results, valid until the function that receives it returns. */
 typedef struct iqf_block {
     const iqf_stream *stream;
     int64_t first; /* how many samples, rows or events came before these */
@@ -103,7 +115,30 @@ typedef struct iqf_block {
     const iqf_value *values;
 
     bool is_silence; /* these lie wholly within a gap: zeros, or rows at the lowest level */
+
+    const iqf_signal_clip *clips; /* one for each event, if the stream has clips */
+
+    /* For a device receiver, in place of `data` and `stride`: the same, in the device's memory. */
+    const float *device_data;
+    int64_t device_stride;
 } iqf_block;
+
+/* One channel's share of a call to a stage of your own. Output i is yours to work out from the
+ * `window` samples that start at in[i * decim], of which the last is the newest. */
+typedef struct iqf_stage_call {
+    const float *in; /* a complex sample is two floats; those before the stream are zeros */
+    float *out;
+    int64_t count; /* of outputs */
+    int64_t first; /* the outputs before these, since the segment began */
+    int channel;
+    bool is_complex; /* both are */
+    double rate_hz;  /* of `in` */
+} iqf_stage_call;
+
+typedef iqf_status (*iqf_stage_function)(void *user, const iqf_stage_call *call);
+
+/* `kind` is "gap" or "invalid". The `count` of samples is 0 for a gap of unknown length. */
+typedef void (*iqf_flaw_handler)(void *user, const char *kind, int64_t sample, int64_t count);
 
 typedef enum iqf_log_level { IQF_LOG_NOTE, IQF_LOG_WARNING } iqf_log_level;
 

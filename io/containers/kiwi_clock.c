@@ -14,9 +14,6 @@ enum { SHORTEST_RUN = 3 };
 #define AGREEMENT_S 2e-3
 #define RATE_TOLERANCE 2e-3
 
-/* 6 January 1980, less the 18 leap seconds by which GPS has led UTC since 2017. */
-#define GPS_EPOCH_UTC_S (315964800 - 18)
-
 static const char from_stamps[] = "KiwiSDR GPS stamps";
 
 iqf_status kiwi_clock_add(kiwi_clock *clock, const sample_file *file, int64_t at, int64_t size)

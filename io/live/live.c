@@ -7,6 +7,7 @@
 
 #include "base/utc.h"
 #include "io/formats/bare_samples.h"
+#include "io/live/radio_clock.h"
 #include "io/live/sample_ring.h"
 
 enum { MAX_CHUNK = 1 << 16, MIN_CHUNK = 256, DEFAULT_LEAST_BUFFER = 1 << 18 };
@@ -36,6 +37,7 @@ typedef struct live {
     bool must_read_clock, has_had_samples;
     int64_t clock_ns, clock_age; /* a sample's time, and the samples since it */
     int64_t first_ns;            /* by this computer's clock */
+    drift_watch drift;
     double retry_s;
     failure failure; /* the engine reads it once the ring has ended */
 
@@ -102,6 +104,22 @@ static void set_clock(live *l, const reception *got)
     l->has_had_samples = true;
 }
 
+static void watch_drift(live *l, const reception *got)
+{
+    if (isnan(l->options.resync_s) || l->type->keeps_time)
+        return;
+    if (!l->must_read_clock && drift_watch_advance(&l->drift, got->before.lost, got->count)) {
+        iqf_log(IQF_LOG_NOTE,
+                "the radio's clock is %.3f s from this computer's, so a new segment starts",
+                fabs(l->drift.least_late_s));
+        note_break(l, &(input_break){.is_adrift = true});
+    }
+    if (l->must_read_clock) {
+        l->drift = (drift_watch){l->granted.rate_hz, l->options.resync_s};
+        drift_watch_advance(&l->drift, 0, got->count);
+    }
+}
+
 static void pass_on(live *l, int64_t count)
 {
     l->pending.utc_ns = utc_after(l->clock_ns, (double)l->clock_age, l->granted.rate_hz);
@@ -133,6 +151,7 @@ static iqf_status take_reception(live *l, const reception *got)
     if (!sweep_is_settling(s)) {
         note_break(l, &got->before);
         if (got->count > 0) {
+            watch_drift(l, got);
             set_clock(l, got);
             pass_on(l, got->count);
         }

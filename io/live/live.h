@@ -11,7 +11,7 @@ typedef struct live_options {
     radio_options radio;
     sweep_options sweep;
     double stall_s; /* 0 waits for ever */
-    double buffer_s, latency_s;
+    double buffer_s, latency_s, resync_s;
     bool reconnect;
 } live_options;
 

@@ -10,6 +10,8 @@
 /* A gap cannot be longer than the time that has passed, plus what a driver may buffer. */
 #define DRIVER_BUFFER_S 2.0
 
+enum { DRIFTS_A_VERDICT = 20 };
+
 static void judge_stamp(radio_clock *clock, int64_t stamp_ns, input_break *b)
 {
     const double advance_s = (double)(1e-9L * ((long double)stamp_ns - clock->stamp_ns));
@@ -48,4 +50,22 @@ input_break radio_clock_advance(radio_clock *clock, const int64_t *stamp_ns, int
     clock->stamp_age += count;
     clock->has_overflowed = false;
     return b;
+}
+
+/* Buffers can only delay samples, so the least lateness over a while is the clock's own. */
+bool drift_watch_advance(drift_watch *watch, int64_t lost, int64_t count)
+{
+    const int64_t now_ns = utc_now();
+    if (watch->first_ns == 0)
+        watch->first_ns = now_ns;
+    else
+        watch->counted += lost + count;
+    const double late_s =
+        1e-9 * (double)(now_ns - watch->first_ns) - (double)watch->counted / watch->rate_hz;
+    watch->least_late_s = watch->unjudged > 0 ? fmin(watch->least_late_s, late_s) : late_s;
+    watch->unjudged += count;
+    if ((double)watch->unjudged < DRIFTS_A_VERDICT * watch->most_s * watch->rate_hz)
+        return false;
+    watch->unjudged = 0;
+    return fabs(watch->least_late_s) > watch->most_s;
 }

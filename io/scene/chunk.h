@@ -15,7 +15,8 @@ typedef struct chunk {
 typedef struct stretch {
     uint64_t key; /* chooses the sequence's random data */
     int64_t first;
-    int count; /* at most CHUNK_SIZE */
+    int count;      /* at most CHUNK_SIZE */
+    int64_t origin; /* of a burst's samples: where in the scene its sample 0 lies */
 } stretch;
 
 /* Writes a stretch of some sequence to the start of `out`. */
@@ -28,6 +29,14 @@ static inline void chunk_add(chunk *restrict sum, int first, const chunk *restri
     for (int i = 0; i < count; i++) {
         sum->re[first + i] += gain * part->re[i];
         sum->im[first + i] += gain * part->im[i];
+    }
+}
+
+static inline void chunk_scale(chunk *restrict values, const float *restrict gains, int count)
+{
+    for (int i = 0; i < count; i++) {
+        values->re[i] *= gains[i];
+        values->im[i] *= gains[i];
     }
 }
 

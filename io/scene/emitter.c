@@ -21,6 +21,12 @@ static const option_spec common_options[] = {
      "s", NULL, SCENE_MIN_S, SCENE_MAX_S},
     {"ramp", OPTION_SECONDS, offsetof(emitter, ramp_s), "the rise and fall time of a burst", "s",
      NULL, 0, SCENE_MAX_S},
+    {"drift", OPTION_NUMBER, offsetof(emitter, drift.hz_per_minute), "of the frequency", "Hz/min",
+     "0", -SCENE_MAX_HZ, SCENE_MAX_HZ},
+    {"wander", OPTION_NUMBER, offsetof(emitter, drift.wander_hz),
+     "the peak of a slow swing in frequency", "Hz", "0", -SCENE_MAX_HZ, SCENE_MAX_HZ},
+    {"wander_period", OPTION_SECONDS, offsetof(emitter, drift.wander_period_s), "of that swing",
+     "s", "10m", SCENE_MIN_S, SCENE_MAX_S},
     {0},
 };
 
@@ -51,29 +57,45 @@ void emitter_destroy(emitter *self)
     free(self);
 }
 
-static iqf_status check_band(const emitter *self)
+frequency_range emitter_band(const emitter *self, double from_s, double to_s)
 {
     const double centre_hz = self->offset_hz + self->facts.centre_hz;
-    const double reach_hz = self->facts.bandwidth_hz / 2, edge_hz = self->rate_hz / 2;
-    if (fabs(centre_hz) + reach_hz <= edge_hz)
+    const double reach_hz = self->facts.bandwidth_hz / 2;
+    const frequency_range moved = drift_range(&self->drift, from_s, to_s);
+    return (frequency_range){centre_hz - reach_hz + moved.low_hz,
+                             centre_hz + reach_hz + moved.high_hz};
+}
+
+static iqf_status check_band(const emitter *self, double scene_s)
+{
+    const bool is_one_burst = isnan(self->period_s);
+    const double end_s = is_one_burst ? fmin(self->start_s + self->duration_s, scene_s) : scene_s;
+    const frequency_range band = emitter_band(self, fmin(self->start_s, end_s), end_s);
+    const double edge_hz = self->rate_hz / 2;
+    if (band.low_hz >= -edge_hz && band.high_hz <= edge_hz)
         return IQF_OK;
-    return IQF_REFUSE("it would occupy %.10g to %.10g Hz, but the band is %.10g to %.10g Hz; "
+    return IQF_REFUSE("it would occupy %.10g to %.10g Hz%s, but the band is %.10g to %.10g Hz; "
                       "move it, narrow it or raise the rate",
-                      centre_hz - reach_hz, centre_hz + reach_hz, -edge_hz, edge_hz);
+                      band.low_hz, band.high_hz,
+                      drift_moves(&self->drift) ? " with its drift and wander" : "", -edge_hz,
+                      edge_hz);
 }
 
 static iqf_status set_level(emitter *self, double noise_dbfs)
 {
     if (isnan(self->snr_db) == isnan(self->level_dbfs))
         return IQF_REFUSE("give either snr (dB in the signal's own band) or level (dBFS)");
-    const double in_band_dbfs = noise_dbfs + 10 * log10(self->facts.bandwidth_hz / self->rate_hz);
+    const waveform_facts *facts = &self->facts;
+    const double width_hz =
+        facts->snr_bandwidth_hz > 0 ? facts->snr_bandwidth_hz : facts->bandwidth_hz;
+    const double in_band_dbfs = noise_dbfs + 10 * log10(width_hz / self->rate_hz);
     if (isnan(self->snr_db))
         self->snr_db = self->level_dbfs - in_band_dbfs;
     else if (isnan(noise_dbfs))
         return IQF_REFUSE("snr has no meaning in a scene without noise; give level (dBFS)");
     else
         self->level_dbfs = self->snr_db + in_band_dbfs;
-    self->gain = (float)sqrt(pow(10, self->level_dbfs / 10) / self->facts.power);
+    self->gain = (float)sqrt(pow(10, self->level_dbfs / 10) / facts->power);
     return IQF_OK;
 }
 
@@ -113,13 +135,16 @@ static iqf_status check_times(const emitter *self)
     return IQF_OK;
 }
 
-iqf_status emitter_prepare(emitter *self, double rate_hz, double noise_dbfs)
+iqf_status emitter_prepare(emitter *self, const surroundings *around)
 {
-    self->rate_hz = rate_hz;
-    IQF_TRY(self->type->prepare(self->state, self->type->variant, rate_hz, &self->facts));
-    IQF_TRY(check_band(self));
-    IQF_TRY(set_level(self, noise_dbfs));
+    const placement where = {around->freq_hz + self->offset_hz, around->utc_ns, self->duration_s};
+    self->rate_hz = around->rate_hz;
+    if (self->type->place)
+        IQF_TRY(self->type->place(self->state, &where));
+    IQF_TRY(self->type->prepare(self->state, self->type->variant, self->rate_hz, &self->facts));
     IQF_TRY(set_duration(self));
+    IQF_TRY(check_band(self, around->duration_s));
+    IQF_TRY(set_level(self, around->noise_dbfs));
     return check_times(self);
 }
 
@@ -174,12 +199,16 @@ void emitter_add(emitter *self, int64_t first, chunk *sum)
             self->oldest_burst = number + 1;
         if (to <= from)
             continue;
-        const stretch at = {random_bits(self->key, number), from - on.start, (int)(to - from)};
+        const stretch at = {random_bits(self->key, number), from - on.start, (int)(to - from),
+                            on.start};
         chunk signal;
         self->type->render(self->state, at, &signal);
         if (self->ramp_s > 0)
             apply_ramps(self->ramp_s * self->rate_hz, on.length, at, &signal);
-        oscillator_mix(step, (stretch){.first = from, .count = at.count}, &signal);
+        const stretch in_scene = {.first = from, .count = at.count};
+        oscillator_mix(step, in_scene, &signal);
+        if (drift_moves(&self->drift))
+            drift_mix(&self->drift, self->rate_hz, in_scene, &signal);
         chunk_add(sum, (int)(from - first), &signal, at.count, self->gain);
     }
 }

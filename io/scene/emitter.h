@@ -3,6 +3,7 @@
 #ifndef IQF_SCENE_EMITTER_H
 #define IQF_SCENE_EMITTER_H
 
+#include "io/scene/drift.h"
 #include "io/scene/waveform.h"
 
 /* No scene is longer, and every count of samples up to here is exact in a double. */
@@ -13,7 +14,15 @@ typedef struct burst {
     int64_t start, length;
 } burst;
 
-enum { MAX_EMITTER_OPTIONS = 16 };
+enum { MAX_EMITTER_OPTIONS = 24 };
+
+/* What an emitter needs to know of its scene. */
+typedef struct surroundings {
+    double rate_hz, duration_s;
+    double freq_hz;    /* NaN when unknown */
+    int64_t utc_ns;    /* or IQF_UTC_UNKNOWN */
+    double noise_dbfs; /* in the whole band; NaN for none */
+} surroundings;
 
 typedef struct emitter {
     const waveform_type *type;
@@ -23,6 +32,7 @@ typedef struct emitter {
     const char *type_name;
     double offset_hz, level_dbfs, snr_db; /* either of these two gives the other */
     double start_s, duration_s, period_s, ramp_s;
+    drift drift;
 
     uint64_t key; /* of its random data */
     waveform_facts facts;
@@ -36,8 +46,10 @@ typedef struct emitter {
 emitter *emitter_create(const waveform_type *type);
 void emitter_destroy(emitter *self);
 
-/* `noise_dbfs` is the power of the noise in the whole band, or NaN where there is none. */
-iqf_status emitter_prepare(emitter *self, double rate_hz, double noise_dbfs);
+iqf_status emitter_prepare(emitter *self, const surroundings *around);
+
+/* What the signal occupies between two times, from the scene's centre. */
+frequency_range emitter_band(const emitter *self, double from_s, double to_s);
 
 /* Bursts count from 0. One that never comes starts at SCENE_MAX_SAMPLES. */
 burst emitter_burst(const emitter *self, int64_t number);

@@ -45,13 +45,18 @@ SIMD_CLONES void oscillator_tone(uint64_t step, stretch at, chunk *out)
     oscillator_from_turns(out, at.count);
 }
 
-SIMD_CLONES void oscillator_mix(uint64_t step, stretch at, chunk *signal)
+SIMD_CLONES void oscillator_apply(const chunk *restrict tone, int count, chunk *restrict signal)
+{
+    for (int i = 0; i < count; i++) {
+        const float re = signal->re[i], im = signal->im[i];
+        signal->re[i] = re * tone->re[i] - im * tone->im[i];
+        signal->im[i] = re * tone->im[i] + im * tone->re[i];
+    }
+}
+
+void oscillator_mix(uint64_t step, stretch at, chunk *signal)
 {
     chunk tone;
     oscillator_tone(step, at, &tone);
-    for (int i = 0; i < at.count; i++) {
-        const float re = signal->re[i], im = signal->im[i];
-        signal->re[i] = re * tone.re[i] - im * tone.im[i];
-        signal->im[i] = re * tone.im[i] + im * tone.re[i];
-    }
+    oscillator_apply(&tone, at.count, signal);
 }

@@ -14,7 +14,10 @@ uint64_t oscillator_step(double freq_hz, double rate_hz);
 /* out[i] = exp(2 pi j step n / 2^64) for each index n of the stretch. */
 void oscillator_tone(uint64_t step, stretch at, chunk *out);
 
-/* Multiplies `signal` by that tone. */
+/* Multiplies the first `count` values of `signal` by those of `tone`. */
+void oscillator_apply(const chunk *tone, int count, chunk *signal);
+
+/* Multiplies `signal` by the tone that oscillator_tone gives. */
 void oscillator_mix(uint64_t step, stretch at, chunk *signal);
 
 #endif

@@ -8,7 +8,7 @@
 
 typedef struct heading {
     double rate_hz, duration_s, freq_hz;
-    int64_t seed;
+    int64_t seed, noise_seed;
     const char *utc, *noise, *signals;
 } heading;
 
@@ -21,6 +21,8 @@ static const option_spec heading_options[] = {
      SCENE_MAX_HZ},
     {"utc", OPTION_TEXT, offsetof(heading, utc), "the time of the first sample"},
     {"seed", OPTION_INTEGER, offsetof(heading, seed), "of all random data", NULL, "0", 0, 1e15},
+    {"noise_seed", OPTION_INTEGER, offsetof(heading, noise_seed), "of the noise alone", NULL, NULL,
+     0, 1e15},
     {"noise", OPTION_TEXT, offsetof(heading, noise), "its power in dBFS, or none", "dBFS", "-40"},
     /* The list is read apart. It stands here to be suggested for a misspelt key. */
     {"signals", OPTION_TEXT, offsetof(heading, signals), "a list of signals"},
@@ -66,10 +68,12 @@ static iqf_status set_noise(scene *self, const char *text)
 
 static iqf_status set_utc(scene *self, const char *text)
 {
-    self->utc_ns = IQF_UTC_UNKNOWN;
-    if (!text || utc_parse(text, &self->utc_ns))
-        return IQF_OK;
-    return IQF_REFUSE("utc is '%.80s', but must be a time such as 2026-03-01T12:00:00Z", text);
+    int64_t utc_ns = IQF_UTC_UNKNOWN;
+    if (text && !utc_parse(text, &utc_ns))
+        return IQF_REFUSE("utc is '%.80s', but must be a time such as 2026-03-01T12:00:00Z", text);
+    if (self->utc_ns == IQF_UTC_UNKNOWN)
+        self->utc_ns = utc_ns;
+    return IQF_OK;
 }
 
 static iqf_status read_heading(scene *self, yaml_file *file, settings *given)
@@ -81,8 +85,10 @@ static iqf_status read_heading(scene *self, yaml_file *file, settings *given)
         self->rate_hz = top.rate_hz;
     if (isnan(self->rate_hz))
         return IQF_REFUSE("%s: rate is required: samples a second, such as 2.4M", file->path);
-    self->freq_hz = top.freq_hz;
+    if (isnan(self->freq_hz))
+        self->freq_hz = top.freq_hz;
     self->key = random_bits(0, top.seed);
+    self->noise_key = top.noise_seed < 0 ? self->key : random_bits(0, top.noise_seed);
     IQF_TRY(at_key(file, file->root, "duration", set_length(self, top.duration_s)));
     IQF_TRY(at_key(file, file->root, "noise", set_noise(self, top.noise)));
     return at_key(file, file->root, "utc", set_utc(self, top.utc));
@@ -116,7 +122,9 @@ static iqf_status read_emitter(scene *self, yaml_file *file, const yaml_node_t *
 
     IQF_TRY(read_options(file, entry, NULL, added->options, &added->given, added));
     added->key = choose_key(self, added);
-    const iqf_status status = emitter_prepare(added, self->rate_hz, self->noise_dbfs);
+    const surroundings around = {self->rate_hz, (double)self->samples / self->rate_hz,
+                                 self->freq_hz, self->utc_ns, self->noise_dbfs};
+    const iqf_status status = emitter_prepare(added, &around);
     IQF_TRY(yaml_file_at(file, entry, iqf_within(status, "%s", type->name)));
     if (emitter_burst(added, 0).start >= self->samples)
         iqf_log(IQF_LOG_WARNING, "%s:%zu: %s starts at %g s, when the scene is over", file->path,
@@ -138,9 +146,11 @@ static iqf_status read_emitters(scene *self, yaml_file *file)
     return IQF_OK;
 }
 
-iqf_status scene_load(scene *self, const char *path, double rate_hz)
+iqf_status scene_load(scene *self, const char *path, double rate_hz, double freq_hz, int64_t utc_ns)
 {
     self->rate_hz = rate_hz;
+    self->freq_hz = freq_hz;
+    self->utc_ns = utc_ns;
     yaml_file file;
     IQF_TRY(yaml_file_open(&file, path));
     settings given = {0};

@@ -8,21 +8,45 @@ static bool put_number(json_t *object, const char *key, double value)
     return isnan(value) || json_object_set_new(object, key, json_real(value)) == 0;
 }
 
+static bool put_remarks(json_t *note, const remark *remarks)
+{
+    for (const remark *r = remarks; r < remarks + MAX_REMARKS && r->key; r++)
+        if (r->text ? json_object_set_new(note, r->key, json_string(r->text)) != 0
+                    : !put_number(note, r->key, r->number))
+            return false;
+    return true;
+}
+
+static double unless_zero(double value)
+{
+    return value != 0 ? value : NAN;
+}
+
+static bool put_drift(json_t *note, const drift *d)
+{
+    return put_number(note, "iqflow:drift_hz_min", unless_zero(d->hz_per_minute)) &&
+           put_number(note, "iqflow:wander_hz", unless_zero(d->wander_hz)) &&
+           put_number(note, "iqflow:wander_period_s", d->wander_hz != 0 ? d->wander_period_s : NAN);
+}
+
 static json_t *describe_burst(const emitter *source, burst on, double freq_hz)
 {
     const waveform_facts *facts = &source->facts;
-    const double centre_hz = (isnan(freq_hz) ? 0 : freq_hz) + source->offset_hz + facts->centre_hz;
-    json_t *note = json_pack("{sI sI sf sf ss ss}", "core:sample_start", (json_int_t)on.start,
-                             "core:sample_count", (json_int_t)on.length, "core:freq_lower_edge",
-                             centre_hz - facts->bandwidth_hz / 2, "core:freq_upper_edge",
-                             centre_hz + facts->bandwidth_hz / 2, "core:label", source->type->name,
-                             "iqflow:family", source->type->family);
+    const double centre_hz = isnan(freq_hz) ? 0 : freq_hz;
+    const frequency_range band = emitter_band(source, (double)on.start / source->rate_hz,
+                                              (double)(on.start + on.length) / source->rate_hz);
+    json_t *note =
+        json_pack("{sI sI sf sf ss ss}", "core:sample_start", (json_int_t)on.start,
+                  "core:sample_count", (json_int_t)on.length, "core:freq_lower_edge",
+                  centre_hz + band.low_hz, "core:freq_upper_edge", centre_hz + band.high_hz,
+                  "core:label", source->type->name, "iqflow:family", source->type->family);
     if (note && put_number(note, "iqflow:offset_hz", source->offset_hz) &&
         put_number(note, "iqflow:bandwidth_hz", facts->bandwidth_hz) &&
         put_number(note, "iqflow:level_dbfs", source->level_dbfs) &&
         put_number(note, "iqflow:snr_db", source->snr_db) &&
-        put_number(note, "iqflow:symbol_rate_hz",
-                   facts->symbol_rate_hz > 0 ? facts->symbol_rate_hz : NAN))
+        put_number(note, "iqflow:symbol_rate_hz", unless_zero(facts->symbol_rate_hz)) &&
+        put_number(note, "iqflow:snr_bandwidth_hz", unless_zero(facts->snr_bandwidth_hz)) &&
+        put_drift(note, &source->drift) && put_remarks(note, facts->remarks))
         return note;
     json_decref(note);
     return NULL;

@@ -1,10 +1,11 @@
 #include "io/scene/waveform.h"
 
 static const waveform_type *const waveforms[] = {
-    &noise_waveform, &carrier_waveform, &ook_waveform,   &am_waveform,    &ssb_waveform,
-    &fm_waveform,    &fsk2_waveform,    &fsk4_waveform,  &gmsk_waveform,  &bpsk_waveform,
-    &qpsk_waveform,  &psk8_waveform,    &qam16_waveform, &qam64_waveform, &ofdm_waveform,
-    &chirp_waveform, &pattern_waveform,
+    &noise_waveform,    &carrier_waveform, &ook_waveform,   &am_waveform,     &ssb_waveform,
+    &fm_waveform,       &fsk2_waveform,    &fsk4_waveform,  &gmsk_waveform,   &bpsk_waveform,
+    &qpsk_waveform,     &psk8_waveform,    &qam16_waveform, &qam64_waveform,  &ofdm_waveform,
+    &chirp_waveform,    &pattern_waveform, &code_waveform,  &beacon_waveform, &meteor_waveform,
+    &aircraft_waveform, &impulse_waveform,
 };
 
 iqf_status waveform_find(const char *name, const waveform_type **type)

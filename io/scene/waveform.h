@@ -12,14 +12,34 @@
 #define SCENE_MIN_S 1e-9
 #define SCENE_MAX_S 1e9
 
+/* Weak-signal work states every SNR in this width, whatever the signal's own. */
+#define REFERENCE_BANDWIDTH_HZ 2500.0
+
+/* Where and when a waveform is sent. */
+typedef struct placement {
+    double freq_hz;    /* absolute; NaN when unknown */
+    int64_t utc_ns;    /* of the scene's first sample, or IQF_UTC_UNKNOWN */
+    double duration_s; /* of a burst; NaN when it was not given */
+} placement;
+
+/* A further field of the annotations: the text, or without one the number, unless that is NaN. */
+typedef struct remark {
+    const char *key, *text;
+    double number;
+} remark;
+
+enum { MAX_REMARKS = 8 };
+
 /* What a waveform says of itself. It starts zeroed, and zero means "does not apply". */
 typedef struct waveform_facts {
     double centre_hz, bandwidth_hz; /* the occupied band, which holds about 99 % of the power */
-    double power;                   /* the mean of |y|^2 as rendered */
+    double power;                   /* of |y|^2 as rendered: what the level refers to */
+    double snr_bandwidth_hz;        /* where that is not the occupied band */
     double symbol_rate_hz;
     double length_s;  /* of a waveform that ends by itself, and so is not keyed on and off */
     double tail_s;    /* how long that one rings before its start and after its end */
     const char *file; /* which it has read */
+    remark remarks[MAX_REMARKS];
 } waveform_facts;
 
 typedef struct waveform_type {
@@ -36,12 +56,16 @@ typedef struct waveform_type {
 
     /* Frees what the state holds, even if `prepare` failed or never ran. May be NULL. */
     void (*release)(void *state);
+
+    /* Runs before `prepare`, for a waveform that depends on where and when it is. May be NULL. */
+    iqf_status (*place)(void *state, const placement *where);
 } waveform_type;
 
 extern const waveform_type noise_waveform, carrier_waveform, ook_waveform, am_waveform,
     ssb_waveform, fm_waveform, fsk2_waveform, fsk4_waveform, gmsk_waveform, bpsk_waveform,
     qpsk_waveform, psk8_waveform, qam16_waveform, qam64_waveform, ofdm_waveform, chirp_waveform,
-    pattern_waveform;
+    pattern_waveform, code_waveform, beacon_waveform, meteor_waveform, aircraft_waveform,
+    impulse_waveform;
 
 iqf_status waveform_find(const char *name, const waveform_type **type);
 

@@ -10,6 +10,7 @@
 #include "io/sinks/event_value.h"
 #include "io/sinks/file_sink.h"
 #include "io/sinks/sigmf_output.h"
+#include "io/sinks/signal_columns.h"
 
 /* Fields that SigMF's core keys express. Every other one goes into our extension. */
 enum { SAMPLE, DURATION, OFFSET, BANDWIDTH, LABEL, TIME, UTC, FREQ, CORE_FIELDS };
@@ -30,12 +31,8 @@ typedef struct annotations_state {
 static iqf_status annotations_plan(void *state, const sink_request *request, text_list *files)
 {
     annotations_state *s = state;
-    for (int k = 0; k < CORE_FIELDS; k++) {
-        s->columns[k] = -1;
-        for (int f = 0; f < request->stream->field_count; f++)
-            if (strcmp(request->stream->fields[f].name, core_names[k]) == 0)
-                s->columns[k] = f;
-    }
+    for (int k = 0; k < CORE_FIELDS; k++)
+        s->columns[k] = stream_column(request->stream, core_names[k]);
     return file_sink_plan(state, request, files);
 }
 

@@ -1,5 +1,5 @@
-/* Frames as a NumPy array of shape (rows, bins) or (rows, channels or delays, bins), with the axes
- * in NAME.npy.json. Both files are brought up to date after every block. */
+/* Frames as a NumPy array of shape (rows, bins or delays) or (rows, channels or delays, bins), with
+ * the axes in NAME.npy.json. Both files are brought up to date after every block. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -7,6 +7,7 @@
 #include "base/utc.h"
 #include "io/formats/npy.h"
 #include "io/sinks/file_sink.h"
+#include "io/sinks/frames_shape.h"
 #include "io/sinks/json_output.h"
 
 typedef struct frames_state {
@@ -41,10 +42,12 @@ static void write_axes(output_file *file, const iqf_stream *stream)
                             stream->input_freq_hz);
     }
 
-    output_text(file, ",\n  \"frequency\": {\"unit\": \"Hz\"");
-    output_json_number(file, ", \"start\": ", stream->first_bin_hz);
-    output_json_number(file, ", \"step\": ", stream->bin_hz);
-    output_print(file, ", \"count\": %" PRId64 "}", stream->bins);
+    if (!frames_are_profiles(stream)) {
+        output_text(file, ",\n  \"frequency\": {\"unit\": \"Hz\"");
+        output_json_number(file, ", \"start\": ", stream->first_bin_hz);
+        output_json_number(file, ", \"step\": ", stream->bin_hz);
+        output_print(file, ", \"count\": %" PRId64 "}", stream->bins);
+    }
     output_text(file, ",\n  \"breaks\": [");
 }
 
@@ -67,8 +70,9 @@ static void describe_time(frames_state *s, int64_t rows, double end_s)
 static iqf_status commit_rows(frames_state *s, int64_t rows, double end_sample)
 {
     const iqf_stream *stream = s->base.request.stream;
-    const bool several = stream->channels > 1 || stream_is_map(stream);
-    const int64_t shape[] = {rows, several ? stream->channels : stream->bins, stream->bins};
+    const bool several = stream_is_map(stream) ? frames_are_planes(stream) : stream->channels > 1;
+    const int64_t shape[] = {rows, several ? stream->channels : frames_line_length(stream),
+                             stream->bins};
     char header[NPY_HEADER_SIZE];
     npy_make_header(header, stream->has_complex_bins, shape, several ? 3 : 2);
     IQF_TRY(output_commit_header(&s->base.file, header, sizeof header));

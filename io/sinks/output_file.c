@@ -25,6 +25,17 @@ iqf_status output_open(output_file *file, const char *path)
     return IQF_OK;
 }
 
+iqf_status output_continue(output_file *file, const char *path, int fd, int64_t size)
+{
+    file->path = path;
+    file->fd = fd;
+    file->is_regular = true;
+    file->written = file->committed = size;
+    if (ftruncate(fd, size) != 0 || lseek(fd, size, SEEK_SET) < 0)
+        return IQF_FAIL("cannot write '%s': %s", path, strerror(errno));
+    return IQF_OK;
+}
+
 /* Returns 0 or an errno value. */
 static int write_fully(int fd, const char *data, size_t size, int64_t offset)
 {

@@ -27,6 +27,10 @@ typedef struct output_file {
 /* Creates or truncates `path`, which must outlive the file. "-" is standard output. */
 iqf_status output_open(output_file *file, const char *path);
 
+/* Goes on after the first `size` bytes of a regular file that is open as `fd`, and takes that over.
+ */
+iqf_status output_continue(output_file *file, const char *path, int fd, int64_t size);
+
 void output_write(output_file *file, const void *data, size_t size);
 void output_text(output_file *file, const char *text);
 

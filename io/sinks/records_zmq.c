@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "base/json_values.h"
-#include "base/utc.h"
-#include "io/sinks/event_value.h"
+#include "io/sinks/json_records.h"
 #include "io/sinks/zmq_sink.h"
 
 /* Takes the record. `levels` may be NULL. */
@@ -18,13 +17,6 @@ static iqf_status send_record(zmq_sink *s, const char *topic, json_t *record,
     const iqf_status status = zmq_sink_send(s, topic, frames, levels ? 2 : 1, count);
     free(text);
     return status;
-}
-
-static json_t *json_time(const iqf_stream *stream, double sample)
-{
-    const int64_t utc_ns = utc_after(stream->input_utc_ns, sample, stream->input_rate_hz);
-    char text[UTC_TEXT_SIZE];
-    return utc_ns == IQF_UTC_UNKNOWN ? json_null() : json_string(utc_format(text, utc_ns));
 }
 
 static iqf_status send_flaw(void *state, const flaw *found)
@@ -75,35 +67,11 @@ static iqf_status send_rows(void *state, const iqf_block *block)
     return IQF_OK;
 }
 
-static json_t *json_event_value(iqf_field_type type, iqf_value value)
-{
-    char buffer[EVENT_VALUE_SIZE];
-    const char *text = event_value_text(buffer, type, value), *end;
-    if (!text || type == IQF_FIELD_TEXT || type == IQF_FIELD_UTC)
-        return json_text_or_null(text);
-    return type == IQF_FIELD_INTEGER ? json_integer(value.integer)
-                                     : json_real(text_to_double(text, &end));
-}
-
-static json_t *describe_event(const iqf_stream *stream, const iqf_value *values)
-{
-    json_t *event = json_object();
-    for (int f = 0; f < stream->field_count; f++) {
-        const iqf_field *field = &stream->fields[f];
-        if (json_object_set_new(event, field->name, json_event_value(field->type, values[f])) !=
-            0) {
-            json_decref(event);
-            return NULL;
-        }
-    }
-    return event;
-}
-
 static iqf_status send_events(void *state, const iqf_block *block)
 {
     for (int64_t i = 0; i < block->count; i++) {
         const iqf_value *values = block->values + i * block->stream->field_count;
-        IQF_TRY(send_record(state, "event", describe_event(block->stream, values), NULL, 1));
+        IQF_TRY(send_record(state, "event", json_event(block->stream, values), NULL, 1));
     }
     return IQF_OK;
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "io/sinks/file_sink.h"
+#include "io/sinks/frames_shape.h"
+#include "io/sinks/signal_columns.h"
 #include "io/sinks/waterfall_figure.h"
 
 enum { MAX_PICTURE_SIZE = 8192, MIN_PANEL_SIZE = 64, LEVEL_LIMIT_DB = 1000 };
@@ -12,6 +14,7 @@ enum { MAX_PICTURE_SIZE = 8192, MIN_PANEL_SIZE = 64, LEVEL_LIMIT_DB = 1000 };
 typedef struct waterfall {
     file_sink base;
     int64_t width, height;
+    const char *boxes;
     char *default_title;
     iqf_stream stream; /* as it was in the first segment: later ones are drawn straight after it */
     waterfall_figure figure;
@@ -31,6 +34,8 @@ static const option_spec options[] = {
      -LEVEL_LIMIT_DB, LEVEL_LIMIT_DB},
     {"title", OPTION_TEXT, offsetof(waterfall, figure.title),
      "the heading; by default the names of the input and the stage"},
+    {"boxes", OPTION_TEXT, offsetof(waterfall, boxes),
+     "the id of a stage whose events are drawn as labelled boxes"},
     {0},
 };
 
@@ -71,14 +76,19 @@ static iqf_status waterfall_plan(void *state, const sink_request *request, text_
     figure->width = (int)self->width;
     figure->height = (int)self->height;
     IQF_TRY(check_figure(figure));
+    if (self->boxes && frames_are_profiles(request->stream))
+        return IQF_REFUSE("a delay profile has no frequency axis, so it cannot show boxes");
+    if (self->boxes && frames_are_planes(request->stream))
+        return IQF_REFUSE("a map has no time axis, so it cannot show boxes");
     if (!figure->title)
         figure->title = self->default_title = title_from_names(request);
     if (!figure->title)
         return IQF_FAILED;
     const plot_box panel = waterfall_panel(figure, 0);
     for (int c = 0; c < waterfall_panels(request->stream); c++)
-        IQF_TRY(raster_init(&figure->rasters[c], request->stream->bins, panel.width, panel.height));
-    if (stream_is_map(request->stream)) {
+        IQF_TRY(raster_init(&figure->rasters[c], frames_line_length(request->stream), panel.width,
+                            panel.height));
+    if (frames_are_planes(request->stream)) {
         self->highest = iqf_calloc(stream_row_floats(request->stream), sizeof *self->highest);
         if (!self->highest)
             return IQF_FAILED;
@@ -125,13 +135,37 @@ static iqf_status waterfall_write(void *state, const iqf_block *block)
 {
     waterfall *self = state;
     waterfall_figure *figure = &self->figure;
-    const int channels = figure->stream->channels;
+    const int channels = waterfall_panels(figure->stream);
+    const int64_t length = frames_line_length(figure->stream);
     if (self->highest)
         hold_maps(self, block);
     for (int64_t i = 0; !self->highest && i < block->count * channels; i++)
-        raster_add_row(&figure->rasters[i % channels], block->data + i * figure->stream->bins);
+        raster_add_row(&figure->rasters[i % channels], block->data + i * length);
     figure->end_sample =
         block->end_sample - (block->stream->start_sample - figure->stream->start_sample);
+    return IQF_OK;
+}
+
+static const char *waterfall_overlay_from(const void *state)
+{
+    return ((const waterfall *)state)->boxes;
+}
+
+static iqf_status waterfall_overlay(void *state, const iqf_block *events)
+{
+    waterfall *self = state;
+    const double shift = self->stream.start_sample - self->base.request.stream->start_sample;
+    for (int64_t i = 0; i < events->count; i++) {
+        const signal_view e = signal_view_of(events, i);
+        const double start = (double)e.sample + shift, snr_db = isnan(e.snr_db) ? 0 : e.snr_db;
+        const plot_mark mark = {stream_seconds(&self->stream, start),
+                                stream_seconds(&self->stream, start + (double)e.samples),
+                                e.offset_hz - e.bandwidth_hz / 2,
+                                e.offset_hz + e.bandwidth_hz / 2,
+                                snr_db + 10 * log10(e.bandwidth_hz * (double)e.samples),
+                                e.label};
+        IQF_TRY(marks_add(&self->figure.marks, mark));
+    }
     return IQF_OK;
 }
 
@@ -161,6 +195,7 @@ static void waterfall_release(void *state)
     waterfall *self = state;
     for (int c = 0; c < MAX_PANELS; c++)
         raster_release(&self->figure.rasters[c]);
+    marks_release(&self->figure.marks);
     free(self->default_title);
     free(self->highest);
     file_sink_release(state);
@@ -176,6 +211,8 @@ const sink_type waterfall_sink = {
     .plan = waterfall_plan,
     .open = waterfall_open,
     .write = waterfall_write,
+    .overlay_from = waterfall_overlay_from,
+    .overlay = waterfall_overlay,
     .segment = waterfall_segment,
     .flaw = waterfall_flaw,
     .finish = waterfall_finish,

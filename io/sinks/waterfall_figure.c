@@ -8,7 +8,7 @@
 #include "base/utc.h"
 #include "io/plot/colour_map.h"
 #include "io/plot/label.h"
-#include "io/sink.h"
+#include "io/sinks/frames_shape.h"
 
 enum {
     HEADING_ROOM = 72,
@@ -55,7 +55,7 @@ static double rows_spanned(const waterfall_figure *figure)
     const iqf_stream *stream = figure->stream;
     const double rows = (double)figure->rasters[0].rows;
     const double covered = (figure->end_sample - stream->start_sample) / stream->step_samples;
-    return !stream_is_map(stream) && covered > rows - 1 ? fmin(covered, rows) : rows;
+    return !frames_are_planes(stream) && covered > rows - 1 ? fmin(covered, rows) : rows;
 }
 
 static plot_axis axis_of_bins(const iqf_stream *stream, double centre_hz, const char *quantity)
@@ -86,18 +86,26 @@ static plot_axis frequency_axis(cairo_t *cr, const iqf_stream *stream, int chann
     return axis_of_bins(stream, 0, quantity);
 }
 
-static plot_axis delay_axis(const iqf_stream *stream)
+static plot_axis delay_axis(const iqf_stream *stream, axis_side side)
 {
     const double low = stream->first_delay_s - stream->delay_step_s / 2;
     const double high = low + stream->channels * stream->delay_step_s;
-    return (plot_axis){AXIS_LEFT, high, low, "Delay", unit_of_time(fmax(fabs(low), fabs(high)))};
+    const plot_unit unit = unit_of_time(fmax(fabs(low), fabs(high)));
+    return side == AXIS_LEFT ? (plot_axis){side, high, low, "Delay", unit}
+                             : (plot_axis){side, low, high, "Delay", unit};
+}
+
+static plot_axis bottom_axis(cairo_t *cr, const iqf_stream *stream, int channel, plot_box box)
+{
+    return frames_are_profiles(stream) ? delay_axis(stream, AXIS_BOTTOM)
+                                       : frequency_axis(cr, stream, channel, box);
 }
 
 static plot_axis time_axis(const waterfall_figure *figure)
 {
     const iqf_stream *stream = figure->stream;
-    if (stream_is_map(stream))
-        return delay_axis(stream);
+    if (frames_are_planes(stream))
+        return delay_axis(stream, AXIS_LEFT);
     const double start_s = stream->start_sample / stream->input_rate_hz + stream->time_offset_s;
     const double span_s = figure->rasters[0].rows
                               ? rows_spanned(figure) * stream->step_samples / stream->input_rate_hz
@@ -138,15 +146,22 @@ static void add_start_time(char *line, size_t size, int64_t utc_ns)
     add_phrase(line, size, "input starts %.*s UTC", (int)end, text);
 }
 
+static void add_resolution(char *line, size_t size, const iqf_stream *stream)
+{
+    const bool of_delays = frames_are_profiles(stream);
+    const double step = of_delays ? stream->delay_step_s : stream->bin_hz;
+    const plot_unit unit = of_delays ? unit_of_time(step) : unit_of_frequency(step);
+    add_phrase(line, size, "%lld %s of %.4g %s", (long long)frames_line_length(stream),
+               of_delays ? "delays" : "bins", step / unit.size, unit.name);
+}
+
 static void describe_frames(const waterfall_figure *figure, char *line, size_t size)
 {
     const iqf_stream *stream = figure->stream;
     const long long rows = figure->rasters[0].rows;
     if (stream->input_utc_ns != IQF_UTC_UNKNOWN)
         add_start_time(line, size, utc_after(stream->input_utc_ns, -stream->time_offset_s, 1));
-    const plot_unit hertz = unit_of_frequency(stream->bin_hz);
-    add_phrase(line, size, "%lld bins of %.4g %s", (long long)stream->bins,
-               stream->bin_hz / hertz.size, hertz.name);
+    add_resolution(line, size, stream);
     const double row_samples =
         rows > 1 || figure->maps ? stream->step_samples : figure->end_sample - stream->start_sample;
     const double row_s = row_samples / stream->input_rate_hz;
@@ -159,9 +174,13 @@ static void describe_frames(const waterfall_figure *figure, char *line, size_t s
     else if (rows > 1)
         add_phrase(line, size, "%lld rows of %.4g %s", rows, row_s / time.size, time.name);
     else if (rows == 1)
-        add_phrase(line, size, "one spectrum of %.4g %s", row_s / time.size, time.name);
+        add_phrase(line, size, "one %s of %.4g %s",
+                   frames_are_profiles(stream) ? "profile" : "spectrum", row_s / time.size,
+                   time.name);
     if (figure->later_segments)
         add_phrase(line, size, "%lld segments, end to end", (long long)figure->later_segments + 1);
+    if (figure->marks.is_thinned)
+        add_phrase(line, size, "boxes for the strongest events only");
     if (figure->flaws[FLAW_GAP])
         add_phrase(line, size, "gaps: %lld", (long long)figure->flaws[FLAW_GAP]);
     if (figure->flaws[FLAW_INVALID])
@@ -179,13 +198,13 @@ static void draw_heading(cairo_t *cr, const waterfall_figure *figure)
     label_draw(cr, subtitle, AXIS_SIDE_ROOM, 52, line);
 }
 
-/* The frame, the frequency axis and the caption. A row of panels shares its `upright` axis. */
+/* The frame, the bottom axis and the caption. A row of panels shares its `upright` axis. */
 static void draw_surround(cairo_t *cr, const iqf_stream *stream, int channel, plot_box box,
                           const plot_axis *upright)
 {
-    const plot_axis frequency = frequency_axis(cr, stream, channel, box);
+    const plot_axis bottom = bottom_axis(cr, stream, channel, box);
     canvas_frame(cr, box);
-    axis_draw(cr, &frequency, box);
+    axis_draw(cr, &bottom, box);
     if (channel % grid_columns(waterfall_panels(stream)) == 0)
         axis_draw(cr, upright, box);
     if (waterfall_panels(stream) == 1)
@@ -224,6 +243,8 @@ static iqf_status draw_waterfalls(cairo_t *cr, const waterfall_figure *figure)
     for (int channel = 0; channel < waterfall_panels(stream); channel++) {
         const plot_box box = waterfall_panel(figure, channel);
         IQF_TRY(paint_levels(cr, &figure->rasters[channel], rows_spanned(figure), range, box));
+        const plot_axis offsets = axis_of_bins(stream, stream->offset_hz[channel], "");
+        IQF_TRY(marks_draw(cr, &figure->marks, &offsets, &time, box));
         draw_surround(cr, stream, channel, box, &time);
     }
     const plot_box first = waterfall_panel(figure, 0);
@@ -260,8 +281,8 @@ static void draw_curves(cairo_t *cr, const waterfall_figure *figure)
     const plot_axis level = level_axis(stream, AXIS_LEFT, range);
     for (int channel = 0; channel < waterfall_panels(stream); channel++) {
         const plot_box box = grid_cell(figure, channel, COLUMN_GAP);
-        const plot_axis frequency = frequency_axis(cr, stream, channel, box);
-        axis_draw_grid(cr, &frequency, box);
+        const plot_axis bottom = bottom_axis(cr, stream, channel, box);
+        axis_draw_grid(cr, &bottom, box);
         axis_draw_grid(cr, &level, box);
         trace_curve(cr, &figure->rasters[channel], &level, box);
         draw_surround(cr, stream, channel, box, &level);

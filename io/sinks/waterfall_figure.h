@@ -5,6 +5,7 @@
 #include "io/flaw.h"
 #include "io/plot/canvas.h"
 #include "io/plot/level_range.h"
+#include "io/plot/marks.h"
 
 enum { MAX_PANELS = 16 };
 
@@ -17,6 +18,7 @@ typedef struct waterfall_figure {
     double end_sample; /* of the last row */
     int64_t maps;      /* that the one raster holds the highest levels of, a row for each delay */
     int64_t later_segments, flaws[FLAW_INVALID + 1];
+    plot_marks marks; /* in seconds on the time axis, and hertz from the input's centre */
 } waterfall_figure;
 
 /* One a channel, or one for maps. */

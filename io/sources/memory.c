@@ -34,7 +34,8 @@ static iqf_status memory_read(void *state, void *samples, int64_t max, int64_t *
     *count = IQF_MIN(max, left);
     *ended = *count == left;
     const shared_read reading = {copy_bytes, m->samples, m->frame_bytes, m->threads, m->watcher};
-    shared_read_run(&reading, m->position * m->frame_bytes, samples, *count * m->frame_bytes);
+    if (!m->is_in_place)
+        shared_read_run(&reading, m->position * m->frame_bytes, samples, *count * m->frame_bytes);
     m->position += *count;
     return IQF_OK;
 }

@@ -8,6 +8,7 @@
 typedef struct memory_reader {
     const char *samples;
     size_t bytes;
+    bool is_in_place; /* a read then only counts */
     int threads;
     int64_t frame_bytes, position;
     read_watcher watcher;

@@ -71,7 +71,7 @@ static iqf_status scene_open(void *state, const char *input, int threads, input_
     scene *contents = &((scene_reader *)state)->contents;
     const char *path = input + strlen(prefix);
     IQF_TRY(check_flags(info));
-    IQF_TRY(scene_load(contents, path, info->rate_from ? info->rate_hz : NAN));
+    IQF_TRY(scene_load(contents, path, info->rate_hz, info->freq_hz, info->utc_ns));
     describe(contents, info);
     IQF_TRY(list_files(contents, path, &info->files));
     info->annotations = json_array();
@@ -87,7 +87,7 @@ static void render_chunk(scene_reader *self)
     if (isnan(contents->noise_dbfs))
         memset(&sum, 0, sizeof sum);
     else
-        random_gaussians((stretch){contents->key, self->position, CHUNK_SIZE},
+        random_gaussians((stretch){contents->noise_key, self->position, CHUNK_SIZE},
                          (float)pow(10, contents->noise_dbfs / 20), &sum);
     for (size_t i = 0; i < contents->emitter_count; i++)
         emitter_add(contents->emitters[i], self->position, &sum);

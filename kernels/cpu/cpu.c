@@ -155,4 +155,12 @@ const iqf_kernels cpu_kernels = {
     .acquire = cpu_acquire,
     .ambiguity = cpu_ambiguity,
     .classify = cpu_classify,
+    .pick = cpu_pick,
+    .meter = cpu_meter,
+    .echoes = cpu_echoes,
+    .detect = cpu_detect,
+    .identify = cpu_identify,
+    .clip = cpu_clip,
+    .channel = cpu_channel,
+    .sound = cpu_sound,
 };

@@ -19,6 +19,14 @@ iqf_status cpu_correlate(iqf_device *, const iqf_feed *, const iqf_correlate *, 
 iqf_status cpu_acquire(iqf_device *, const iqf_feed *, const iqf_acquire *, iqf_op **);
 iqf_status cpu_ambiguity(iqf_device *, const iqf_feed *, const iqf_ambiguity *, iqf_op **);
 iqf_status cpu_classify(iqf_device *, const iqf_feed *, const iqf_classify *, iqf_op **);
+iqf_status cpu_pick(iqf_device *, const iqf_feed *, const iqf_pick *, iqf_op **);
+iqf_status cpu_meter(iqf_device *, const iqf_feed *, const iqf_meter *, iqf_op **);
+iqf_status cpu_echoes(iqf_device *, const iqf_feed *, const iqf_echoes *, iqf_op **);
+iqf_status cpu_detect(iqf_device *, const iqf_feed *, const iqf_detect *, iqf_op **);
+iqf_status cpu_identify(iqf_device *, const iqf_feed *, const iqf_identify *, iqf_op **);
+iqf_status cpu_clip(iqf_device *, const iqf_feed *, const iqf_clip *, iqf_op **);
+iqf_status cpu_channel(iqf_device *, const iqf_feed *, const struct iqf_channel *, iqf_op **);
+iqf_status cpu_sound(iqf_device *, const iqf_feed *, const struct iqf_sound *, iqf_op **);
 
 /* The head of each CPU operation. */
 typedef struct cpu_op {

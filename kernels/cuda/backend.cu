@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "kernels/cuda/backend.cuh"
+#include "kernels/cuda/blas.cuh"
 
 namespace
 {
@@ -188,6 +188,14 @@ iqf_kernels make_table()
     table.acquire = cuda_acquire;
     table.ambiguity = cuda_ambiguity;
     table.classify = cuda_classify;
+    table.pick = cuda_pick;
+    table.meter = cuda_meter;
+    table.echoes = cuda_echoes;
+    table.detect = cuda_detect;
+    table.identify = cuda_identify;
+    table.clip = cuda_clip;
+    table.channel = cuda_channel;
+    table.sound = cuda_sound;
     return table;
 }
 

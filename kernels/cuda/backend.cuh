@@ -1,7 +1,6 @@
 // What the CUDA operations share: the device's state, error checks, and the head of an operation.
 #pragma once
 
-#include <cublas_v2.h>
 #include <cuda_runtime.h>
 
 #include <algorithm>
@@ -13,7 +12,7 @@
 
 struct Backend {
     cudaStream_t lanes[IQF_LANE_COUNT];
-    cublasHandle_t blas; // made on first use: that takes longer than many a whole run
+    struct cublasContext *blas; // made on first use: that takes longer than many a whole run
 };
 
 inline Backend &backend_of(const iqf_device *device)
@@ -29,29 +28,7 @@ inline iqf_status checked(cudaError_t error, const char *what)
     return IQF_FAIL("CUDA error in %s: %s", what, cudaGetErrorString(error));
 }
 
-inline iqf_status checked(cublasStatus_t status, const char *what)
-{
-    if (status == CUBLAS_STATUS_SUCCESS)
-        return IQF_OK;
-    return IQF_FAIL("cuBLAS error in %s: %s", what, cublasGetStatusString(status));
-}
-
 #define CUDA_TRY(function, ...) IQF_TRY(checked(function(__VA_ARGS__), #function))
-
-// The device's cuBLAS handle, on the compute lane.
-iqf_status blas_of(iqf_device *device, cublasHandle_t *handle);
-
-// Row-major out[rows][columns] = in[rows][depth] * weights[columns][depth]^T, summed in FP32. The
-// operands are halves for IQF_FP16 and floats otherwise; so is `out`, unless `float_out` is set.
-struct MatrixProduct {
-    const void *in, *weights;
-    void *out;
-    int rows, columns, depth;
-    iqf_precision precision;
-    bool float_out;
-};
-
-iqf_status multiply(cublasHandle_t handle, const MatrixProduct &product);
 
 constexpr int block_threads = 256;
 constexpr unsigned whole_warp = 0xFFFFFFFF;
@@ -215,3 +192,11 @@ iqf_status cuda_correlate(iqf_device *, const iqf_feed *, const iqf_correlate *,
 iqf_status cuda_acquire(iqf_device *, const iqf_feed *, const iqf_acquire *, iqf_op **);
 iqf_status cuda_ambiguity(iqf_device *, const iqf_feed *, const iqf_ambiguity *, iqf_op **);
 iqf_status cuda_classify(iqf_device *, const iqf_feed *, const iqf_classify *, iqf_op **);
+iqf_status cuda_pick(iqf_device *, const iqf_feed *, const iqf_pick *, iqf_op **);
+iqf_status cuda_meter(iqf_device *, const iqf_feed *, const iqf_meter *, iqf_op **);
+iqf_status cuda_echoes(iqf_device *, const iqf_feed *, const iqf_echoes *, iqf_op **);
+iqf_status cuda_detect(iqf_device *, const iqf_feed *, const iqf_detect *, iqf_op **);
+iqf_status cuda_identify(iqf_device *, const iqf_feed *, const iqf_identify *, iqf_op **);
+iqf_status cuda_clip(iqf_device *, const iqf_feed *, const iqf_clip *, iqf_op **);
+iqf_status cuda_channel(iqf_device *, const iqf_feed *, const struct iqf_channel *, iqf_op **);
+iqf_status cuda_sound(iqf_device *, const iqf_feed *, const struct iqf_sound *, iqf_op **);

@@ -1,5 +1,4 @@
-// Matrix products through cuBLAS.
-#include "kernels/cuda/backend.cuh"
+#include "kernels/cuda/blas.cuh"
 
 iqf_status blas_of(iqf_device *device, cublasHandle_t *handle)
 {

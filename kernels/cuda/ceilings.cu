@@ -2,7 +2,7 @@
 // and can run faster than any real signal.
 #include <cuda_fp16.h>
 
-#include "kernels/cuda/backend.cuh"
+#include "kernels/cuda/blas.cuh"
 
 namespace
 {

@@ -7,8 +7,8 @@
 #include <cuda_fp16.h>
 
 #include "kernels/costs.h"
-#include "kernels/cuda/convolutions.cuh"
-#include "kernels/cuda/samples.cuh"
+#include "kernels/cuda/blas.cuh"
+#include "kernels/cuda/convolve_group.cuh"
 #include "kernels/verdict.h"
 
 namespace
@@ -62,6 +62,13 @@ __global__ void normalise(Input input, Batch batch, int length, T *out)
             out[2 * n + 1] = T(x.y * gain);
         }
     });
+}
+
+__global__ void __launch_bounds__(block_threads, 2)
+    convolve_fused(const __grid_constant__ FusedGroup group, const __half *in, __half *out)
+{
+    extern __shared__ uint4 activations[];
+    convolve_group(group, blockIdx.x, in, out, reinterpret_cast<char *>(activations));
 }
 
 template <class T, int Width>
@@ -154,8 +161,7 @@ class Classifier : public CudaOp
         occupancy = NAN; // the main kernels are cuBLAS's
         network = parameters;
         stored.reset(new (std::nothrow) Stored[network.layer_count]());
-        groups.reset(new (std::nothrow) FusedGroup[network.layer_count]);
-        if (!stored || !groups)
+        if (!stored)
             return IQF_FAIL("out of memory");
         if (network.precision == IQF_TF32) {
             unit = IQF_UNIT_TENSOR_TF32;
@@ -165,10 +171,10 @@ class Classifier : public CudaOp
         }
         for (int i = 0; i < network.layer_count; i++)
             if (!network.layers[i].is_pool)
-                IQF_TRY(store_layer(network.layers[i], stored[i]));
+                IQF_TRY(store_layer(device, network.layers[i], stored[i].weights, stored[i].bias));
 
         network_extent extent = network_extent_of(&network);
-        for (const FusedGroup *g = &groups[0]; g < &groups[group_count]; g++)
+        for (const FusedGroup *g = groups.get(); g < groups.get() + group_count; g++)
             extent.activations =
                 std::max<int64_t>(extent.activations, g->out_bytes / g->frames / sizeof(T));
         const int64_t frame_bytes = (2 * extent.activations + extent.unfolded) * sizeof(T);
@@ -199,27 +205,14 @@ class Classifier : public CudaOp
     iqf_status fuse_convolutions()
     {
         IQF_TRY(allow_all_shared(convolve_fused));
-        for (FusedGroup *g = &groups[0];; g++, group_count++) {
-            IQF_TRY(plan_convolutions(device, network.layers, network.layer_count - 1,
-                                      group_count == 0, *g));
-            if (g->layer_count == 0)
-                break;
-            for (int i = 0; i < g->layer_count; i++, network.layers++, network.layer_count--) {
-                const iqf_layer &layer = *network.layers;
-                fused_flops += 2.0 * layer_unfolded_values(&layer) * layer.out_channels;
-                fused_weight_bytes += 2.0 * layer.out_channels * layer.taps * layer.in_channels;
-            }
+        const iqf_layer *layer = network.layers;
+        IQF_TRY(plan_fused_front(device, network, groups, group_count));
+        for (; layer < network.layers; layer++) {
+            fused_flops += 2.0 * layer_unfolded_values(layer) * layer->out_channels;
+            fused_weight_bytes += 2.0 * layer->out_channels * layer->taps * layer->in_channels;
         }
         return group_count ? describe("network_fused_fp16", convolve_fused, groups[0].shared_bytes)
                            : IQF_OK;
-    }
-
-    iqf_status store_layer(const iqf_layer &layer, Stored &to)
-    {
-        IQF_TRY(store_table(device, to.weights,
-                            int64_t(layer.out_channels) * layer.taps * layer.in_channels,
-                            [&](int64_t i) { return T(layer.weights[i]); }));
-        return store(to.bias, layer.bias, layer.out_channels);
     }
 
     // cuBLAS loads each kernel on first use, which would hold the first block up for a long time.

@@ -46,10 +46,18 @@ struct FusedGroup {
     } unfolded;
 };
 
-// Takes as many of these layers as go well together, if any. `is_first` in the network.
-iqf_status plan_convolutions(iqf_device *device, const iqf_layer *layers, int count, bool is_first,
-                             FusedGroup &group);
+// Groups as many of a network's first layers as go well together, and takes them off its front.
+// Both sides of a group are [frame][time][channel], with bias and activation applied.
+iqf_status plan_fused_front(iqf_device *device, iqf_classify &network,
+                            std::unique_ptr<FusedGroup[]> &groups, int &count);
 
-// Both sides are [frame][time][channel], with bias and activation applied.
-__global__ void convolve_fused(const __grid_constant__ FusedGroup group, const __half *in,
-                               __half *out);
+// A layer that is not fused keeps its own order.
+template <class T>
+iqf_status store_layer(iqf_device *device, const iqf_layer &layer, const T *&weights,
+                       const float *&bias)
+{
+    IQF_TRY(store_table(device, weights,
+                        int64_t(layer.out_channels) * layer.taps * layer.in_channels,
+                        [&](int64_t i) { return T(layer.weights[i]); }));
+    return iqf_device_store(device, layer.bias, layer.out_channels * sizeof(float), &bias);
+}

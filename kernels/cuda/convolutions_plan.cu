@@ -150,10 +150,9 @@ iqf_status plan_layer(iqf_device *device, const Grouping &g, int index, FusedLay
     });
 }
 
-} // namespace
-
-iqf_status plan_convolutions(iqf_device *device, const iqf_layer *layers, int count, bool is_first,
-                             FusedGroup &group)
+// Takes as many of these layers as go well together, if any.
+iqf_status plan_group(iqf_device *device, const iqf_layer *layers, int count, bool is_first,
+                      FusedGroup &group)
 {
     // Room for two blocks lets one work while the other waits, unless that leaves each too little.
     const int64_t half = device->info.shared_bytes / 2 - 1024,
@@ -180,4 +179,22 @@ iqf_status plan_convolutions(iqf_device *device, const iqf_layer *layers, int co
         const int row = i * 8 / in.channels;
         return in.place(row / in.steps, row % in.steps) + i * 8 % in.channels * 2;
     });
+}
+
+} // namespace
+
+iqf_status plan_fused_front(iqf_device *device, iqf_classify &network,
+                            std::unique_ptr<FusedGroup[]> &groups, int &count)
+{
+    groups.reset(new (std::nothrow) FusedGroup[network.layer_count]);
+    if (!groups)
+        return IQF_FAIL("out of memory");
+    for (count = 0;; count++) {
+        IQF_TRY(
+            plan_group(device, network.layers, network.layer_count - 1, count == 0, groups[count]));
+        if (groups[count].layer_count == 0)
+            return IQF_OK;
+        network.layers += groups[count].layer_count;
+        network.layer_count -= groups[count].layer_count;
+    }
 }

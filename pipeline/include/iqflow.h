@@ -41,10 +41,23 @@ iqf_status iqf_pipeline_add_input(iqf_pipeline *pipeline, const char *path);
  * and `rate` of "input" to describe them. */
 iqf_status iqf_pipeline_set_input_memory(iqf_pipeline *pipeline, const void *samples, size_t bytes);
 
+/* The same for samples that are already in the memory of GPU number `gpu`, or with -1 of the CPU.
+ * That device then runs the pipeline and reads them where they lie, so they must be complete, and
+ * aligned to a sample. They are not screened for NaN or clipping. */
+iqf_status iqf_pipeline_set_input_device(iqf_pipeline *pipeline, const void *samples, size_t bytes,
+                                         int gpu);
+
 /* Adds a stage that reads `from`: "input", an earlier stage's id, or NULL for whichever came last.
  * With a NULL `id` the stage is named after its type: fir, then fir2. */
 iqf_status iqf_pipeline_add_stage(iqf_pipeline *pipeline, const char *id, const char *from,
                                   const char *type);
+
+/* Adds a stage of your own, from samples to samples. The engine keeps its history and times, and
+ * calls `function` in order on one of the pipeline's threads. It must turn zeros into zeros, since
+ * a gap is not always shown to it. On a GPU the samples go to the host and back for it. */
+iqf_status iqf_pipeline_add_function(iqf_pipeline *pipeline, const char *id, const char *from,
+                                     int64_t window, int64_t decim, iqf_stage_function function,
+                                     void *user);
 
 /* Adds stages written as "ddc offset=250k decim=16 | classify". */
 iqf_status iqf_pipeline_add_chain(iqf_pipeline *pipeline, const char *chain);
@@ -63,6 +76,16 @@ typedef iqf_status (*iqf_receiver)(void *user, const iqf_block *block);
 iqf_status iqf_pipeline_add_receiver(iqf_pipeline *pipeline, const char *from,
                                      iqf_receiver receiver, void *user);
 
+/* The same, but samples and frames stay on the device that runs the pipeline, which is current on
+ * that thread. They are complete, and work that reads them must have finished on return. */
+iqf_status iqf_pipeline_add_device_receiver(iqf_pipeline *pipeline, const char *from,
+                                            iqf_receiver receiver, void *user);
+
+/* Publishes the telemetry on this ZeroMQ endpoint, as well as on any that "run" names. The run
+ * waits up to 0.3 s for a subscriber to its frames, so that one which is already trying misses
+ * nothing. */
+iqf_status iqf_pipeline_add_viewer(iqf_pipeline *pipeline, const char *endpoint);
+
 /* Sets an option of a stage, an output, "input" or "run", as a user would type it. Values are
  * checked when the pipeline is prepared. */
 iqf_status iqf_pipeline_set(iqf_pipeline *pipeline, const char *id, const char *key,
@@ -74,7 +97,13 @@ iqf_status iqf_pipeline_set(iqf_pipeline *pipeline, const char *id, const char *
  * it the description is fixed. Optional: iqf_pipeline_run calls it. */
 iqf_status iqf_pipeline_prepare(iqf_pipeline *pipeline);
 
-/* Runs to the end of the input, once. After a failure, what was written is still readable. */
+/* Prepares the pipeline, and gives what its receiver number `index`, counted from 0, will be sent.
+ * The stream lasts as long as the pipeline, and changes during the run. */
+iqf_status iqf_pipeline_receiver_stream(iqf_pipeline *pipeline, int index,
+                                        const iqf_stream **stream);
+
+/* Runs to the end of the input, once. After a failure, what was written is still readable. Relative
+ * paths are opened as the run goes, so the current folder must stay that of the preparing. */
 iqf_status iqf_pipeline_run(iqf_pipeline *pipeline);
 
 /* Ends the run as though the input had ended. Safe from any thread and from a signal handler. */
@@ -83,6 +112,10 @@ void iqf_pipeline_stop(iqf_pipeline *pipeline);
 /* Receives the `run` telemetry record a few times a second, on the thread that called run. */
 typedef void (*iqf_progress)(void *user, const char *json);
 void iqf_pipeline_on_progress(iqf_pipeline *pipeline, iqf_progress progress, void *user);
+
+/* Is told of each flaw that outputs mark, in order, on the receivers' thread. Set it before the
+ * run. */
+void iqf_pipeline_on_flaw(iqf_pipeline *pipeline, iqf_flaw_handler handler, void *user);
 
 /* In place of a run: puts the whole input on the device, passes it through the stages `repeats`
  * times and gives the median seconds of a pass. Nothing is downloaded or written. */
@@ -95,6 +128,9 @@ iqf_status iqf_pipeline_report(iqf_pipeline *pipeline, char **json);
 
 /* What is known of the pipeline's input, and where each value came from. */
 iqf_status iqf_pipeline_describe_input(iqf_pipeline *pipeline, char **json);
+
+/* Prepares the pipeline, and says what it would write and how its input can be cut into shards. */
+iqf_status iqf_pipeline_describe_plan(iqf_pipeline *pipeline, char **json);
 
 /* A list of the stages with their options: the one called `name`, or all for NULL. */
 iqf_status iqf_describe_stages(const char *name, char **json);
@@ -124,6 +160,11 @@ iqf_status iqf_bound_report(const char *report, const char *ceilings, char **jso
  * drawn as well. With a NULL `report` it only checks that the file could be written. */
 iqf_status iqf_draw_roofline(const char *report, const char *ceilings, const char *path,
                              bool overwrite);
+
+/* How much later a signal reaches recording `a` than recording `b`, as {"delay_s", ...}. `options`
+ * is key, value, key, value, ..., NULL, as a user would type them; or NULL for none. Recordings
+ * with no signal in common are IQF_INVALID. docs/tdoa.md gives the options and the fields. */
+iqf_status iqf_measure_tdoa(const char *a, const char *b, const char *const *options, char **json);
 
 /* ---- For front ends that read words of their own as the library does ---- */
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/formats/codes.h"
 #include "kernels/phase.h"
-#include "pipeline/stages/codes.h"
 #include "pipeline/stages/stage.h"
 
 enum { MAX_STEPS = 4001, MAX_PERIODS = 4096, MAX_PERIOD = 1 << 22, MAX_INTERVAL = 1 << 26 };

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "models/model.h"
 #include "pipeline/stages/stage.h"
 
@@ -8,25 +10,40 @@ enum { PRECISION_AUTO = IQF_FP32 + 1 };
 typedef struct classify {
     const char *path;
     int precision;
+    int64_t votes;
+    double threshold;
 
     model model;
+    iqf_label *labels; /* these three only after detect */
+    int unknown;
+    double rate_hz;
 } classify;
 
 static const option_spec options[] = {
     {"model", OPTION_FILE, offsetof(classify, path),
-     "a safetensors file; by default the shipped model of 16 modulations"},
+     "a safetensors file; by default the shipped model"},
     {"precision", OPTION_CHOICE, offsetof(classify, precision),
      "of the matrix products, which always sum in FP32; auto is fp16 on tensor cores, else fp32",
      .fallback = "auto", .choices = precisions},
+    {"votes", OPTION_INTEGER, offsetof(classify, votes),
+     "after detect: the most frames to take from one signal", .fallback = "8", .min = 1, .max = 64},
+    {"threshold", OPTION_NUMBER, offsetof(classify, threshold),
+     "after detect: a signal is unknown unless one family has this share of the vote",
+     .fallback = "0.5", .min = 0, .max = 1},
     {0},
 };
+
+static iqf_status load_model(classify *c)
+{
+    return c->path ? model_load(&c->model, c->path) : model_load_shipped(&c->model);
+}
 
 static iqf_status plan_classify(void *state, const iqf_stream *in, stage_plan *plan)
 {
     classify *c = state;
     if (!in->is_complex)
         return IQF_REFUSE("its input is real, but it needs I/Q; put a ddc before it");
-    IQF_TRY(c->path ? model_load(&c->model, c->path) : model_load_shipped(&c->model));
+    IQF_TRY(load_model(c));
     plan->window = plan->hop = plan->events.span = c->model.frame;
     plan->events.record_bytes = sizeof(iqf_verdict);
     plan->events.spacing = 1;
@@ -34,6 +51,64 @@ static iqf_status plan_classify(void *state, const iqf_stream *in, stage_plan *p
     columns[0] = (event_column){"label", offsetof(iqf_verdict, label), &c->model.labels};
     columns[1] = (event_column){"family", offsetof(iqf_verdict, label), &c->model.families};
     columns[2] = (event_column){"confidence", offsetof(iqf_verdict, confidence)};
+    return IQF_OK;
+}
+
+static iqf_keying keying_of(const char *family)
+{
+    static const struct {
+        const char *family;
+        iqf_keying keying;
+    } keyings[] = {{"ssb", IQF_SIDEBAND},        {"noise", IQF_IDLE},
+                   {"carrier", IQF_IDLE},        {"ook", IQF_KEYED_AMPLITUDE},
+                   {"fsk", IQF_KEYED_FREQUENCY}, {"psk", IQF_KEYED_PHASE},
+                   {"qam", IQF_KEYED_PHASE}};
+    for (size_t i = 0; i < IQF_COUNT(keyings); i++)
+        if (text_equal(family, keyings[i].family))
+            return keyings[i].keying;
+    return IQF_UNKEYED;
+}
+
+static int first_place_of(const text_list *list, const char *text)
+{
+    size_t place = 0;
+    while (place < list->count && !text_equal(list->items[place], text))
+        place++;
+    return (int)place;
+}
+
+/* A model without an output for unknown signals gets a name for them after its last. */
+static iqf_status describe_labels(classify *c)
+{
+    text_list *families = &c->model.families;
+    c->labels = iqf_calloc(families->count, sizeof *c->labels);
+    if (!c->labels)
+        return IQF_FAILED;
+    for (size_t i = 0; i < families->count; i++)
+        c->labels[i] = (iqf_label){first_place_of(families, families->items[i]),
+                                   keying_of(families->items[i])};
+    c->unknown = first_place_of(&c->model.labels, "unknown");
+    if ((size_t)c->unknown < families->count)
+        return IQF_OK;
+    IQF_TRY(text_list_add(&c->model.labels, "unknown"));
+    return text_list_add(families, "unknown");
+}
+
+static iqf_status plan_on_signals(void *state, const iqf_stream *in, stage_plan *plan)
+{
+    classify *c = state;
+    event_column *columns = plan->events.columns + stage_column_count(plan);
+    for (const event_column *column = plan->events.columns; column < columns; column++)
+        if (column->names)
+            return IQF_REFUSE(
+                "its signals have labels already; to use two models, branch in a YAML pipeline");
+    IQF_TRY(load_model(c));
+    IQF_TRY(describe_labels(c));
+    c->rate_hz = in->rate_hz;
+    columns[0] = (event_column){"label", offsetof(iqf_signal, label), &c->model.labels};
+    columns[1] = (event_column){"family", offsetof(iqf_signal, label), &c->model.families};
+    columns[2] = (event_column){"confidence", offsetof(iqf_signal, confidence)};
+    columns[3] = (event_column){"symbol_rate_hz", offsetof(iqf_signal, symbol_rate_hz)};
     return IQF_OK;
 }
 
@@ -50,26 +125,35 @@ static iqf_status open_classify(void *state, iqf_device *device, const iqf_feed 
                           precisions[precision], device->id, info->name);
     const iqf_classify parameters = {c->model.layers, c->model.layer_count, c->model.frame,
                                      precision};
-    return device->kernels->classify(device, feed, &parameters, op);
+    if (!c->labels)
+        return device->kernels->classify(device, feed, &parameters, op);
+    const iqf_identify identify = {parameters,    c->labels,           c->unknown,
+                                   (int)c->votes, (float)c->threshold, c->rate_hz};
+    return device->kernels->identify(device, feed, &identify, op);
 }
 
 static void release_classify(void *state)
 {
-    model_free(&((classify *)state)->model);
+    classify *c = state;
+    free(c->labels);
+    model_free(&c->model);
 }
 
 const stage_type classify_stage = {
     .name = "classify",
     .summary = "Name the modulation",
-    .help = "Gives an event for each whole frame of each channel (1024 samples for the shipped "
-            "model), with its `label`, the label's `family`, and the label's softmax share as "
-            "`confidence`. It expects one signal near the centre of the channel, so put a `ddc` "
-            "before it.",
-    .example = "ddc offset=200k decim=12 | classify",
+    .help = "After `detect`, cuts each signal out, lets the network vote on frames of it, and adds "
+            "its `label`, the label's `family`, the label's share of the vote as `confidence`, and "
+            "`symbol_rate_hz` where a keyed signal shows one. For `unknown`, the confidence is the "
+            "share that the best family lacks. On samples, it gives an event for each whole frame "
+            "of each channel (1024 samples for the shipped model), with the same first three; it "
+            "then expects one signal near the centre, so put a `ddc` before it.",
+    .example = "detect | classify",
     .output = IQF_EVENTS,
     .options = options,
     .state_size = sizeof(classify),
     .plan = plan_classify,
+    .plan_on_signals = plan_on_signals,
     .open = open_classify,
     .release = release_classify,
 };

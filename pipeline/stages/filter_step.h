@@ -13,6 +13,7 @@ typedef struct filter_step {
     iqf_fir_method method;
     const uint64_t *phase_steps; /* one mixing filter for each; or NULL for one that does not mix */
     int phase_step_count;
+    bool is_flushed; /* it goes on until the stream's last sample has passed its middle */
     stage_step next;
 } filter_step;
 

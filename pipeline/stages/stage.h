@@ -5,17 +5,19 @@
 
 #include "base/options.h"
 #include "kernels/kernels.h"
+#include "pipeline/stages/row_plan.h"
 
 /* One of a stage's own event columns. It is a float at `offset` in the device's record or, with
- * `is_integer`, an int32_t. With `names` it is an int32_t that picks a name. */
+ * `is_integer`, an int32_t. With `names` it is an int32_t that picks a name. With
+ * `is_valid_share` the engine gives the share of the event's samples that no flaw touches. */
 typedef struct event_column {
     const char *name;
     size_t offset;
     const text_list *names;
-    bool is_integer;
+    bool is_integer, is_valid_share;
 } event_column;
 
-enum { MAX_EVENT_COLUMNS = 8, MAX_STAGE_STEPS = 12 };
+enum { MAX_EVENT_COLUMNS = 16, MAX_STAGE_STEPS = 12 };
 
 typedef struct stage_type stage_type;
 
@@ -37,6 +39,7 @@ typedef struct stage_plan {
     /* Items in each output. If the stream ends within a group, that gives an output too. */
     int64_t group;
     double delay;
+    bool remembers; /* its results depend on more than their windows, so it cannot be sharded */
 
     /* The engine derives the output's rate and its map to input samples from the above. */
     iqf_stream out;
@@ -46,7 +49,12 @@ typedef struct stage_plan {
         int64_t spacing;  /* items between two that give events on a channel, at the least */
         int64_t per_item; /* the most that one gives */
         int64_t span;     /* samples that an event covers */
-        double period;    /* samples after which what it marks comes again; or 0 */
+        int64_t backlog;  /* earlier items whose events the stream's last call gives too */
+        bool are_signals; /* each record is an iqf_signal, with a span and an offset of its own */
+        int64_t clip_samples; /* of room after the records */
+        double period;        /* samples after which what it marks comes again; or 0 */
+        bool counts_cost;     /* its operation adds its own to the queue's head */
+        const row_plan *rows; /* or NULL. With one, the engine sets `lead` by the clock */
         event_column columns[MAX_EVENT_COLUMNS]; /* up to the first without a name */
     } events;
 
@@ -65,20 +73,33 @@ typedef struct stage_plan {
 
 struct stage_type {
     const char *name;
-    const char *summary;        /* one line */
-    const char *help;           /* what it computes, exactly */
-    const char *example;        /* a chain */
-    iqf_kind output;            /* every stage reads samples */
+    const char *summary; /* one line */
+    const char *help;    /* what it computes, exactly */
+    const char *example; /* a chain */
+    iqf_kind output;
     const option_spec *options; /* over the state; or NULL */
     size_t state_size;          /* the engine allocates the state, zeroed, and parses the options */
 
-    /* Checks the options against the input, reads any files and fills the plan. No device yet. */
+    /* Checks the options against the input, reads any files and fills the plan. No device yet.
+     * NULL for a stage that cannot read samples. */
     iqf_status (*plan)(void *state, const iqf_stream *in, stage_plan *plan);
+    /* The same for a stage that follows detect, or NULL. `in` is what detect reads, and the plan
+     * arrives as that of the stage before, to be added to. */
+    iqf_status (*plan_on_signals)(void *state, const iqf_stream *in, stage_plan *plan);
     /* Makes the operation that does the work and counts its cost. */
     iqf_status (*open)(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op);
     /* Frees whatever the state holds, at any point of its life. May be NULL. */
     void (*release)(void *state);
 };
+
+/* The first column that a plan has not named yet. */
+static inline int stage_column_count(const stage_plan *plan)
+{
+    int count = 0;
+    while (count < MAX_EVENT_COLUMNS && plan->events.columns[count].name)
+        count++;
+    return count;
+}
 
 /* The stages that users can name, ending with NULL. */
 extern const stage_type *const stage_registry[];

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/utc.h"
+#include "io/formats/beacon_list.h"
 #include "io/formats/file_name.h"
 #include "io/formats/gr_tags.h"
 #include "io/formats/vector_text.h"
@@ -28,13 +29,15 @@ static void read_some(input *in)
     void *samples =
         malloc(PIECE_SAMPLES_MOST * iqf_format_bytes(in->info.format) * in->info.channels);
     piece p = {0};
-    findings found;
+    findings found = {0};
     for (int i = 0; samples && i < PIECES && !p.ends_input; i++) {
         if (timeline_next(&in->timeline, samples, PIECE_SAMPLES_MOST, &p) != IQF_OK)
             break;
-        if (p.kind == PIECE_SAMPLES)
-            screen_block(&in->screen, samples, p.first, p.count, &found);
+        if (p.kind == PIECE_SAMPLES &&
+            screen_block(&in->screen, samples, p.first, p.count, &found) != IQF_OK)
+            break;
     }
+    findings_free(&found);
     free(samples);
 }
 
@@ -125,6 +128,13 @@ static void fuzz_vector(char *text, size_t size)
     free(values.values);
 }
 
+static void fuzz_beacons(char *text, size_t size)
+{
+    beacon_list list;
+    beacon_list_parse(&list, "list", text, size, (radio_band){144e6, 146e6});
+    beacon_list_free(&list);
+}
+
 static void fuzz_model(char *data, size_t size)
 {
     model loaded = {0};
@@ -191,11 +201,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const char *name;
         void (*fuzz)(char *, size_t);
     } targets[] = {
-        {"wav", fuzz_wav},     {"blue", fuzz_blue},   {"npy", fuzz_npy},
-        {"sdriq", fuzz_sdriq}, {"sigmf", fuzz_sigmf}, {"archive", fuzz_archive},
-        {"name", fuzz_name},   {"model", fuzz_model}, {"vector", fuzz_vector},
-        {"scene", fuzz_scene}, {"chain", fuzz_chain}, {"config", fuzz_config},
-        {"tags", fuzz_tags},
+        {"wav", fuzz_wav},     {"blue", fuzz_blue},       {"npy", fuzz_npy},
+        {"sdriq", fuzz_sdriq}, {"sigmf", fuzz_sigmf},     {"archive", fuzz_archive},
+        {"name", fuzz_name},   {"model", fuzz_model},     {"vector", fuzz_vector},
+        {"scene", fuzz_scene}, {"chain", fuzz_chain},     {"config", fuzz_config},
+        {"tags", fuzz_tags},   {"beacons", fuzz_beacons},
     };
     const char *name = getenv("IQFLOW_FUZZ_TARGET");
     for (size_t i = 0; name && i < IQF_COUNT(targets); i++) {

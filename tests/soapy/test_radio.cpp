@@ -11,6 +11,7 @@
 //                 stall, zero, hang, error, unsupported or throw
 //                 The fault "absent" keeps it from opening.
 //   ppm=1         correct its own clock when asked
+//   pace=1.1      run this much faster than its rate
 //   short=N       give at most N samples a call, and 0 in every third
 //   buffer=S      the seconds that it holds before it truly overflows
 //   log=PATH      append each setting, and at the end the samples that were sent
@@ -184,7 +185,7 @@ class TestRadio : public SoapySDR::Device
         const int64_t count =
             std::min({int64_t(room), mtu - next % mtu, int64_t(number("short", mtu)),
                       fault.empty() ? mtu : at - next});
-        const double wait_s = double(next + count) / rate - seconds();
+        const double wait_s = double(next + count) / rate / number("pace", 1) - seconds();
         std::this_thread::sleep_for(
             std::chrono::duration<double>(std::min(wait_s, 1e-6 * timeout_us)));
         if (wait_s > 1e-6 * timeout_us)

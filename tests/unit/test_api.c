@@ -9,7 +9,7 @@
 
 enum { LENGTH = 10000, BLOCK = 100 };
 
-static float samples[LENGTH][2];
+_Alignas(8) static float samples[LENGTH][2];
 
 typedef struct collector {
     iqf_pipeline *pipeline;
@@ -121,6 +121,73 @@ static void test_pipelines_run_side_by_side(void **state)
     }
 }
 
+enum { WINDOW = 130, DECIM = 7 };
+
+/* The real part of the window's newest sample, less the imaginary part of its oldest. */
+static iqf_status mix_ends(void *user, const iqf_stage_call *call)
+{
+    for (int64_t i = 0; i < call->count; i++) {
+        const float *window = call->in + 2 * i * DECIM;
+        call->out[2 * i] = window[2 * WINDOW - 2] - window[1];
+        call->out[2 * i + 1] = 0;
+    }
+    return *(const iqf_status *)user;
+}
+
+static void test_a_stage_of_ones_own(void **state)
+{
+    for (iqf_status answer = IQF_OK; answer <= IQF_FAILED; answer++) {
+        collector c = {0};
+        iqf_pipeline *p = iqf_pipeline_create();
+        assert_int_equal(iqf_pipeline_set_input_memory(p, samples, sizeof samples), IQF_OK);
+        assert_int_equal(iqf_pipeline_set(p, "input", "format", "cf32"), IQF_OK);
+        assert_int_equal(iqf_pipeline_set(p, "input", "rate", "1k"), IQF_OK);
+        assert_int_equal(iqf_pipeline_set(p, "run", "block", "100"), IQF_OK);
+        assert_int_equal(iqf_pipeline_add_function(p, NULL, NULL, 0, 1, mix_ends, NULL),
+                         IQF_INVALID);
+        assert_int_equal(
+            iqf_pipeline_add_function(p, "own", NULL, WINDOW, DECIM, mix_ends, &answer), IQF_OK);
+        assert_int_equal(iqf_pipeline_add_chain(p, "magnitude"), IQF_OK);
+        assert_int_equal(iqf_pipeline_add_receiver(p, NULL, collect, &c), IQF_OK);
+        assert_int_equal(iqf_pipeline_run(p), answer);
+        assert_int_equal(c.count, answer == IQF_OK ? (LENGTH + DECIM - 1) / DECIM : 0);
+        for (int i = 0; i < c.count; i++) {
+            const int newest = i * DECIM, oldest = newest < WINDOW ? 0 : newest - WINDOW + 1;
+            assert_float_equal(c.values[i], abs(3 * newest - 4 * oldest), 1e-2);
+        }
+        if (answer != IQF_OK)
+            assert_string_equal(iqf_last_error(), "stage own: its function ended the run");
+        iqf_pipeline_destroy(p);
+    }
+}
+
+static void test_an_input_that_is_read_in_place(void **state)
+{
+    collector c = {0};
+    iqf_pipeline *p = describe(&c);
+    assert_int_equal(iqf_pipeline_set_input_device(p, (char *)samples + 1, 800, -1), IQF_OK);
+    assert_int_equal(iqf_pipeline_prepare(p), IQF_INVALID);
+    assert_int_equal(iqf_pipeline_set_input_device(p, samples, sizeof samples, -1), IQF_OK);
+    assert_int_equal(iqf_pipeline_run(p), IQF_OK);
+    assert_envelope(&c);
+    iqf_pipeline_destroy(p);
+}
+
+static void test_the_stream_of_a_receiver(void **state)
+{
+    collector c = {0};
+    iqf_pipeline *p = describe(&c);
+    const iqf_stream *stream;
+    assert_int_equal(iqf_pipeline_add_device_receiver(p, "input", collect, &c), IQF_OK);
+    assert_int_equal(iqf_pipeline_receiver_stream(p, 0, &stream), IQF_OK);
+    assert_false(stream->is_complex);
+    assert_int_equal(iqf_pipeline_receiver_stream(p, 1, &stream), IQF_OK);
+    assert_true(stream->is_complex);
+    assert_int_equal(iqf_pipeline_receiver_stream(p, 2, &stream), IQF_INVALID);
+    assert_string_equal(iqf_last_error(), "there is no receiver 2; this pipeline has 2");
+    iqf_pipeline_destroy(p);
+}
+
 int main(void)
 {
     for (int n = 0; n < LENGTH; n++) {
@@ -129,9 +196,12 @@ int main(void)
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_run_from_memory),
+        cmocka_unit_test(test_the_stream_of_a_receiver),
         cmocka_unit_test(test_a_refused_description_can_be_corrected),
         cmocka_unit_test(test_stopping_drains_what_was_read),
         cmocka_unit_test(test_a_receiver_can_fail_the_run),
+        cmocka_unit_test(test_a_stage_of_ones_own),
+        cmocka_unit_test(test_an_input_that_is_read_in_place),
         cmocka_unit_test(test_pipelines_run_side_by_side),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,19 +1,19 @@
+// One block's work on a group of fused convolutions, which convolutions.cuh describes.
+#pragma once
+
 #include "kernels/cuda/convolutions.cuh"
 #include "kernels/cuda/mma.cuh"
 #include "kernels/cuda/samples.cuh"
 
-namespace
-{
-
 // One thread a row. An I/Q pair is one word.
-__device__ void unfold_input(const FusedGroup &group, const uint32_t *in, char *shared)
+__device__ inline void unfold_input(const FusedGroup &group, const uint32_t *in, char *shared)
 {
     const auto &u = group.unfolded;
     for (int row = threadIdx.x; row < group.frames * u.out_steps; row += block_threads) {
         const uint32_t *window =
             as_base(in + row / u.out_steps * u.in_steps + row % u.out_steps * u.stride);
         const auto word = [&](int tap) { // the weights past the last tap are zeros
-            return __ldg(window + min(tap, u.taps - 1) * u.dilation);
+            return window[min(tap, u.taps - 1) * u.dilation];
         };
         uint4 *to = reinterpret_cast<uint4 *>(shared + row * u.pitch);
 #pragma unroll 2
@@ -24,14 +24,14 @@ __device__ void unfold_input(const FusedGroup &group, const uint32_t *in, char *
     }
 }
 
-__device__ void copy_input(const FusedGroup &group, const uint4 *in, char *shared)
+__device__ inline void copy_input(const FusedGroup &group, const uint4 *in, char *shared)
 {
 #pragma unroll 8
     for (int i = threadIdx.x; i < group.in_bytes / 16; i += block_threads)
-        *reinterpret_cast<uint4 *>(shared + __ldg(group.places + i)) = __ldg(in + i);
+        *reinterpret_cast<uint4 *>(shared + __ldg(group.places + i)) = in[i];
 }
 
-__device__ uint32_t finish_pair(float a, float b, float lowest)
+__device__ inline uint32_t finish_pair(float a, float b, float lowest)
 {
 #if __CUDA_ARCH__ >= 800
     const __half2 pair = __hmax2(__floats2half2_rn(a, b), __float2half2_rn(lowest));
@@ -146,15 +146,12 @@ class Tile
     float2 bias[4];
 };
 
-} // namespace
-
-__global__ void __launch_bounds__(block_threads, 2)
-    convolve_fused(const __grid_constant__ FusedGroup group, const __half *in, __half *out)
+// Takes set number `set` of the group's frames. The same kernel may have written the input.
+__device__ __forceinline__ void convolve_group(const FusedGroup &group, int set, const __half *in,
+                                               __half *out, char *shared)
 {
-    extern __shared__ uint4 activations[];
-    char *shared = reinterpret_cast<char *>(activations);
-    in += int64_t(blockIdx.x) * group.in_bytes / 2;
-    out += int64_t(blockIdx.x) * group.out_bytes / 2;
+    in += int64_t(set) * group.in_bytes / 2;
+    out += int64_t(set) * group.out_bytes / 2;
     if (group.places)
         copy_input(group, reinterpret_cast<const uint4 *>(in), shared);
     else
@@ -167,7 +164,7 @@ __global__ void __launch_bounds__(block_threads, 2)
         // Where tiles are too few for all the warps, it is not always the same ones that rest.
         constexpr int warps = block_threads / 32;
         const int tiles = layer.row_tiles * layer.column_tiles;
-        const int first = (threadIdx.x / 32 + 2 * (blockIdx.x + i)) % warps;
+        const int first = (threadIdx.x / 32 + 2 * (set + i)) % warps;
         __syncthreads();
         for (int index = first; index < tiles; index += warps)
             Tile(layer, index, threadIdx.x % 32)

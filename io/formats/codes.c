@@ -1,4 +1,4 @@
-#include "pipeline/stages/codes.h"
+#include "io/formats/codes.h"
 
 #include <math.h>
 #include <stdlib.h>

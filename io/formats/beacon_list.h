@@ -1,0 +1,50 @@
+/* A table of beacons, with a header row that names at least a call and a frequency. */
+#ifndef IQF_BEACON_LIST_H
+#define IQF_BEACON_LIST_H
+
+#include "base/status.h"
+
+typedef enum keying {
+    KEYING_UNKNOWN = -1,
+    KEYING_CARRIER,
+    KEYING_CW,
+    KEYING_FSK,
+    KEYING_PI4,
+    KEYING_NCDXF
+} keying;
+
+extern const char *const keying_names[];
+
+enum { BEACON_NAME_SIZE = 48 };
+
+typedef struct beacon {
+    char call[BEACON_NAME_SIZE];
+    double freq_hz, width_hz; /* the second may be NaN */
+    keying keying;
+    bool is_shared; /* its call is listed at another frequency too */
+    int line;
+} beacon;
+
+/* False if it is too long, or not printable ASCII. A slashed O is taken for a zero. */
+bool beacon_set_call(beacon *b, const char *text, size_t length);
+
+/* The call, with its frequency if it is shared. Returns `buffer`. */
+const char *beacon_name(const beacon *b, char *buffer, size_t size);
+
+typedef struct radio_band {
+    double low_hz, high_hz;
+} radio_band;
+
+typedef struct beacon_list {
+    beacon *beacons;
+    size_t count;
+} beacon_list;
+
+/* Keeps those within the band. Call beacon_list_free whether or not this succeeds. */
+iqf_status beacon_list_read(beacon_list *list, const char *path, radio_band band);
+/* The same from the file's bytes, which end with a NUL that `size` does not count. */
+iqf_status beacon_list_parse(beacon_list *list, const char *path, const char *file, size_t size,
+                             radio_band band);
+void beacon_list_free(beacon_list *list);
+
+#endif

@@ -1,0 +1,33 @@
+/* Cuts signals out, one a task. */
+#include "kernels/survey/clip.h"
+
+#include "kernels/cpu/cpu.h"
+
+typedef struct clip_op {
+    cpu_op base;
+    iqf_clip clip;
+} clip_op;
+
+static void clip_one(const void *self, const iqf_work *work, int64_t task, float *scratch)
+{
+    const clip_op *op = self;
+    const iqf_format format = op->base.feed.format;
+    clip_signal(&op->clip, work, format, (int)iqf_format_bytes(format), (int)task,
+                (extraction_space *)scratch);
+}
+
+static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
+{
+    cpu_op_run((cpu_op *)self, work, pass_queue_on(work, true), INFINITY, clip_one);
+    return IQF_OK;
+}
+
+iqf_status cpu_clip(iqf_device *device, const iqf_feed *feed, const iqf_clip *clip,
+                    iqf_op **created)
+{
+    clip_op *op = cpu_op_create(sizeof *op, device, feed, "clip_signals", process, created);
+    if (!op)
+        return IQF_FAILED;
+    op->clip = *clip;
+    return cpu_op_reserve(&op->base, IQF_SLAB_SIGNALS, sizeof(extraction_space) / sizeof(float));
+}

@@ -1,0 +1,44 @@
+// Cuts signals out. Only the device knows how many there are, so a fixed grid strides over them.
+#include "kernels/cuda/backend.cuh"
+#include "kernels/survey/clip.h"
+
+namespace
+{
+
+__global__ void __launch_bounds__(block_threads)
+    clip_signals(iqf_clip clip, const __grid_constant__ iqf_work work, iqf_format format,
+                 int sample_bytes)
+{
+    __shared__ extraction_space space;
+    const int count = pass_queue_on(&work, blockIdx.x + threadIdx.x == 0);
+    for (int i = blockIdx.x; i < count; i += gridDim.x)
+        clip_signal(&clip, &work, format, sample_bytes, i, &space);
+}
+
+class Clipper : public CudaOp
+{
+  public:
+    using CudaOp::CudaOp;
+
+    iqf_status set_up(const iqf_clip &parameters)
+    {
+        clip = parameters;
+        return describe("clip_signals", clip_signals);
+    }
+
+  private:
+    iqf_status run(const iqf_work &work) override
+    {
+        return launch(clip_signals, resident_blocks, block_threads, clip, work, feed.format,
+                      int(iqf_format_bytes(feed.format)));
+    }
+
+    iqf_clip clip;
+};
+
+} // namespace
+
+iqf_status cuda_clip(iqf_device *device, const iqf_feed *feed, const iqf_clip *clip, iqf_op **op)
+{
+    return create_op<Clipper>(device, feed, op, *clip);
+}

@@ -1,0 +1,51 @@
+// Measures lines, a block for each row. The references go first, in a launch of their own.
+#include "kernels/cuda/team_op.cuh"
+#include "kernels/studies/meter.h"
+
+namespace
+{
+
+__global__ void __launch_bounds__(team_threads)
+    meter_rows(const __grid_constant__ meter_job job, const __grid_constant__ iqf_work work,
+               bool references, int64_t tasks, TeamMemory memory)
+{
+    for (int64_t task = blockIdx.x; task < tasks; task += gridDim.x)
+        meter_task(&job, &work, references, task, memory.mine(), nullptr);
+}
+
+class Meter : public TeamOp
+{
+  public:
+    using TeamOp::TeamOp;
+
+    iqf_status set_up(const iqf_meter &meter)
+    {
+        row sizes;
+        IQF_TRY(meter_set_up(&job, device, &feed, &meter));
+        return reserve("meter_rows", meter_rows,
+                       row_lay_out(&sizes, nullptr, meter_length(&meter)));
+    }
+
+  private:
+    iqf_status run(const iqf_work &work) override
+    {
+        if (job.meter.reference >= 0)
+            IQF_TRY(measure(work, true, work.items));
+        return measure(work, false, work.items * feed.channels);
+    }
+
+    iqf_status measure(const iqf_work &work, bool references, int64_t tasks)
+    {
+        return launch(meter_rows, teams_for(tasks), team_threads, job, work, references, tasks,
+                      memory);
+    }
+
+    meter_job job = {};
+};
+
+} // namespace
+
+iqf_status cuda_meter(iqf_device *device, const iqf_feed *feed, const iqf_meter *meter, iqf_op **op)
+{
+    return create_op<Meter>(device, feed, op, *meter);
+}

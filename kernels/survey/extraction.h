@@ -1,0 +1,187 @@
+/* Cuts a signal out of the input: centred, filtered, and resampled so that its bandwidth is 0.4 of
+ * the new rate. models/train/extraction.py is the same formula for training.
+ *
+ * With `step` input samples to an output and D = max(floor(step / 2), 1), counting from its start,
+ *
+ *     u[m] = sum over n of (x[n] - dc) exp(-2 pi j centre n) B(n / D - m) / D
+ *     y[i] = sum over m of u[m] c g(c (m - i step / D)),  c = min(0.6 D / step, 1)
+ *
+ * B is the cubic B-spline, or 1 at 0 alone if D is 1, and g is a sinc under a Hann window that ends
+ * at its sixth zero. The spline reads each sample once, and leaves aliases 58 dB down. */
+#ifndef IQF_EXTRACTION_H
+#define IQF_EXTRACTION_H
+
+#include "kernels/pairs.h"
+
+#define OCCUPIED_SHARE 0.4
+
+enum {
+    CHUNK_OUTPUTS = 256,
+    SINC_ZEROS = 6,
+    MOST_DECIM = 416,    /* for two bins of the largest frame */
+    MOST_COARSE = 1112,  /* values of u for a chunk, when step / D is just under 4 */
+    MOST_SEGMENTS = 864, /* when D is over 1, and so step / D under 3 */
+};
+
+typedef struct extraction {
+    sample_source source;
+    pair dc;
+    int start;
+    double centre, step;
+    int decim;
+    int count; /* outputs in the whole signal */
+} extraction;
+
+typedef struct extraction_space {
+    pair coarse[MOST_COARSE];
+    pair parts[4][MOST_SEGMENTS];
+    pair turns[MOST_DECIM];
+} extraction_space;
+
+SOLO extraction extraction_of(const iqf_work *work, iqf_format format, double rate_hz,
+                              const iqf_signal *signal)
+{
+    const double step = OCCUPIED_SHARE * rate_hz / signal->cut_hz;
+    const extraction e = {source_of(work, format, signal->channel),
+                          pair_of(signal->dc[0], signal->dc[1]),
+                          (int)(signal->index - work->in_index),
+                          signal->offset_hz / rate_hz,
+                          step,
+                          clamped((int)(step / 2), 1, MOST_DECIM),
+                          (int)ceil(signal->length / step)};
+    return e;
+}
+
+SOLO pair sample_of(const extraction *e, int n)
+{
+    return pair_plus_scaled(sample_at(&e->source, e->start + n), -1, e->dc);
+}
+
+/* The D samples from `segment` D lie under four splines, and give a part of the sum of each. The
+ * `lanes` that call this together take those samples in turn, and so read neighbours at once. */
+SOLO void sum_segment(const extraction *e, int segment, int place, int lane, int lanes,
+                      extraction_space *space)
+{
+    const float share = 1 / (float)e->decim;
+    const int first = segment * e->decim;
+    pair moments[4] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
+    for (int next = lane; next < e->decim; next += SAMPLES_AT_ONCE * lanes) {
+        pair samples[SAMPLES_AT_ONCE];
+        samples_at(&e->source, e->start + first + next, lanes, samples);
+        for (int i = 0; i < SAMPLES_AT_ONCE; i++) {
+            const int r = next + i * lanes;
+            const pair turn = r < e->decim ? space->turns[r] : pair_of(0, 0);
+            const pair x = pair_times(pair_plus_scaled(samples[i], -1, e->dc), turn);
+            const float t = share * ((float)next + (float)i * (float)lanes);
+            moments[0] = pair_plus_scaled(moments[0], 1, x);
+            moments[1] = pair_plus_scaled(moments[1], t, x);
+            moments[2] = pair_plus_scaled(moments[2], t * t, x);
+            moments[3] = pair_plus_scaled(moments[3], t * t * t, x);
+        }
+    }
+    for (int power = 0; power < 4; power++)
+        moments[power] = pair_of(sum_over_lanes(moments[power].re, lanes),
+                                 sum_over_lanes(moments[power].im, lanes));
+    if (lane > 0)
+        return;
+    const float splines[4][4] = {{1, -3, 3, -1}, {4, 0, -6, 3}, {1, 3, 3, -3}, {0, 0, 0, 1}};
+    const pair turn = pair_phasor(e->centre * first);
+    for (int j = 0; j < 4; j++) {
+        pair sum = pair_of(0, 0);
+        for (int power = 0; power < 4; power++)
+            sum = pair_plus_scaled(sum, splines[j][power] * share / 6, moments[power]);
+        space->parts[j][place] = pair_times(sum, turn);
+    }
+}
+
+/* u[first] and the next count - 1. */
+TEAM void find_coarse(const extraction *e, int first, int count, extraction_space *space)
+{
+    if (e->decim == 1) {
+        TEAM_FOR (m, count)
+            space->coarse[m] =
+                pair_times(sample_of(e, first + m), pair_phasor(e->centre * (first + m)));
+        return;
+    }
+    const int lanes = IQF_MIN(e->decim < 32 ? 1 : e->decim < 96 ? 2 : 4, MOST_LANES);
+    TEAM_FOR (i, ((count + 3) * lanes + MOST_LANES - 1) / MOST_LANES * MOST_LANES)
+        sum_segment(e, first - 2 + i / lanes, i / lanes, i % lanes, lanes, space);
+    TEAM_FOR (m, count) {
+        pair sum = pair_of(0, 0);
+        for (int j = 0; j < 4; j++)
+            sum = pair_plus_scaled(sum, 1, space->parts[j][m + 3 - j]);
+        space->coarse[m] = sum;
+    }
+}
+
+/* The sinc's sine and the window's cosine come from two phasors that turn a little at each tap. */
+SOLO pair interpolate(const pair *coarse, double position, float cutoff)
+{
+    const float place = (float)(position - floor(position));
+    coarse += (int)position;
+    const int first = (int)ceilf(place - SINC_ZEROS / cutoff);
+    const int count = (int)floorf(place + SINC_ZEROS / cutoff) - first + 1;
+    const float from = cutoff * ((float)first - place);
+    const pair sine_step = pair_phasor(-cutoff / 2),
+               window_step = pair_phasor(-cutoff / (2 * SINC_ZEROS));
+    pair sine = pair_phasor(-from / 2), window = pair_phasor(-from / (2 * SINC_ZEROS));
+    pair sum = pair_of(0, 0);
+    for (int m = 0; m < count; m++) {
+        const float angle = TAU_F / 2 * (from + (float)m * cutoff);
+        const float sinc =
+            fabsf(angle) < 0.1f ? 1 - angle * angle / 6 : rough_quotient(sine.im, angle);
+        sum = pair_plus_scaled(sum, cutoff / 2 * sinc * (1 + window.re), coarse[first + m]);
+        sine = pair_times(sine, sine_step);
+        window = pair_times(window, window_step);
+    }
+    return sum;
+}
+
+/* y[first] and the next count - 1, with zeros after the signal's end. */
+TEAM void extract(const extraction *e, int first, int count, pair *out, extraction_space *space)
+{
+    const double ratio = e->step / e->decim;
+    const float cutoff = lesser((float)(0.6 / ratio), 1);
+    const int reach = (int)(SINC_ZEROS / cutoff) + 2, present = clamped(e->count - first, 0, count);
+    TEAM_FOR (r, e->decim)
+        space->turns[r] = pair_phasor(e->centre * r);
+    for (int done = 0; done < present; done += CHUNK_OUTPUTS) {
+        const int outputs = IQF_MIN(CHUNK_OUTPUTS, present - done);
+        const int least = (int)((first + done) * ratio) - reach;
+        const int needed = (int)(outputs * ratio) + 2 * reach + 1;
+        const int from = done > 0 ? needed : 0, to = done + outputs < present ? 2 * needed : needed;
+        prefetch_samples(&e->source, e->start + (least + from) * e->decim, (to - from) * e->decim);
+        find_coarse(e, least, needed, space);
+        TEAM_FOR (i, outputs)
+            out[done + i] = interpolate(space->coarse, (first + done + i) * ratio - least, cutoff);
+    }
+    TEAM_FOR (i, count - present)
+        out[present + i] = pair_of(0, 0);
+}
+
+/* Counts what extracting so many outputs took. */
+SOLO void count_extraction(const extraction *e, int outputs, int sample_bytes, iqf_queue *queue)
+{
+    const double inputs = outputs * e->step,
+                 taps = 2 * SINC_ZEROS * fmax(e->step / e->decim / 0.6, 1.0);
+    count_up(&queue->flops, (unsigned long long)(22 * inputs + 20 * taps * outputs));
+    count_up(&queue->bytes, (unsigned long long)(inputs * sample_bytes) + outputs * sizeof(pair));
+}
+
+SOLO iqf_signal *signals_of(const iqf_queue *queue)
+{
+    return (iqf_signal *)(queue + 1);
+}
+
+/* The signals that an operation after detect must pass on. One thread also copies the head. */
+SOLO int pass_queue_on(const iqf_work *work, bool is_first)
+{
+    iqf_queue *queue = (iqf_queue *)work->out;
+    if (is_first) {
+        queue->count = work->signals->count;
+        queue->lost = work->signals->lost;
+    }
+    return (int)IQF_MIN(work->signals->count, (unsigned long long)work->out_stride);
+}
+
+#endif

@@ -1,0 +1,91 @@
+/* Finds the stretches of a profile that stand above the noise, at whatever length they have. */
+#ifndef IQF_RUNS_H
+#define IQF_RUNS_H
+
+#include "kernels/survey/slab.h"
+
+/* How many independent values some cells are worth, at the least: their number over the largest
+ * eigenvalue of their correlation, which is 8/3 for a Hann window and less for one bin or two. */
+SOLO float freedom_of(int frames, int bins)
+{
+    return (float)frames * (float)bins / (bins > 2 ? 8.f / 3 : bins == 2 ? 2 : 4.f / 3);
+}
+
+typedef struct run_search {
+    const float *levels; /* over the floor */
+    int count;
+    int across; /* cells averaged in each */
+    bool is_along_time;
+    float edge;     /* the level at which a value is as likely inside as outside */
+    float margin;   /* that a run's mean must reach */
+    float surprise; /* likewise */
+} run_search;
+
+typedef struct run_span {
+    int begin, end;
+} run_span;
+
+SOLO bool is_significant(const run_search *s, float sum, int length)
+{
+    const float freedom =
+        s->is_along_time ? freedom_of(length, s->across) : freedom_of(s->across, length);
+    const float level = sum / (float)length;
+    return level >= s->margin && freedom * (level - 1) >= s->surprise &&
+           surprise_of(level, freedom) >= s->surprise;
+}
+
+/* The next run after `found`, which starts out empty. It is the stretch with the largest sum of
+ * level - edge, as in Page's test, and it closes once that sum has clearly turned down. Levels are
+ * clipped in that sum, so a strong signal does not carry the noise beside it along. */
+SOLO bool next_run(const run_search *s, run_span *found)
+{
+    const float turn = s->edge * (0.3f + 8 / (float)s->across), clip = 3 * s->edge + turn;
+    float score = 0, best = 0, sum = 0;
+    int begin = found->end;
+    bool is_found = false;
+    float next = begin < s->count ? s->levels[begin] : 0; /* fetched a step ahead of its use */
+    for (int i = begin; i < s->count; i++) {
+        const float level = untaken(next);
+        next = s->levels[IQF_MIN(i + 1, s->count - 1)];
+        score += lesser(level, clip) - s->edge;
+        sum += level;
+        if (score > best) {
+            best = score;
+            found->end = i + 1;
+            is_found = is_found || is_significant(s, sum, i + 1 - begin);
+        } else if (score <= 0 || score < best - turn) {
+            if (is_found)
+                break;
+            score = best = sum = 0;
+            begin = i + 1;
+        }
+    }
+    found->begin = begin;
+    return is_found;
+}
+
+/* Where a run of a spectrum should be cut in two: the first valley that lies well below a peak on
+ * each side. Returns its end if there is none. Between signals that are far above the noise it must
+ * be deeper, since a signal's own spectrum has dips. */
+SOLO int first_valley(const run_search *s, run_span r)
+{
+    const float by_chance = expf(7 / sqrtf(freedom_of(s->across, 1)));
+    float peak = 0, valley = 0;
+    int place = r.begin;
+    for (int k = r.begin; k < r.end; k++) {
+        const float level = s->levels[k],
+                    ratio = greater(by_chance, lesser(1 + valley * 0.6f, 300));
+        if (lesser(peak, level) > ratio * valley && valley > 0)
+            return place;
+        if (level > peak) {
+            peak = valley = level;
+            place = k;
+        } else if (level < valley) {
+            valley = level;
+            place = k;
+        }
+    }
+    return r.end;
+}
+
+#endif

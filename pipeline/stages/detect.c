@@ -1,0 +1,140 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "pipeline/stages/stage.h"
+
+enum {
+    LEAST_SIZE = 256,
+    MOST_SIZE = 4096,
+    USUAL_HISTORY = 1 << 22, /* samples, beyond which the default report comes sooner */
+    MOST_HISTORY = 1 << 26,
+    TESTS_A_SAMPLE = 4, /* allows for all the boxes that noise could light, and generously */
+};
+
+typedef struct detect {
+    int64_t size;
+    double false_alarms, margin_db, report_s, gap_s;
+    bool keep_dc;
+
+    iqf_detect parameters;
+    float *window;
+} detect;
+
+static const option_spec options[] = {
+    {"size", OPTION_INTEGER, offsetof(detect, size),
+     "of a frame, a power of two; by default 256 up to 32 kS/s, 512 up to 128 kS/s, 1024 up to 25 "
+     "MS/s, 2048 up to 50 MS/s and 4096 above",
+     "samples", NULL, LEAST_SIZE, MOST_SIZE},
+    {"false_alarms", OPTION_NUMBER, offsetof(detect, false_alarms),
+     "the most events that Gaussian noise should give, for each sample", .fallback = "1e-9",
+     .min = 1e-30, .max = 1e-3},
+    {"margin", OPTION_NUMBER, offsetof(detect, margin_db),
+     "by which a signal and its noise must pass the floor, however long it lasts; a burst of a few "
+     "frames needs half",
+     "dB", "3", 1, 60},
+    {"report", OPTION_SECONDS, offsetof(detect, report_s),
+     "a signal up to this long is one event, and a longer one gives an event about this often; by "
+     "default 1 s, or 2^22 samples if that is less",
+     .min = 0, .max = 86400},
+    {"gap", OPTION_SECONDS, offsetof(detect, gap_s),
+     "the longest pause within one signal, up to 64 frame lengths; by default from half a frame "
+     "for "
+     "wide signals to 32 frames for the narrowest",
+     .min = 0, .max = 86400},
+    {"keep_dc", OPTION_SWITCH, offsetof(detect, keep_dc),
+     "report a steady line at exactly 0 Hz, which is otherwise taken for the receiver's own"},
+    {0},
+};
+
+static int usual_size(double rate_hz)
+{
+    return rate_hz <= 32e3    ? 256
+           : rate_hz <= 128e3 ? 512
+           : rate_hz <= 25e6  ? 1024
+           : rate_hz <= 50e6  ? 2048
+                              : 4096;
+}
+
+/* White noise then reads its own power in every bin. */
+static iqf_status make_window(detect *d, int size)
+{
+    d->window = iqf_calloc(size, sizeof *d->window);
+    if (!d->window)
+        return IQF_FAILED;
+    for (int n = 0; n < size; n++)
+        d->window[n] = (float)((1 - cos(2 * M_PI * n / size)) / sqrt(1.5 * size));
+    return IQF_OK;
+}
+
+static iqf_status plan_detect(void *state, const iqf_stream *in, stage_plan *plan)
+{
+    detect *d = state;
+    const int size = d->size > 0 ? (int)d->size : usual_size(in->rate_hz), hop = size / 2;
+    if (size & (size - 1))
+        return IQF_REFUSE("size is %d, but must be a power of two", size);
+    const double report =
+        isnan(d->report_s) ? fmin(in->rate_hz, USUAL_HISTORY) : d->report_s * in->rate_hz;
+    if (report > MOST_HISTORY)
+        return IQF_REFUSE("report is %g s, but at this rate can be %g s at most", d->report_s,
+                          MOST_HISTORY / in->rate_hz);
+    const double gap = d->gap_s * in->rate_hz / hop;
+    if (gap > IQF_SLAB_FRAMES / 2.0)
+        return IQF_REFUSE("gap is %g s, but at this rate and size can be %g s at most", d->gap_s,
+                          IQF_SLAB_FRAMES / 2.0 * hop / in->rate_hz);
+    IQF_TRY(make_window(d, size));
+
+    /* Whatever reads the events finds their samples in the same window, with room for its filters.
+     */
+    plan->hop = (int64_t)IQF_SLAB_FRAMES * hop;
+    const int span = 1 + (int)fmax(ceil(report / (double)plan->hop), 1);
+    plan->lead = span * plan->hop + 4 * (int64_t)size;
+    plan->tail = plan->hop + size / 4 - 1;
+    plan->window = plan->lead + plan->tail + 1;
+    d->parameters = (iqf_detect){.window = d->window,
+                                 .size = size,
+                                 .span = span,
+                                 .lead = (int)plan->lead,
+                                 .gap = isnan(gap) ? -1 : (int)lround(gap),
+                                 .surprise = (float)log(TESTS_A_SAMPLE / d->false_alarms),
+                                 .margin = (float)pow(10, d->margin_db / 10),
+                                 .removes_dc = !d->keep_dc,
+                                 .rate_hz = in->rate_hz};
+    plan->remembers = true;
+    plan->events.are_signals = true;
+    plan->events.record_bytes = sizeof(iqf_signal);
+    plan->events.spacing = 1;
+    plan->events.per_item = IQF_SLAB_SIGNALS;
+    plan->events.backlog = span + 1;
+    event_column *columns = plan->events.columns;
+    columns[0] = (event_column){"bandwidth_hz", offsetof(iqf_signal, bandwidth_hz)};
+    columns[1] = (event_column){"snr_db", offsetof(iqf_signal, snr_db)};
+    columns[2] = (event_column){"level_dbfs", offsetof(iqf_signal, level_dbfs)};
+    return IQF_OK;
+}
+
+static iqf_status open_detect(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op)
+{
+    return device->kernels->detect(device, feed, &((const detect *)state)->parameters, op);
+}
+
+static void release_detect(void *state)
+{
+    free(((detect *)state)->window);
+}
+
+const stage_type detect_stage = {
+    .name = "detect",
+    .summary = "Find every signal",
+    .help = "Gives an event for each signal that stands above the tracked noise floor, with its "
+            "`duration_s`, its centre as `offset_hz`, the `bandwidth_hz` that holds 99 % of its "
+            "power, its `snr_db` in that width and its `level_dbfs`. Nothing measures narrower "
+            "than about three bins. Events come in order of their starts, about `report` after "
+            "them. docs/survey.md gives the method and its limits.",
+    .example = "detect",
+    .output = IQF_EVENTS,
+    .options = options,
+    .state_size = sizeof(detect),
+    .plan = plan_detect,
+    .open = open_detect,
+    .release = release_detect,
+};

@@ -1,0 +1,14 @@
+# Puts the page's files inside the program, as cli/viewers/assets.h describes.
+file(GLOB assets CONFIGURE_DEPENDS *.html *.css *.js *.svg)
+foreach(path ${assets})
+  get_filename_component(name ${path} NAME)
+  string(MAKE_C_IDENTIFIER "asset_${name}" symbol)
+  string(APPEND contents "__asm__(\".pushsection .rodata\\n${symbol}: .incbin \\\"${path}\\\"\\n"
+         "${symbol}_end:\\n.popsection\");\n"
+         "extern const char ${symbol}[], ${symbol}_end[];\n")
+  string(APPEND entries "    {\"/${name}\", ${symbol}, ${symbol}_end},\n")
+endforeach()
+file(CONFIGURE OUTPUT assets.c @ONLY CONTENT
+     "#include \"cli/viewers/assets.h\"\n\n@contents@\nconst asset assets[] = {\n@entries@    {0},\n};\n")
+add_library(iqflow_assets STATIC ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/assets.c PROPERTIES OBJECT_DEPENDS "${assets}")

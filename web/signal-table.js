@@ -1,0 +1,53 @@
+// The table of signals.
+import { signalColour } from "./colours.js";
+import { byId, fill, make, setText } from "./dom.js";
+import { clock, duration, fixed, frequency, percent, scaled } from "./format.js";
+
+/** @typedef {import("./signals.js").Signal} Signal */
+
+/** Events come some seconds late, so a signal is dimmed only after this long. */
+const PAST_S = 10;
+const COLUMNS = { narrow: 3, wide: 5 };
+
+function makeRow() {
+  const cells = Array.from({ length: COLUMNS.narrow + COLUMNS.wide }, (_, i) =>
+    make("td", i < COLUMNS.narrow ? "" : "wide"),
+  );
+  return make("tr", "", make("td", "", make("button")), ...cells);
+}
+
+export class SignalTable {
+  /** @type {Signal[]} */
+  #shown = [];
+
+  /** @param {(signal: Signal) => void} choose */
+  constructor(choose) {
+    byId("signal-rows").addEventListener("click", ({ target }) => {
+      const row = target instanceof Element && target.closest("tr");
+      if (row) choose(this.#shown[row.sectionRowIndex]);
+    });
+  }
+
+  /** @param {Signal[]} signals @param {import("./records.js").Frame} [latest] */
+  draw(signals, latest) {
+    this.#shown = signals;
+    byId("signals").hidden = signals.length === 0;
+    setText(byId("signal-count"), `${signals.length} heard · choose one to zoom to it`);
+    fill(byId("signal-rows"), signals, makeRow, (row, signal) => {
+      const { event } = signal;
+      row.classList.toggle("past", !!latest && latest.end - signal.end > PAST_S);
+      row.style.setProperty("--colour", signalColour(event));
+      setText(row.children[0].children[0], signal.name);
+      [
+        frequency(signal.hz, latest?.binHz ?? 1),
+        scaled(event.width, "Hz"),
+        fixed(event.snr, 1, "dB"),
+        percent(event.confidence),
+        scaled(event.symbolRate, "Bd"),
+        `${signal.burstCount}`,
+        duration(signal.onAir),
+        clock(signal.end, event.epoch),
+      ].forEach((text, i) => setText(row.children[i + 1], text));
+    });
+  }
+}
