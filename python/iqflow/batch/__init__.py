@@ -1,0 +1,1 @@
+"""Runs one pipeline over many recordings, or over time shards of a long one, on Dask."""

@@ -1,0 +1,118 @@
+"""Copies a native block, which lasts only for the receiver's call, into Python's own memory."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import abi
+from .events import Clip, Events
+from .keepers import Keeper, Lent
+from .result import Block
+from .series import Frames, Samples, Segment
+
+
+def _view(address: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
+    if count == 0:
+        return np.empty(0, dtype)
+    memory = (ctypes.c_char * (count * np.dtype(dtype).itemsize)).from_address(address)
+    return np.frombuffer(memoryview(memory), dtype)
+
+
+def _segment(block: abi.Block, stream: abi.Stream) -> Segment:
+    start_s = (stream.start_sample + block.first * stream.step_samples) / stream.input_rate_hz
+    return Segment(
+        number=stream.segment,
+        count=block.count,
+        start_s=start_s + stream.time_offset_s,
+        step_s=stream.step_samples / stream.input_rate_hz,
+        # IQF_UTC_UNKNOWN is also NumPy's NaT.
+        utc=np.datetime64(stream.input_utc_ns, "ns") + np.timedelta64(round(1e9 * start_s), "ns"),
+        freq_hz=stream.input_freq_hz,
+    )
+
+
+def _place(block: abi.Block, keeper: Keeper) -> tuple[int, int]:
+    """The address and the stride."""
+    if keeper.takes_on_device:
+        return block.device_data, block.device_stride
+    return block.data, block.stride
+
+
+def _samples(stage: str, block: abi.Block, stream: abi.Stream, keeper: Keeper) -> Samples:
+    channels, dtype = stream.channels, np.dtype(np.complex64 if stream.is_complex else np.float32)
+    address, stride = _place(block, keeper)
+    if channels > 1:
+        strides = dtype.itemsize, dtype.itemsize * stride
+        lent = Lent(address, (block.count, channels), strides, dtype)
+    else:
+        lent = Lent(address, (block.count,), None, dtype)
+    offset_hz = np.array(stream.offset_hz[:channels])
+    segments = (_segment(block, stream),)
+    return Samples(stage, keeper.keep(lent), block.first, segments, offset_hz, stream.rate_hz)
+
+
+def _frames(
+    stage: str, block: abi.Block, stream: abi.Stream, keeper: Keeper, earlier: Frames | None
+) -> Frames:
+    is_map, channels, bins = stream.delay_step_s > 0, stream.channels, stream.bins
+    if is_map:
+        row = (channels, bins) if bins > 1 else (channels,)
+    else:
+        row = (channels, bins) if channels > 1 else (bins,)
+    if earlier is not None:  # an axis can be larger than the rows, so all blocks share one
+        offset_hz, delay_s = earlier.offset_hz, earlier.delay_s
+    else:
+        offset_hz = stream.first_bin_hz + stream.bin_hz * np.arange(bins)
+        delay_s = stream.first_delay_s + stream.delay_step_s * np.arange(channels if is_map else 0)
+        if not is_map:
+            offset_hz = np.add.outer(stream.offset_hz[:channels], offset_hz).reshape(row)
+        elif bins == 1:
+            offset_hz = np.empty(0)
+        offset_hz.flags.writeable = delay_s.flags.writeable = False
+    dtype = np.dtype(np.complex64 if stream.has_complex_bins else np.float32)
+    data = keeper.keep(Lent(_place(block, keeper)[0], (block.count, *row), None, dtype))
+    unit = (stream.unit or b"").decode()
+    return Frames(stage, data, block.first, (_segment(block, stream),), offset_hz, unit, delay_s)
+
+
+def _column(field_type: int, values: NDArray[np.int64]) -> NDArray[Any]:
+    if field_type == abi.FIELD_TEXT:
+        addresses, index = np.unique(values, return_inverse=True)
+        texts = [
+            ctypes.string_at(address).decode(errors="replace") if address else None
+            for address in addresses.tolist()
+        ]
+        return np.array(texts, object)[index]
+    if field_type in (abi.FIELD_DOUBLE, abi.FIELD_FLOAT):
+        precision = np.float64 if field_type == abi.FIELD_DOUBLE else np.float32
+        return values.view(np.float64).astype(precision)
+    return values.astype("datetime64[ns]" if field_type == abi.FIELD_UTC else np.int64)
+
+
+def _events(stage: str, block: abi.Block, stream: abi.Stream) -> Events:
+    fields = stream.fields[: stream.field_count]
+    values = _view(block.values, block.count * len(fields), np.int64).reshape(-1, len(fields))
+    columns = {f.name.decode(): _column(f.type, values[:, i]) for i, f in enumerate(fields)}
+    clips = tuple(
+        Clip(
+            _view(clip.samples, clip.count, np.complex64).copy(),
+            clip.rate_hz,
+            float(columns["time_s"][i]) - stream.clip_lead_s,
+        )
+        for i, clip in enumerate(block.clips[: block.count] if stream.has_clips else ())
+    )
+    return Events(stage, columns, block.first, clips)
+
+
+def copy_block(stage: str, block: abi.Block, keeper: Keeper, earlier: Block | None) -> Block:
+    """`earlier` is the stage's previous block, if there was one."""
+    stream = block.stream.contents
+    if stream.kind == abi.SAMPLES:
+        return _samples(stage, block, stream, keeper)
+    if stream.kind == abi.FRAMES:
+        return _frames(
+            stage, block, stream, keeper, earlier if isinstance(earlier, Frames) else None
+        )
+    return _events(stage, block, stream)

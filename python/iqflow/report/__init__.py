@@ -1,0 +1,1 @@
+"""Turns a folder of propagation logs into a page and figures."""

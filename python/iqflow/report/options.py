@@ -1,0 +1,120 @@
+"""The command line."""
+
+import argparse
+import math
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from . import beacon_list, dates, geometry, numerals
+
+
+class Options(argparse.Namespace):
+    logdir: Path
+    output: Path
+    overwrite: bool
+    beacon: list[str]
+    start: pd.Timestamp
+    end: pd.Timestamp
+    max_beacons: int
+    max_days: int
+    min_valid: float
+    opening: float
+    list_file: Path | None
+    locator: geometry.Site | None
+    height: float
+    gain: float
+    model: Path | None
+    track: Path | None
+    transmitter: str | None
+    carrier: float | None
+    decimal: str | None
+    date_order: str | None
+
+
+def _site(text: str) -> geometry.Site:
+    try:
+        return geometry.site(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"'{text}' {error}") from None
+
+
+def _start(text: str) -> pd.Timestamp:
+    try:
+        if not text[:4].isdecimal():
+            raise ValueError("is not a time such as 2026-03-01 or 2026-03-01T12:00")
+        return pd.Timestamp(dates.parse(text, None))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"'{text}' {error}") from None
+
+
+def _end(text: str) -> pd.Timestamp:
+    is_day = re.fullmatch(r"\d{8}|\d{4}\D\d\d?\D\d\d?", text)
+    return _start(text) + pd.Timedelta(days=1 if is_day else 0)
+
+
+def _between(low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= float(text) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not between {low:g} and {high:g}")
+        return float(text)
+
+    return number
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of 1 or more")
+    return int(text)
+
+
+def _hertz(text: str) -> float:
+    readings, unit = numerals.parse(text)
+    if unit not in beacon_list.HERTZ or not 0 < readings.get(".", 0) < math.inf:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a frequency such as 143.05M")
+    return float(beacon_list.HERTZ[unit](readings["."]))
+
+
+def parse(arguments: Sequence[str] | None) -> Options:
+    parser = argparse.ArgumentParser(
+        prog="iqflow-report",
+        usage="%(prog)s LOGDIR [options]",
+        description="Turns iqflow's propagation logs into one HTML page, and figures to print.",
+    )
+    add = parser.add_argument
+    add("logdir", type=Path, metavar="LOGDIR", help="a folder of logs, or one log")
+    add("-o", "--output", type=Path, default=Path("report"), metavar="DIR", help="default: report")
+    add("--overwrite", action="store_true", help="replace the report that is in DIR")
+
+    add = parser.add_argument_group("what to show").add_argument
+    add("--beacon", action="append", default=[], metavar="CALL", help="can be repeated")
+    add("--from", dest="start", type=_start, metavar="UTC", help="the first day or time")
+    add("--to", dest="end", type=_end, metavar="UTC", help="the last day, or a time to stop before")
+    add("--max-beacons", type=_count, default=8, metavar="N", help="with figures (8)")
+    add("--max-days", type=_count, default=31, metavar="N", help="of Dopplergrams (31)")
+    add("--min-valid", type=_between(0, 1), default=0.9, metavar="SHARE", help="of a row (0.9)")
+    add("--opening", type=_between(0.1, 200), default=10.0, metavar="DB", help="threshold (10)")
+    parser.set_defaults(start=pd.Timestamp("1970"), end=pd.Timestamp("2200"))
+
+    add = parser.add_argument_group("the paths").add_argument
+    add("--list", dest="list_file", type=Path, metavar="FILE", help="default: LOGDIR/beacons.csv")
+    add("--locator", type=_site, help="the receiver's, or LATITUDE,LONGITUDE")
+    add("--height", type=_between(0, 1e5), default=10.0, metavar="M", help="of its antenna (10)")
+    add("--gain", type=_between(-100, 100), default=0.0, metavar="DBI", help="of its antenna (0)")
+
+    add = parser.add_argument_group("predictions").add_argument
+    add("--model", type=Path, metavar="FILE", help="time, beacon, and snr, dbm or path_loss")
+    add("--track", type=Path, metavar="FILE", help="time, latitude, longitude, altitude, aircraft")
+    add("--transmitter", metavar="PLACE", help="of the echoes: a listed call, or a locator")
+    add("--carrier", type=_hertz, metavar="HZ", help="of the echoes, if the log does not say")
+
+    add = parser.add_argument_group("cells that can be read in two ways").add_argument
+    add("--decimal", choices=["point", "comma"], help="the decimal mark, for 1.234 or 1,234")
+    add("--date-order", choices=["dmy", "mdy"], help="for 01/02/2026")
+
+    options = parser.parse_args(arguments, Options())
+    if options.start >= options.end:
+        parser.error("--from must be before --to")
+    return options

@@ -1,0 +1,102 @@
+"""Samples and frames, with their axes. A block and a whole result have the same type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InvalidError
+from .keepers import concatenate
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Consecutive samples or rows on one clock and at one centre frequency."""
+
+    number: int
+    count: int
+    start_s: float  # of the first, from the input's start
+    step_s: float
+    utc: np.datetime64  # of the first; NaT if unknown
+    freq_hz: float  # the input's centre; NaN if unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    stage: str
+    data: NDArray[Any] | Any = field(repr=False)  # or from CuPy or PyTorch
+    first: int  # how many samples or rows the stage gave before these
+    segments: tuple[Segment, ...]
+    offset_hz: NDArray[np.float64] = field(repr=False)  # from the input's centre
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    @property
+    def time_s(self) -> NDArray[np.float64]:
+        """When each sample or row starts, from the input's start and without filter delays."""
+        parts = [s.start_s + s.step_s * np.arange(s.count) for s in self.segments]
+        return np.concatenate([np.empty(0), *parts])
+
+    @property
+    def utc(self) -> NDArray[np.datetime64]:
+        """The same as times, or NaT where the input's is unknown."""
+        parts = [
+            s.utc + np.rint(1e9 * s.step_s * np.arange(s.count)).astype("timedelta64[ns]")
+            for s in self.segments
+        ]
+        return np.concatenate([np.empty(0, "datetime64[ns]"), *parts])
+
+    @property
+    def freq_hz(self) -> NDArray[np.float64]:
+        """`offset_hz` as radio frequencies, or NaN if the input's centre is unknown."""
+        centres = np.unique([s.freq_hz for s in self.segments] or [np.nan])
+        if len(centres) > 1:
+            raise InvalidError("the input was retuned; take freq_hz from each part of split()")
+        return self.offset_hz + float(centres[0])
+
+    def split(self) -> list[Self]:
+        """A view of each segment."""
+        parts, at = [], 0
+        for segment in self.segments:
+            data = self.data[at : at + segment.count]
+            parts.append(replace(self, data=data, first=self.first + at, segments=(segment,)))
+            at += segment.count
+        return parts
+
+    @classmethod
+    def join(cls, blocks: Sequence[Self]) -> Self:
+        """Consecutive blocks of one stage as one."""
+        if len(blocks) == 1:
+            return blocks[0]
+        segments = []
+        for _, group in groupby((s for b in blocks for s in b.segments), lambda s: s.number):
+            pieces = list(group)
+            segments.append(replace(pieces[0], count=sum(piece.count for piece in pieces)))
+        data = concatenate([block.data for block in blocks])
+        return replace(blocks[0], data=data, segments=tuple(segments))
+
+
+@dataclass(frozen=True, eq=False)
+class Samples(Series):
+    """`data` is complex64 or float32, of shape (n,) or (n, channels).
+
+    `offset_hz` has each channel's centre.
+    """
+
+    rate_hz: float
+
+
+@dataclass(frozen=True, eq=False)
+class Frames(Series):
+    """`data` is float32, or complex64 from `fft`, of shape (rows, bins) or (rows, channels, bins).
+
+    `offset_hz` has the shape of a row. Delay-Doppler maps are (rows, delays, shifts), with the
+    shifts in `offset_hz`. Delay profiles are (rows, delays), with none.
+    """
+
+    unit: str
+    delay_s: NDArray[np.float64] = field(repr=False)  # empty but for maps and profiles
