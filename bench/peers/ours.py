@@ -34,18 +34,31 @@ class Iqflow:
 
     def time_resident(self, job: Job, samples: Any, repeats: int) -> tuple[float, Any]:
         """The median seconds of a pass over a NumPy array on the GPU, and the stage's record."""
+        with tempfile.TemporaryDirectory() as folder:
+            chain = ("add_chain", job.chain_in(Path(folder)))
+            seconds, report = self._time(chain, samples, job.format, job.rate, repeats)
+        return seconds, report["stages"][0]
+
+    def time_config(
+        self, config: Path, samples: Any, format: str, rate: float, repeats: int
+    ) -> tuple[float, Any]:
+        """The same for a whole graph, with the whole report."""
+        return self._time(("add_config", str(config)), samples, format, rate, repeats)
+
+    def _time(
+        self, stages: tuple[str, str], samples: Any, format: str, rate: float, repeats: int
+    ) -> tuple[float, Any]:
         pipeline = ctypes.c_void_p(self._library.iqf_pipeline_create())
         seconds, report = ctypes.c_double(), ctypes.c_char_p()
         try:
+            self._call(stages[0], pipeline, stages[1])
             memory = ctypes.c_void_p(samples.ctypes.data), ctypes.c_size_t(samples.nbytes)
             self._call("set_input_memory", pipeline, *memory)
-            self._call("set", pipeline, "input", "format", job.format)
-            self._call("set", pipeline, "input", "rate", str(job.rate))
+            self._call("set", pipeline, "input", "format", format)
+            self._call("set", pipeline, "input", "rate", str(rate))
             self._call("set", pipeline, "run", "device", "cuda")
-            with tempfile.TemporaryDirectory() as folder:
-                self._call("add_chain", pipeline, job.chain_in(Path(folder)))
-                self._call("time_resident", pipeline, repeats, ctypes.byref(seconds))
+            self._call("time_resident", pipeline, repeats, ctypes.byref(seconds))
             self._call("report", pipeline, ctypes.byref(report))
-            return seconds.value, _take_json(report)["stages"][0]
+            return seconds.value, _take_json(report)
         finally:
             self._library.iqf_pipeline_destroy(pipeline)

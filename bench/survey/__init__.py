@@ -1,0 +1,1 @@
+"""Scores `detect` and `detect | classify` against known truth."""
