@@ -6,10 +6,14 @@ A check takes a Trial and the case's options. A new stage needs an entry in STAG
 from dataclasses import replace
 from fractions import Fraction
 
+import conformance_sounding
+import conformance_studies
 import numpy as np
+import pytest
 import reference
 import reference_search
-from samples import read_bins, read_events, read_power, read_samples, write_model
+import reference_survey
+from samples import read_bins, read_clips, read_events, read_power, read_samples, write_model
 from scipy import signal
 from trials import PAST_32_BITS, RATE, Case, assert_close, assert_events, everywhere
 
@@ -25,9 +29,11 @@ def check_filter(trial, formula, count=None, complex_taps=False, **options):
     x, saved = trial.samples(), trial.folder / "saved.npy"
     if count:
         taps, options["taps"] = trial.vector(count, complex_taps)
-    for found in trial.results("npy", read_samples, save_taps=saved, **options):
-        h = taps if count else np.load(saved) + np.float64(0)
-        assert_close(found, formula(x, h, options.get("decim", 1)))
+    results = list(trial.results("npy", read_samples, save_taps=saved, **options))
+    h = taps if count else np.load(saved) + np.float64(0)
+    expected = formula(x, h, options.get("decim", 1))
+    for found in results:
+        assert_close(found, expected)
 
 
 def check_fir(trial, **options):
@@ -149,6 +155,58 @@ def check_classify(trial, shipped=False):
         assert_events(trial, found, expected, "label", "family", "confidence")
 
 
+def plant_bursts(trial, widths):
+    """Flat noise 20 dB above the rest, side by side on the last channel. Gives their truth."""
+    trial.signal *= 0.05
+    length, bursts, noise_power = trial.case.length, [], np.var(trial.signal)
+    for i, width in enumerate(widths if length >= 5000 else ()):
+        start, count = length * (9 + i) // 20, length * 2 // 5
+        centre = 0.05 + 0.4 * (i + 0.5) / len(widths)
+        power = 100 * noise_power * width
+        burst = reference_survey.flat_noise(trial.rng, count, centre, width, power)
+        trial.signal[-1, start : start + count] += burst
+        bursts.append((start, count, centre * RATE, width * RATE))
+    return bursts
+
+
+def check_detect(trial, widths, size):
+    bursts = plant_bursts(trial, widths)
+    trial.samples()
+    snr_db = 17 if trial.case.format[0] == "r" else 20  # The real part has half in a mirror image.
+    first, *others = trial.results("jsonl", read_events, size=size)
+    assert len(first) == len(bursts)
+    for event, (start, count, centre_hz, width_hz) in zip(first, bursts, strict=True):
+        assert event.get("channel", 0) == trial.case.channels - 1
+        assert event["sample"] - trial.case.first == pytest.approx(start, abs=size * 0.6)
+        assert event["duration_s"] * RATE == pytest.approx(count, abs=size * 1.2)
+        assert event["offset_hz"] == pytest.approx(centre_hz, abs=RATE / size)
+        assert event["bandwidth_hz"] == pytest.approx(0.99 * width_hz, abs=3 * RATE / size)
+        assert event["snr_db"] == pytest.approx(
+            snr_db + 10 * np.log10(width_hz / event["bandwidth_hz"]), abs=1
+        )
+    assert all(events == first for events in others)
+
+
+def check_clip(trial, widths, size, longest=32_768):
+    bursts = plant_bursts(trial, widths)
+    x = trial.samples()[-1]
+    for clips in trial.results(
+        "sigmf", read_clips, f"detect size={size} keep_dc=true | ", longest=longest
+    ):
+        assert sum(meta["captures"][0]["core:frequency"] > 20_000 for meta, _ in clips) == len(
+            bursts
+        )
+        for meta, found in clips:
+            note, step = meta["annotations"][0], RATE / meta["global"]["core:sample_rate"]
+            assert step <= 0.400001 * RATE / note["iqflow:bandwidth_hz"]
+            count = min(int(np.ceil(round(note["iqflow:duration_s"] * RATE) / step)), longest)
+            start = note["iqflow:sample"] - trial.case.first
+            assert_close(
+                found,
+                reference_survey.extract(x, start, note["iqflow:offset_hz"] / RATE, step, count),
+            )
+
+
 LONG = {"length": 300_007, "format": "ci16", "blocks": (None, 70_001)}
 
 COMPLEX = ("ci16", "cu8", "ci8", "cf64")
@@ -193,7 +251,11 @@ STAGES = {
             Case({"offsets": [-200_000], "count": 33, "complex_taps": True}),
             Case({"offsets": range(-400_000, 400_000, 21_000), "decim": 12}, 5003),
             Case({"offsets": [-77_777.7], "decim": 250}, **LONG),
-            Case({"offsets": range(-450_000, 450_000, 3000), "decim": 100}, blocks=(None, 4099)),
+            Case(
+                {"offsets": range(-450_000, 450_000, 3000), "decim": 100},
+                blocks=(None, 4099),
+                lengthy=True,
+            ),
             Case({"offsets": [1e5, -3e5], "decim": 48}, channels=2, first=PAST_32_BITS),
             Case({"offsets": [31_415.9], "decim": 24_000}, 3_000_017, "ci8", blocks=(None, 70_001)),
             Case({"offsets": [1e5, -77.7], "count": 4500, "decim": 3, "method": "fft"}, **LONG),
@@ -219,7 +281,12 @@ STAGES = {
             *everywhere({"channels": 16, "depth": 3}),
             *everywhere({"channels": 6, "oversample": 2, "count": 31}, ["rf32", "cu8"]),
             *(
-                Case({"channels": size, "oversample": over}, 9001, blocks=(None, 1999))
+                Case(
+                    {"channels": size, "oversample": over},
+                    9001,
+                    blocks=(None, 1999),
+                    lengthy=size > 256,
+                )
                 for size in (2, 26, 32, 64, 100, 128, 256, 512, 1024)
                 for over in (1, 2)
             ),
@@ -272,7 +339,7 @@ STAGES = {
             ),
             Case({**SEARCH, "prns": [3, 7, 32], "chip_rate": 249_756}, **LONG),
             Case({**SEARCH, "prns": range(1, 33), "chip_rate": 333_333, "threshold": 1.5}),
-            Case({**SEARCH, "degree": 9, "step": 50, "doppler": 10_000}, channels=2),
+            Case({**SEARCH, "degree": 9, "step": 50, "doppler": 10_000}, channels=2, lengthy=True),
             Case({**SEARCH, "degree": 16, "doppler": 0, "step": 1e-3, "periods": 1}, **LONG),
         ],
     ),
@@ -325,8 +392,30 @@ STAGES = {
             *everywhere({"count": 31, "threshold": 0.4}),
             *everywhere({"count": 16, "threshold": 0.6, "complex_template": False}, ["rf32"]),
             Case({"count": 7, "threshold": 0.1}),
-            *(Case({"count": count, "threshold": 0.1}) for count in (252, 253, 1000)),
+            *(
+                Case({"count": count, "threshold": 0.1}, lengthy=count > 253)
+                for count in (252, 253, 1000)
+            ),
             Case({"count": 64, "threshold": 0.3}, **LONG),
+        ],
+    ),
+    "detect": (
+        check_detect,
+        [
+            *everywhere({"widths": [0.1], "size": 256}),
+            *(
+                Case({"widths": [0.08, 0.01, 0.03], "size": n}, **LONG)
+                for n in (512, 1024, 2048, 4096)
+            ),
+        ],
+    ),
+    "clip": (
+        check_clip,
+        [
+            *everywhere({"widths": [0.08], "size": 256}),
+            Case({"widths": [0.2], "size": 256, "longest": 300}),
+            Case({"widths": [0.12, 0.101, 0.003], "size": 1024}, **LONG),
+            Case({"widths": [0.0004, 0.0015], "size": 4096}, **LONG),
         ],
     ),
     "classify": (
@@ -336,4 +425,6 @@ STAGES = {
             Case({"shipped": True}, 9001, "ci16", channels=2, blocks=(None, 1500)),
         ],
     ),
+    **conformance_studies.STAGES,
+    **conformance_sounding.STAGES,
 }

@@ -12,8 +12,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+pytest.register_assert_rewrite("batch_runs", "conformance", "python_runs", "trials")
+
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("IQFLOW_BUILD", ROOT / "build")).resolve()
+HAS_AVX2 = " avx2" in Path("/proc/cpuinfo").read_text()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,8 +27,11 @@ def private_cache(tmp_path_factory):
         patch.setenv(
             "LSAN_OPTIONS", f"suppressions={ROOT / 'tests/leaks.supp'}:print_suppressions=0"
         )
+        patch.setenv("IQFLOW_BUILD", str(BUILD))  # absolute, since tests change folder
         patch.setenv("SOAPY_SDR_PLUGIN_PATH", str(BUILD / "libiqflow_test_radio.so"))
         patch.setenv("OMP_WAIT_POLICY", "passive")  # tests share the cores
+        if HAS_AVX2:  # whether or not OpenBLAS knows this processor
+            patch.setenv("OPENBLAS_CORETYPE", "Haswell")
         yield
 
 

@@ -18,6 +18,8 @@ def magnitude(x):
 
 
 def fir(x, taps, decim=1):
+    if decim > max(1, len(taps) / 64):  # quicker, as it works out only the samples that are kept
+        return signal.upfirdn(taps, x, down=decim)[:, : -(-x.shape[1] // decim)]
     method = "direct" if len(taps) < 2000 else "fft"  # the first keeps silence exactly zero
     return np.array([signal.convolve(row, taps, method=method)[: len(row) : decim] for row in x])
 

@@ -1,6 +1,8 @@
 """Test signals in any sample format, and readers for what iqflow writes."""
 
+import csv
 import json
+import tarfile
 
 import numpy as np
 from safetensors.numpy import save_file
@@ -41,6 +43,10 @@ def rms(values):
 
 def read_events(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def read_table(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
 
 
 def read_samples(path):
@@ -85,3 +91,13 @@ def write_model(path, rng, frame=37, widths=(5, 6, 8), edit=lambda tensors, meta
     as_text = {k: v if isinstance(v, str) else json.dumps(v) for k, v in metadata.items()}
     save_file(tensors, path, as_text)
     return path
+
+
+def read_clips(path):
+    """The metadata and the samples of each recording in an archive."""
+    with tarfile.open(path) as archive:
+        members = [archive.extractfile(member).read() for member in archive]
+    return [
+        (json.loads(meta), np.frombuffer(data, np.complex64))
+        for meta, data in zip(members[::2], members[1::2], strict=True)
+    ]

@@ -41,6 +41,7 @@ def study(iqflow, tmp_path):
     return run
 
 
+@pytest.mark.lengthy
 def test_every_workload_computes_its_formula(iqflow, device, devices):
     results = json.loads(iqflow("bench", "--json", "--device", device, "--samples=70k").stdout)
     assert {r["workload"] for r in results} >= NAMED
@@ -62,6 +63,7 @@ def test_every_workload_computes_its_formula(iqflow, device, devices):
         assert 0 < p["error"] < most_error if p["supported"] else p["resident_per_s"] is None
 
 
+@pytest.mark.lengthy
 def test_a_missing_unit_is_named(iqflow):
     table = iqflow("bench", "classify", "--device=cpu", "--samples=70k").stdout
     assert [line.split()[1] for line in table.splitlines() if "not supported" in line] == [

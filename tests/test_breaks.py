@@ -186,6 +186,23 @@ def test_invalid_samples_are_zeroed_counted_and_flagged(
     assert "263 samples were NaN" in messages
 
 
+@pytest.mark.parametrize("block", [1000, 1 << 20])
+def test_scattered_invalid_samples_take_only_their_own_share(batch, any_device, tmp_path, block):
+    t = np.arange(240_000) / 2000
+    x = 0.1 * np.exp(2j * np.pi * 100 * t) + 1e-3 * noise(np.random.default_rng(1), len(t))
+    x[::200] = np.nan
+    x.astype("c8").tofile(tmp_path / "in.cf32")
+    flags = ["--rate=2k", "--utc=2026-03-01T12:00:00Z", "--block", block, "--device", any_device]
+    batch("run", tmp_path / "in.cf32", "beacon offset=100", "-o", tmp_path / "b.jsonl", *flags)
+    rows = read_events(tmp_path / "b.jsonl")
+    assert [row["valid_fraction"] for row in rows] == pytest.approx([0.995, 0.995])
+    assert [row["c_dbfs"] for row in rows] == pytest.approx([-20, -20], abs=0.1)
+    sounding = "sound code=mseq:5 periods=200"
+    batch("run", tmp_path / "in.cf32", sounding, "-o", tmp_path / "s.jsonl", *flags)
+    shares = [row["valid_fraction"] for row in read_events(tmp_path / "s.jsonl")]
+    assert shares[:-1] == pytest.approx([0.995] * (len(shares) - 1), abs=0.001) and len(shares) > 5
+
+
 @pytest.mark.parametrize("datatype", ["cu8", "ci8", "ci16_le", "ri16_be", "cu16_le", "ci32_le"])
 def test_clipping_is_counted(iqflow, tmp_path, datatype):
     dtype = numpy_dtype(datatype[1:])

@@ -103,10 +103,10 @@ outputs:
         assert on_gpu["label"] == on_cpu["label"] or on_cpu["confidence"] < 0.51
 
     report = json.loads((cuda / "report.json").read_text())
-    counts = 8 * sum(s["calls"] for s in report["stages"] if s["id"] in ("correlate", "classify"))
+    heads = 40 * sum(s["calls"] for s in report["stages"] if s["id"] in ("correlate", "classify"))
     results = 4 * rows.size + 16 * len(matches[1]) + 24 * len(labels[1])
     assert report["run"]["upload_bytes"] == manifest[name]["bytes"]
-    assert report["run"]["download_bytes"] == results + counts
+    assert report["run"]["download_bytes"] == results + heads
 
 
 def test_every_capture_gives_the_manifests_samples(read, info, captures):

@@ -210,7 +210,9 @@ def test_a_terminal_gets_a_progress_line(program):
     assert "\r\033[K100 %  10.0 kS" in shown
 
 
-@pytest.mark.parametrize("command", ["run", "info", "stages", "devices", "generate", "bench"])
+@pytest.mark.parametrize(
+    "command", ["run", "info", "stages", "devices", "generate", "tdoa", "bench"]
+)
 def test_help(iqflow, command):
     assert iqflow(command, "--help").stdout.startswith(f"Usage: iqflow {command}")
 

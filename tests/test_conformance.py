@@ -7,7 +7,7 @@ from conformance import STAGES
 from trials import Trial
 
 CASES = [
-    pytest.param(stage, case, id=f"{stage}-{case}")
+    pytest.param(stage, case, id=f"{stage}-{case}", marks=[pytest.mark.lengthy] * case.lengthy)
     for stage, (_, cases) in STAGES.items()
     for case in cases
 ]

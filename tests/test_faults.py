@@ -23,7 +23,7 @@ from recordings import (
     sigmf_archive,
     write_sigmf,
 )
-from samples import noise, read_events, write_model
+from samples import noise, read_clips, read_events, write_model
 
 GRAPH = """
 stages:
@@ -41,6 +41,30 @@ outputs:
   - {from: classify, path: e.jsonl}
   - {from: correlate, path: e.sigmf-meta}
 """
+SURVEY = """
+stages:
+  - {type: spectrum, size: 16}
+  - {type: detect, from: input}
+  - {type: classify, model: model.safetensors}
+  - {type: clip, longest: 50, room: 200}
+outputs:
+  - {from: spectrum, path: s.png, width: 480, height: 240, boxes: classify}
+  - {from: detect, path: e.occupancy.csv}
+  - {from: clip, path: c.sigmf}
+"""
+STUDIES = """
+stages:
+  - {type: channel, delays: [0, 1ms], spreads: [1, 1], noise: -60}
+  - {type: beacon, list: beacons.csv, interval: 1, reference: 1000200}
+  - {type: doppler, from: input, offset: 159}
+  - {type: echoes, from: input, width: 400, longest: 3, room: 5000}
+  - {type: sound, from: input, code: "mseq:4", periods: 64}
+outputs:
+  - {from: beacon, path: "daily:"}
+  - {from: doppler, path: "grape:"}
+  - {from: echoes, path: "rmob:", least: 0}
+  - {from: sound, path: s.jsonl}
+"""
 SCENE = """
 rate: 100k
 duration: 10ms
@@ -57,6 +81,7 @@ READERS = {
     ".json": lambda path: json.loads(path.read_text()),
     ".sigmf-meta": lambda path: json.loads(path.read_text()),
     ".jsonl": read_events,
+    ".sigmf": lambda path: path.stat().st_size and read_clips(path),
 }
 
 
@@ -119,6 +144,30 @@ def test_a_whole_graph(batch, any_device, folder, kind):
     ]
     command = ["run", folder / "in", "-c", folder / "graph.yaml", *flags]
     assert fail_each_in_turn(batch, kind, out, *command) > 100
+
+
+@pytest.mark.parametrize("kind", ["memory", "device"])
+def test_a_survey(batch, any_device, folder, kind):
+    x = noise(np.random.default_rng(1), 3000)
+    x[1500:2500] += 2 * np.exp(1j * np.arange(1000))
+    write_sigmf(folder, x.astype(np.complex64), datatype="cf32_le")
+    (folder / "survey.yaml").write_text(SURVEY)
+    flags = ["--device", any_device, "--out-dir", folder / "out", "--threads=1"]
+    command = ["run", folder / "in", "-c", folder / "survey.yaml", *flags]
+    assert fail_each_in_turn(batch, kind, folder / "out", *command) > 30
+
+
+@pytest.mark.parametrize("kind", ["memory", "device"])
+def test_the_studies(batch, device, folder, kind):
+    x = noise(np.random.default_rng(1), 2100) + np.exp(1j * np.arange(2100))
+    write_sigmf(folder, x.astype(np.complex64), datatype="cf32_le")
+    (folder / "studies.yaml").write_text(STUDIES)
+    (folder / "beacons.csv").write_text("call,freq\nA,1000159\n")
+    flags = ["--device", device, "--out-dir", folder / "out", "--threads=1", "--freq=1M"]
+    command = ["run", folder / "in", "-c", folder / "studies.yaml", *flags]
+    assert (
+        fail_each_in_turn(batch, kind, folder / "out", *command, "--utc=2026-03-01T12:00:00Z") > 50
+    )
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,9 @@ from recordings import core, write_sigmf
 from samples import noise
 
 SAMPLES = noise(np.random.default_rng(1), 100_000).astype(np.complex64)
-LINKS = [("pub", "off", ""), ("pub", "on", ""), ("pub", "on", "iq"), ("pub", "off", "iq")]
-LINKS += [("push", "off", ""), ("push", "on", "")]
+PLAINER = [("pub", "off", ""), ("pub", "on", ""), ("pub", "off", "iq"), ("push", "off", "")]
+LINKS = [("pub", "on", "iq"), ("push", "on", "")]
+LINKS += [pytest.param(*link, marks=pytest.mark.lengthy) for link in PLAINER]
 
 pytestmark = [
     pytest.mark.skipif(

@@ -7,6 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 
 def peak_resident_bytes(command):
     # Under a sanitizer, freed memory would otherwise be held back and look like growth.
@@ -21,9 +23,10 @@ def peak_resident_bytes(command):
     return 1024 * peak_kb
 
 
+@pytest.mark.lengthy
 def test_ten_times_the_input_takes_no_more_memory(program, device, tmp_path):
     peaks = []
-    for size in (200_000_000, 2_000_000_000):
+    for size in (200_000_000, 2_000_000_000):  # both fill the largest ring, of 5 * 2^22 samples
         with (tmp_path / "zeros.cf32").open("wb") as file:
             file.truncate(size)
         (tmp_path / "one.txt").write_text("1\n")

@@ -96,6 +96,7 @@ def test_level_and_band_agree_with_the_annotation(generate, kind):
 
 
 @pytest.mark.parametrize("kind", ["carrier", "qpsk", "fm", "ssb"])
+@pytest.mark.lengthy
 def test_snr_is_reckoned_in_the_signals_band(generate, kind):
     heading = {"duration": 16, "noise": -30}
     noise, _ = generate(**heading)

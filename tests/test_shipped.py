@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from PIL import Image
-from samples import read_events
+from samples import read_events, read_table
 
 
 def test_demo(batch, device, tmp_path):
@@ -23,11 +23,65 @@ def test_demo(batch, device, tmp_path):
         assert picture.width > 1000
 
 
+def test_survey(batch, device, tmp_path):
+    batch(
+        "run",
+        "-c",
+        ROOT / "configs/survey.yaml",
+        "--device",
+        device,
+        "--out-dir",
+        tmp_path,
+        "--duration=0.6",
+    )
+    signals = re.findall(r"type: (\w+)", (ROOT / "configs/survey-scene.yaml").read_text())
+    rows = read_table(tmp_path / "signals.csv")
+    assert {row["label"] for row in rows} == set(signals)
+
+
+@pytest.fixture
+def study(batch, device, tmp_path):
+    def run(name, duration, *inputs):
+        flags = ["--device", device, "--out-dir", tmp_path, "--duration", duration]
+        batch("run", *inputs, "-c", ROOT / f"configs/{name}.yaml", *flags)
+        return read_table(next((tmp_path / "logs").glob("[a-z]*.csv")))
+
+    return run
+
+
+def test_beacons(study):
+    heard = {r["beacon"]: r["snr2500_db"] and float(r["snr2500_db"]) for r in study("beacons", 60)}
+    assert heard.pop("N0DX") == ""
+    assert heard == pytest.approx({"N0CALL": 10, "N0CW": 0, "N0FSK": -5, "N0PI": -10}, abs=0.3)
+
+
+def test_a_season(study):
+    (row,) = study("beacons", 60, f"scene:{ROOT}/configs/season-scene.yaml")
+    assert (row["beacon"], float(row["snr2500_db"])) == ("N0DX", pytest.approx(-20, abs=0.5))
+
+
+def test_doppler(study, tmp_path):
+    shifts = [float(row["shift_hz"]) for row in study("doppler", 600)]
+    truth = 0.5 * np.sin(2 * np.pi * (np.arange(600) + 0.5) / 10_800)
+    assert shifts == pytest.approx(truth, abs=0.012)
+    assert len(list(tmp_path.glob("grape/*_FRQ_WWV10.csv"))) == 1
+    assert (tmp_path / "dopplergram.png").stat().st_size > 10_000
+
+
+def test_echoes(study):
+    meteors = [row["utc"][14:19] for row in study("echoes", 100) if row["kind"] == "underdense"]
+    assert [60 * int(time[:2]) + int(time[3:]) for time in meteors] == pytest.approx(
+        [20, 65], abs=1
+    )
+
+
+@pytest.mark.lengthy
 def test_each_stages_example_runs(iqflow, tmp_path):
     for stage in json.loads(iqflow("stages", "--json").stdout):
         is_events = stage["gives"] == "events"
         output = tmp_path / (stage["name"] + (".csv" if is_events else ".npy"))
-        scene = ["scene:configs/demo-scene.yaml", "--duration=0.11", "--device=cpu"]
+        name, seconds = ("echoes", 30) if stage["name"] == "echoes" else ("demo", 0.11)
+        scene = [f"scene:configs/{name}-scene.yaml", f"--duration={seconds}", "--device=cpu"]
         iqflow("run", *scene, stage["example"], "-o", output, cwd=ROOT)
         assert len(output.read_text().splitlines()[1:] if is_events else np.load(output)) > 0
 

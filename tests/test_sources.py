@@ -191,6 +191,18 @@ def test_truncated_last_sample(read, tmp_path):
     assert "3 of the 4 bytes of its last sample" in messages
 
 
+def test_a_file_that_shrinks_is_an_error(start, tmp_path):
+    with (tmp_path / "in.rf32").open("wb") as file:
+        file.truncate(48_000_000)
+        flags = ["--rate=1M", "--threads=4", "--block=1100003", "--device=cpu"]
+        process = start("run", file.name, *flags, "-o", "-")
+        process.stdout.read(4)  # the full pipe holds the run back
+        file.truncate(30_000_000)
+    _, messages = process.communicate()
+    assert process.returncode == 1
+    assert b"it became shorter during the run" in messages
+
+
 def test_a_read_split_over_threads(read, tmp_path):
     values = np.arange(2_500_001, dtype="<f4")
     values.tofile(tmp_path / "in.rf32")

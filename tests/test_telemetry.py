@@ -101,12 +101,15 @@ def test_only_samples_go_up_and_only_results_come_down(report, recording, tmp_pa
     assert (run["upload_bytes"], run["download_bytes"]) == (moved if device == "cuda" else (0, 0))
 
 
-def test_only_the_events_found_come_down(report, tmp_path, device):
+def test_only_the_events_found_come_down(batch, recording, tmp_path, any_device):
     np.save(tmp_path / "t.npy", np.ones(20))
-    run = report(f"correlate template={tmp_path / 't.npy'}", "-o", tmp_path / "e.jsonl")["run"]
-    events = len(read_events(tmp_path / "e.jsonl"))
+    chain, report = f"correlate template={tmp_path / 't.npy'}", tmp_path / "r.json"
+    flags = ["--rate=1M", "--device", any_device, "--report", report]
+    batch("run", recording, chain, "-o", tmp_path / "e.jsonl", *flags)
+    events, told = len(read_events(tmp_path / "e.jsonl")), json.loads(report.read_text())
     assert events > 10
-    assert run["download_bytes"] == (8 + 16 * events if device == "cuda" else 0)
+    moved = 40 * told["stages"][-1]["calls"] + 16 * events
+    assert told["run"]["download_bytes"] == (0 if any_device == "cpu" else moved)
 
 
 def test_even_a_short_run_reaches_a_waiting_subscriber(iqflow, recording, subscriber, tmp_path):

@@ -18,6 +18,7 @@ class Case:
     channels: int = 1
     first: int = 0
     blocks: tuple = (None, 4099, 61)
+    lengthy: bool = False  # gives the test that mark
 
     def __str__(self):
         options = [f"{key}={value}" for key, value in self.options.items()]
@@ -47,9 +48,11 @@ class Trial:
         np.save(self.folder / "vector.npy", values)
         return values, self.folder / "vector.npy"
 
-    def results(self, extension, read, **options):
+    def results(self, extension, read, before="", **options):
         case, output = self.case, self.folder / f"output.{extension}"
-        chain = " ".join([self.stage, *(f"{key}={value}" for key, value in options.items())])
+        chain = " ".join(
+            [before + self.stage, *(f"{key}={value}" for key, value in options.items())]
+        )
         flags = [f"--format={case.format}", f"--channels={case.channels}", f"--rate={RATE}"]
         flags += [f"--skip={case.first}us", "--guard", "--overwrite", "--quiet"]
         for block in case.blocks:

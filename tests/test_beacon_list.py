@@ -1,0 +1,74 @@
+"""Beacon lists, as people and spreadsheets save them."""
+
+import json
+
+import numpy as np
+import pytest
+from recordings import write_sigmf
+
+RATE = 4000
+PLAIN = "call,frequency,locator,keying,width\nN0CALL,144411000,JO55,cw,200\nN1CALL,144413000,,,50\n"
+
+
+@pytest.fixture
+def run_list(iqflow, tmp_path):
+    """The first beacon is 60 Hz off, and so is the second, which is then outside its width."""
+    n = np.arange(4 * RATE)
+    x = np.random.default_rng(0).standard_normal(2 * len(n)).view(complex)
+    x += np.cos(2 * np.pi * 1000 / RATE * n) * np.exp(2j * np.pi * 60 / RATE * n)
+    path = write_sigmf(tmp_path, x.astype("c8"), datatype="cf32_le", sample_rate=RATE)
+
+    def run(text, status=0):
+        (tmp_path / "list.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+        chain = f"beacon list={tmp_path / 'list.csv'} interval=4 false_alarms=1e-6"
+        result = iqflow("run", path, chain, "--freq=144.412M", "--device=cpu", status=status)
+        rows = map(json.loads, result.stdout.splitlines())
+        found = [(row["beacon"], row["detected"] and round(row["freq_hz"])) for row in rows]
+        return result.stderr if status else found
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        "Beacon frequency;Callsign;Mode;Width;Note\n144.411;N0CALL;WSPR;;Frequency locked\n?;X\n"
+        "Beacon frequency;Callsign\n144.413;N1CALL;JT65B;50;Beacon keeper, freq varies",
+        PLAIN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        "\ufeffsep=;\r\nMy beacons;;\r\n;;\r\nCallsign;QRG (MHz);Search width\r\n"
+        "NØCALL;144,411;±100\r\n;;\r\n N1CALL ;144,413;0,05 kHz\r\n",
+        "Name;Frequency kHz;Mode;Width\nNØCALL;144.411;A1A;n/a\nN1CALL;144\xa0413;;±25".encode(
+            "cp1252"
+        ),
+        '"Beacon","Freq","Notes","Width"\n"N0CALL","144,411,000","a, ""b""\nc",\n'
+        "N1CALL,1.44413E+08,,50",
+        "# call|freq|width\n# note\nN0CALL|144.411|\nFAR|432.412|\nN1CALL|144413 kHz|50\n2 m\n",
+    ],
+)
+def test_the_same_list(run_list, text):
+    assert run_list(text) == [("N0CALL", 144_411_060), ("N1CALL", 0)]
+
+
+def test_a_call_on_two_bands_is_named_with_its_frequency(run_list):
+    assert run_list("call,freq\nA,144.411M\nA,432.411M") == [("A@144411000", 144_411_060)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("N0CALL,144411000\n", "no row is a header"),
+        ("call,freq\n", "has a header, but no beacons"),
+        ("call,freq\nA,432M\n", "is in the input's band, which is from 144410000 to 144414000 Hz"),
+        ("call,freq\n\nA,two\n", "list.csv:3: the frequency is 'two'"),
+        ("call,freq\nA,144,411\n", "list.csv:2: it has more cells than the header"),
+        ("call,freq\n,144.411\n", "list.csv:2: the call must have"),
+        ('call,freq\n"A,144.411\n', "list.csv:2: a quotation mark is never closed"),
+        ("call,freq,mode\nA,144.411,RTTY\n", "list.csv:2: unknown keying 'RTTY'"),
+        ("call;freq;width\nA;144.411;1.000\n", "the width '1.000' could be 1 or 1000"),
+        ("call,freq\nA,144.411\nA,144.411\n", "list.csv:3: 'A' is there twice"),
+        (b"PK\3\4\0\0", "it is a workbook; save the sheet as CSV"),
+    ],
+)
+def test_refusals(run_list, text, cause):
+    assert cause in run_list(text, status=2)

@@ -1,0 +1,316 @@
+"""`detect` on signals whose truth is known: generated scenes, and hard cases made with NumPy."""
+
+import json
+
+import numpy as np
+import pytest
+from recordings import core, write_sigmf
+from reference_survey import flat_noise
+from samples import read_events
+from scipy import signal
+
+from bench.survey.scenes import is_found, random_scene, read_truth
+
+RATE = 2_400_000
+BIN_HZ = RATE / 1024
+SLAB = 2**17
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+@pytest.fixture
+def detect_in(batch, device, tmp_path):
+    def run(source, options="", *flags):
+        flags = ["--device", device, "--guard", "--overwrite", *flags]
+        batch("run", source, f"detect {options}", "-o", tmp_path / "e.jsonl", *flags)
+        return read_events(tmp_path / "e.jsonl")
+
+    return run
+
+
+@pytest.fixture
+def detect(detect_in, tmp_path):
+    def run(x, options="", *flags):
+        x.astype(np.complex64).tofile(tmp_path / "x.cf32")
+        return detect_in(tmp_path / "x.cf32", options, f"--rate={RATE}", *flags)
+
+    return run
+
+
+def white(rng, count):
+    """Of power 1."""
+    return rng.standard_normal(2 * count, np.float32).view(np.complex64) * 0.5**0.5
+
+
+def tone(count, hz):
+    return np.exp(2j * np.pi * hz / RATE * np.arange(count))
+
+
+def qpsk(rng, count, width):
+    """Of power 1, with raised-cosine edges that end at width / 2."""
+    symbols = np.exp(0.5j * np.pi * rng.integers(4, size=int(count * width / 1.2)))
+    place = np.fft.fftfreq(count, 1 / count).astype(int)
+    gain = np.cos(np.pi / 2 * np.clip((np.abs(place) / len(symbols) - 0.4) / 0.2, 0, 1))
+    x = np.fft.ifft(np.fft.fft(symbols)[place % len(symbols)] * gain)
+    return x / x.std()
+
+
+def covered(events):
+    return sum(e["duration_s"] for e in events) * RATE
+
+
+@pytest.mark.parametrize("snr_db", [(6, 8), (6, 30)])
+@pytest.mark.lengthy
+def test_scenes_of_twenty_signals(batch, detect_in, tmp_path, snr_db):
+    found, events = [], 0
+    for seed in range(3):
+        (tmp_path / "s.yaml").write_text(
+            json.dumps(random_scene(seed, samples=2**18, snr_db=snr_db))
+        )
+        batch("generate", tmp_path / "s.yaml", "-o", tmp_path / "s.sigmf-meta", "--overwrite")
+        seen = detect_in(tmp_path / "s.sigmf-meta")
+        found += [is_found(truth, seen, BIN_HZ) for truth in read_truth(tmp_path / "s.sigmf-meta")]
+        events += len(seen)
+    assert np.mean(found) >= 0.95
+    assert events <= 1.15 * len(found)
+    assert [e["sample"] for e in seen] == sorted(e["sample"] for e in seen)
+    for flags in (["--block=9973"], ["--block=131072", "--threads=1"]):
+        assert detect_in(tmp_path / "s.sigmf-meta", "", *flags) == seen
+
+
+def test_false_alarms_stay_under_the_stated_rate(detect, rng):
+    x = white(rng, 2**21)
+    assert detect(x) == []
+    assert 0 < len(detect(x, "false_alarms=1e-3")) <= 1e-3 * len(x)
+    assert len(detect(x, "false_alarms=1e-5")) <= 1e-5 * len(x)
+
+
+@pytest.mark.parametrize(
+    "taps",
+    [[0.2, 0.6, 0.2], signal.firwin(31, 0.8), signal.firwin(255, 0.5)],
+    ids=["gentle", "decimator", "channel"],
+)
+def test_roll_off_and_a_dc_spike_hide_nothing_and_give_nothing(detect, rng, taps):
+    x = white(rng, 2 * SLAB + 300)
+    assert detect(np.convolve(x, taps, "valid") + 3 - 2j) == []
+    x[50_000:90_000] += flat_noise(rng, 40_000, 0.003, 0.02, 0.02 * 10)
+    x += flat_noise(rng, len(x), -0.2, 0.02, 0.02 * 10)
+    steady, burst = detect(np.convolve(x, taps, "valid") + 3 - 2j)
+    assert steady["offset_hz"] == pytest.approx(-0.2 * RATE, abs=BIN_HZ)
+    assert burst["offset_hz"] == pytest.approx(0.003 * RATE, abs=BIN_HZ)
+    assert [steady["snr_db"], burst["snr_db"]] == pytest.approx([10, 10], abs=1.2)
+
+
+@pytest.mark.parametrize("depth_db", [10, 25])
+def test_a_pass_band_over_a_converters_own_noise_is_no_signal(detect, rng, depth_db):
+    x = np.convolve(white(rng, 2 * SLAB), signal.firwin(63, 0.8), "same")
+    x += white(rng, len(x)) * 10 ** (-depth_db / 20)
+    assert detect(x) == []
+    (event,) = detect(x + flat_noise(rng, len(x), 0.1, 0.02, 0.02 * 5))
+    assert event["offset_hz"] == pytest.approx(0.1 * RATE, abs=BIN_HZ)
+
+
+@pytest.mark.parametrize(("size", "used"), [(64, 52), (128, 72), (2048, 1536)])
+def test_steady_ofdm_in_the_centre_is_no_pass_band(detect, rng, size, used):
+    cells = np.zeros((2 * SLAB // size, size), complex)
+    cells[:, np.r_[1 : used // 2 + 1, -used // 2 : 0]] = np.exp(
+        0.5j * np.pi * rng.integers(4, size=(len(cells), used))
+    )
+    bodies = np.fft.ifft(cells, norm="ortho")
+    x = np.c_[bodies[:, -size // 8 :], bodies].ravel()[: 2 * SLAB]
+    (event,) = detect(white(rng, len(x)) + 4 * x)
+    assert event["bandwidth_hz"] == pytest.approx(used / size * RATE, rel=0.06)
+
+
+def test_two_wide_signals(detect, rng):
+    x = white(rng, 2 * SLAB)
+    for hz, snr_db in (-600e3, 35), (500e3, 10):
+        x += qpsk(rng, len(x), 0.36) * tone(len(x), hz) * np.sqrt(0.335 * 10 ** (snr_db / 10))
+    events = detect(x)
+    assert [e["offset_hz"] for e in events] == pytest.approx([-600e3, 500e3], abs=5e3)
+    assert [e["snr_db"] for e in events] == pytest.approx([35, 10], abs=1)
+
+
+@pytest.mark.parametrize("height", [30, 1000])
+def test_an_impulse_leaves_steady_signals_as_they_are(detect, rng, height):
+    x = white(rng, 3 * SLAB) + 1.5 * qpsk(rng, 3 * SLAB, 0.025) * tone(3 * SLAB, 300e3)
+    x += 0.3 * qpsk(rng, len(x), 0.01) * tone(len(x), -300e3)
+    before = detect(x)
+    x[200_000:200_004] += height
+    for old, new in zip(before, detect(x)[:2], strict=True):
+        assert new["duration_s"] == pytest.approx(old["duration_s"], abs=1e-4)
+        assert new["bandwidth_hz"] == pytest.approx(old["bandwidth_hz"], rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("start", "count"), [(20_000, 12_000), (SLAB - 60_000, 70_000), (0, 2 * SLAB)]
+)
+def test_neighbours_that_come_and_go_together_stay_apart(detect, rng, start, count):
+    x, offsets = white(rng, 2 * SLAB), [200e3, 275e3, 350e3, 425e3]
+    for hz in offsets:
+        x[start : start + count] += qpsk(rng, count, 0.022) * tone(count, hz)
+    assert sorted(e["offset_hz"] for e in detect(x)) == pytest.approx(offsets, abs=BIN_HZ)
+
+
+def test_starts_round_a_slabs_border_keep_their_order(detect, rng):
+    x = white(rng, 4 * SLAB)
+    for i, late in enumerate([60, -30, 200, 0, 90]):
+        x[SLAB + late :][:30_000] += (
+            (0.8 + 3 * (i % 2 == 0)) * qpsk(rng, 30_000, 0.08) * tone(30_000, 400e3 * (i - 2.2))
+        )
+    events = detect(x, "report=0")
+    assert len(events) == 5
+    assert [e["sample"] for e in events] == sorted(e["sample"] for e in events)
+    assert detect(x, "report=0", "--block=65536") == events
+
+
+@pytest.mark.parametrize(("symbol", "shift"), [(100, 0.02), (200, 0.03)])
+def test_fsk_that_barely_crosses_a_slabs_border_is_one_signal(detect, rng, symbol, shift):
+    count, x = 30_000, white(rng, 13 * SLAB)
+    reaches = [2000, 3000, 4500, 6000, 9000, 11_000]
+    starts = [-reach for reach in reaches] + [reach - count for reach in reaches]
+    for slab, start in enumerate(starts, 1):
+        bits = np.repeat(rng.integers(2, size=count // symbol) - 0.5, symbol)
+        x[slab * SLAB + start :][:count] += 2 * np.exp(2j * np.pi * np.cumsum(0.2 + shift * bits))
+    lengths = [event["duration_s"] * RATE for event in detect(x)]
+    assert lengths == pytest.approx([count] * len(starts), abs=1024)
+
+
+def test_a_constant_is_no_signal(detect):
+    assert detect(np.ones(SLAB)) == []
+
+
+def test_keep_dc_reports_the_spike(detect, rng):
+    (event,) = detect(white(rng, SLAB) + 1, "keep_dc=true")
+    assert event["offset_hz"] == pytest.approx(0, abs=100)
+    assert event["level_dbfs"] == pytest.approx(0, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "shift_hz", "count"),
+    [(100, 150e3, 200_000), (3000, 40e3, 200_000), (30_000, 50e3, 390_000), (60, 190e3, 6000)],
+)
+def test_the_tones_of_fsk_are_one_signal(detect, rng, symbol, shift_hz, count):
+    bits = (
+        np.resize([0, 1, 1, 0, 1], count // symbol)
+        if symbol > 10_000
+        else rng.integers(2, size=count // symbol)
+    )
+    keyed = np.exp(2j * np.pi * np.cumsum(np.repeat(bits - 0.5, symbol) * shift_hz / RATE))
+    x = white(rng, 3 * SLAB + 10_000)
+    x[9000 : 9000 + len(keyed)] += 0.8 * keyed * tone(len(keyed), 500e3)
+    (event,) = detect(x)
+    assert event["offset_hz"] == pytest.approx(500e3, abs=0.1 * shift_hz)
+    assert event["bandwidth_hz"] > shift_hz
+    assert event["duration_s"] * RATE == pytest.approx(len(keyed), abs=1024)
+
+
+@pytest.mark.parametrize("count", [120, 500, 5000])
+def test_bursts_from_50_us_are_timed_to_their_bandwidth(detect, rng, count):
+    """One lies across a slab's border."""
+    starts, x = [20_000, 60_333, SLAB - count // 2, 200_256], white(rng, 2 * SLAB)
+    for start in starts:
+        x[start : start + count] += 4 * qpsk(rng, count, 0.3) * tone(count, -400e3)
+    events = detect(x)
+    assert [e["sample"] for e in events] == pytest.approx(starts, abs=12)
+    assert [e["duration_s"] * RATE for e in events] == pytest.approx(4 * [count], abs=20)
+    assert [e["offset_hz"] for e in events] == pytest.approx(4 * [-400e3], abs=0.03 * RATE)
+    assert [e["level_dbfs"] for e in events] == pytest.approx(4 * [12], abs=2.5)
+
+
+def test_a_keyed_carrier_is_one_signal_unless_gap_says_otherwise(detect, rng):
+    keying = np.repeat([0, 1, 0, 0, 1, 1, 0, 1, 0, 1, 0, 0], 5000)
+    x = white(rng, len(keying)) + keying * tone(len(keying), 300e3)
+    assert [(e["sample"], covered([e])) for e in detect(x)] == [
+        pytest.approx((5000, 45_000), abs=700)
+    ]
+    assert len(detect(x, "gap=1ms")) == 4
+
+
+def test_a_carrier_that_never_ends_is_reported_periodically(detect, rng):
+    x = white(rng, 7 * SLAB + 7777)
+    events = detect(x + 0.2 * tone(len(x), 123e3), "report=0.1s")
+    assert [e["sample"] for e in events] == [0, 3 * SLAB, 6 * SLAB]
+    assert covered(events) == pytest.approx(len(x))
+    assert [e["offset_hz"] for e in events] == pytest.approx(3 * [123e3], abs=BIN_HZ / 4)
+
+
+@pytest.mark.parametrize("snr_db", [7, 25])
+@pytest.mark.parametrize(
+    ("kind", "width"), [("qpsk", 0.5), ("qpsk", 0.98), ("flat", 0.5), ("flat", 0.9)]
+)
+def test_a_steady_signal_that_fills_most_of_the_band(detect, rng, kind, width, snr_db):
+    wide = qpsk(rng, 2 * SLAB, width) if kind == "qpsk" else flat_noise(rng, 2 * SLAB, 0, width, 1)
+    (event,) = detect(white(rng, 2 * SLAB) + wide * np.sqrt(width * 10 ** (snr_db / 10)))
+    assert covered([event]) == pytest.approx(2 * SLAB, abs=8)
+    assert event["offset_hz"] == pytest.approx(0, abs=0.01 * RATE)
+    assert event["bandwidth_hz"] == pytest.approx(0.93 * width * RATE, rel=0.1)
+
+
+def test_packets_that_fill_the_band_and_hardly_pause(detect, rng):
+    is_on = np.arange(SLAB) % 5000 > 300
+    (event,) = detect(white(rng, SLAB) + 20 * white(rng, SLAB) * is_on)
+    assert event["bandwidth_hz"] > 0.95 * RATE
+    assert event["snr_db"] == pytest.approx(26, abs=3)
+
+
+def test_the_floor_is_kept_under_a_long_burst_and_follows_the_gain(detect, rng):
+    x = white(rng, 10 * SLAB)
+    x[: 2 * SLAB] *= 3
+    x[4 * SLAB - 999 : 7 * SLAB] *= 10
+    (event,) = detect(x)
+    assert (event["sample"], covered([event])) == pytest.approx(
+        (4 * SLAB - 999, 3 * SLAB + 999), abs=512
+    )
+
+
+def test_a_gap_ends_a_signal_and_leaves_the_floor(detect_in, rng, tmp_path):
+    x = (white(rng, 4 * SLAB) + 0.2 * tone(4 * SLAB, 200e3)).astype(np.complex64)
+    lost = 40 * SLAB + 5
+    captures = [core(sample_start=0), core(sample_start=300_000, global_index=300_000 + lost)]
+    path = write_sigmf(tmp_path, x, captures, datatype="cf32_le", sample_rate=RATE)
+    events = detect_in(path)
+    assert [e["sample"] for e in events] == pytest.approx([0, 300_000 + lost], abs=512)
+    assert covered(events) == pytest.approx(len(x), abs=1500)
+    assert detect_in(path, "", "--block=50001") == events
+
+
+@pytest.mark.parametrize("level", [0, 1e-20, 9e14])
+def test_extreme_levels_without_noise(detect, level):
+    events = detect(level * tone(SLAB, 300e3))
+    assert [e["offset_hz"] for e in events] == pytest.approx([300e3] * (level > 1), abs=100)
+
+
+def test_a_slab_that_overflows_is_reported(batch, device, rng, tmp_path):
+    """Each of a thousand short tones is a signal of its own."""
+    x = white(rng, SLAB)
+    for i in range(1000):
+        start = i // 50 * 6400
+        x[start : start + 2048] += (
+            rng.uniform(1, 3) * np.hanning(2048) * tone(2048, (i % 50 - 24.5) * 45e3)
+        )
+    x.astype(np.complex64).tofile(tmp_path / "x.cf32")
+    flags = [f"--rate={RATE}", "--device", device, "--guard", "-o", tmp_path / "e.jsonl"]
+    assert "too crowded" in batch("run", tmp_path / "x.cf32", "detect gap=0", *flags)
+
+
+@pytest.mark.parametrize(
+    ("chain", "cause"),
+    [
+        ("detect size=1000", "size is 1000, but must be a power of two"),
+        ("detect report=1h", "report is 3600 s, but at this rate can be 27.962 s at most"),
+        ("detect gap=1s", "gap is 1 s, but at this rate and size can be 0.0273067 s at most"),
+        ("clip", "needs a detect before it"),
+        ("classify | clip", "needs a detect before it"),
+        ("detect | spectrum", "it reads samples, but detect gives events"),
+        ("detect | clip | classify", "it cannot follow clip"),
+        ("detect | classify | classify", "have labels already"),
+        ("detect | clip longest=9 room=8", "longest is 9, but room is only 8"),
+    ],
+)
+def test_refusals(batch, tmp_path, chain, cause):
+    np.zeros(10, np.complex64).tofile(tmp_path / "x.cf32")
+    assert cause in batch("run", tmp_path / "x.cf32", chain, f"--rate={RATE}", status=2)

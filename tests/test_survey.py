@@ -1,0 +1,270 @@
+"""What follows `detect`: the vote on each signal, its symbol rate, and the survey's outputs."""
+
+import json
+import subprocess
+import tarfile
+
+import numpy as np
+import pytest
+import reference
+import reference_survey
+from conftest import ROOT
+from PIL import Image
+from recordings import core, write_sigmf
+from samples import noise, read_clips, read_events, read_table, write_model
+
+from bench.survey.program import Program, main_event
+
+RATE, LENGTH = 1_000_000, 2**17
+SIGNALS = [
+    {"type": "qpsk", "offset": -400e3, "symbol_rate": 31e3},
+    {"type": "16qam", "offset": -300e3, "symbol_rate": 17e3, "start": 0.01, "duration": 0.06},
+    {"type": "2fsk", "offset": -200e3, "symbol_rate": 9600, "index": 2},
+    {"type": "gmsk", "offset": -100e3, "symbol_rate": 20e3, "bt": 0.5},
+    {"type": "ook", "offset": 100e3, "symbol_rate": 5000, "start": 0.05, "duration": 0.05},
+    {"type": "fm", "offset": 200e3, "deviation": 10e3},
+    {"type": "carrier", "offset": 270e3},
+    {"type": "bpsk", "offset": 380e3, "symbol_rate": 80e3, "start": 0.1, "duration": 0.002},
+]
+
+
+@pytest.fixture(scope="module")
+def band(batch, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("band")
+    scene = {"rate": RATE, "duration": LENGTH / RATE, "freq": 433e6, "utc": "2026-03-01T12:00:00Z"}
+    (folder / "s.yaml").write_text(
+        json.dumps(scene | {"signals": [s | {"snr": 22, "ramp": 0} for s in SIGNALS]})
+    )
+    batch("generate", folder / "s.yaml", "-o", folder / "band.sigmf-meta")
+    return folder / "band.sigmf-meta"
+
+
+def test_labels_and_symbol_rates(batch, band, device, tmp_path):
+    batch(
+        "run", band, "detect | classify", "--device", device, "--guard", "-o", tmp_path / "e.jsonl"
+    )
+    events = sorted(read_events(tmp_path / "e.jsonl"), key=lambda e: e["offset_hz"])
+    assert [e["label"] for e in events] == [s["type"] for s in SIGNALS]
+    for event, truth in zip(events, SIGNALS, strict=True):
+        rate = truth.get("symbol_rate")
+        assert event["symbol_rate_hz"] == (rate and pytest.approx(rate, rel=0.005))
+
+
+@pytest.mark.parametrize(("kind", "dc"), [("qpsk", 0.1), ("ook", 0), ("am", 0)])
+def test_a_signal_at_0_hz_loses_the_receivers_dc_but_not_its_own(batch, device, tmp_path, kind, dc):
+    options = {"audio_high": 10e3} if kind == "am" else {"symbol_rate": 20e3}
+    scene = {
+        "rate": RATE,
+        "duration": LENGTH / RATE,
+        "signals": [{"type": kind, "snr": 25} | options],
+    }
+    (tmp_path / "s.yaml").write_text(json.dumps(scene))
+    batch("generate", tmp_path / "s.yaml", "-o", tmp_path / "x.cf32")
+    (np.fromfile(tmp_path / "x.cf32", np.complex64) + np.complex64(dc)).tofile(tmp_path / "x.cf32")
+    flags = [f"--rate={RATE}", "--device", device, "-o", tmp_path / "e.jsonl"]
+    batch("run", tmp_path / "x.cf32", "detect | classify", *flags)
+    assert main_event(read_events(tmp_path / "e.jsonl"))["label"] == kind
+
+
+def test_am_whose_sidebands_are_under_the_margin(batch, device, tmp_path):
+    scene = {"rate": 48e3, "duration": 1.3, "signals": [{"type": "am", "offset": 9e3, "snr": 10}]}
+    (tmp_path / "s.yaml").write_text(json.dumps(scene))
+    batch(
+        "run",
+        f"scene:{tmp_path / 's.yaml'}",
+        "detect | classify",
+        "--device",
+        device,
+        "-o",
+        tmp_path / "e.jsonl",
+    )
+    assert [e["label"] for e in read_events(tmp_path / "e.jsonl")] == ["am"]
+
+
+def check_votes(batch, band, folder, model, flags, tolerance, **options):
+    """The clips hold what the network saw, and have a test of their own."""
+    chain = " ".join(
+        ["detect | classify", *(f"{k}={v}" for k, v in ({"model": model} | options).items())]
+    )
+    batch("run", band, chain + " | clip longest=1M", "-o", folder / "c.sigmf", "--guard", *flags)
+    metadata, clips = reference.model_metadata(model), read_clips(folder / "c.sigmf")
+    names = [[entry[key] for entry in metadata["labels"]] for key in ("label", "family")]
+    assert len(clips) == len(SIGNALS)
+    for meta, clip in clips:
+        frames = reference_survey.frames_of(
+            clip, metadata["preprocessing"]["frame"], options.get("votes", 8)
+        )
+        logits = reference.logits(
+            model, frames / np.sqrt(np.mean(np.abs(frames) ** 2, 1, keepdims=True))
+        )
+        label, confidence = reference_survey.vote(
+            logits,
+            *names,
+            options.get("threshold", 0.5),
+            meta["annotations"][0]["iqflow:bandwidth_hz"],
+        )
+        (note,) = meta["annotations"]
+        assert note["core:label"] == label
+        assert note["iqflow:confidence"] == pytest.approx(confidence, abs=tolerance)
+
+
+def own_model(folder, frame, widths):
+    def name_families(_, metadata):
+        for entry, family in zip(metadata["labels"], ["carrier", "psk", "psk"], strict=True):
+            entry["family"] = family
+
+    return write_model(folder / "m", np.random.default_rng(frame), frame, widths, name_families)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"votes": 2}, {"frame": 37}, {"frame": 1500, "threshold": 0.999, "votes": 3}],
+    ids=str,
+)
+def test_the_vote_agrees_with_float64(batch, band, device, tmp_path, options):
+    options = options | {"precision": "fp32"}
+    model = (
+        own_model(tmp_path, options.pop("frame"), (5, 70, 8))
+        if "frame" in options
+        else reference.SHIPPED_MODEL
+    )
+    check_votes(
+        batch, band, tmp_path, model, ["--device", device, "--block=30011"], 1e-4, **options
+    )
+
+
+@pytest.mark.parametrize("limits", [[], ["--small-gpu", "--memory=2G"]], ids=["whole", "small"])
+@pytest.mark.parametrize("precision", ["fp16", "tf32"])
+@pytest.mark.parametrize(
+    ("frame", "widths"), [(1024, None), (37, (16, 48, 32)), (900, (5, 16, 16))]
+)
+def test_the_vote_on_cuda_in_lower_precision(
+    batch, band, gpu, tmp_path, limits, precision, frame, widths
+):
+    if precision == "tf32" and gpu["ceilings"]["tf32_gflops"] is None:
+        pytest.skip("this GPU has no TF32")
+    model = own_model(tmp_path, frame, widths) if widths else reference.SHIPPED_MODEL
+    check_votes(batch, band, tmp_path, model, ["--device=cuda", *limits], 1e-2, precision=precision)
+
+
+def test_only_events_leave_the_device(batch, band, any_device, tmp_path):
+    flags = ["--device", any_device, "-o", tmp_path / "e.csv", "--report", tmp_path / "r.json"]
+    batch("run", band, "detect | classify", *flags)
+    report = json.loads((tmp_path / "r.json").read_text())
+    assert report["run"]["download_bytes"] < 200 * len(SIGNALS)
+    # Each signal has one to eight frames of 39 MFLOP.
+    assert 39e6 < report["stages"][-1]["flops"] / len(SIGNALS) < 9 * 39e6
+
+
+def test_clips_are_sigmf_recordings(batch, band, any_device, open_sigmf, read, tmp_path):
+    flags = ["--device", any_device, "-o", tmp_path / "c.sigmf", "-o", tmp_path / "e.jsonl"]
+    batch("run", band, "detect | clip", *flags)
+    with tarfile.open(tmp_path / "c.sigmf") as archive:
+        (tmp_path / "last.sigmf-meta").write_bytes(
+            archive.extractfile(archive.getmembers()[-2]).read()
+        )
+        (tmp_path / "last.sigmf-data").write_bytes(
+            archive.extractfile(archive.getmembers()[-1]).read()
+        )
+    last, event = open_sigmf(tmp_path / "last.sigmf-meta"), read_events(tmp_path / "e.jsonl")[-1]
+    assert last.get_captures()[0]["core:frequency"] == pytest.approx(433.38e6, abs=4e3)
+    assert last.get_captures()[0]["core:datetime"] == event["utc"]
+    assert 10 * np.log10(np.var(last.read_samples())) == pytest.approx(event["level_dbfs"], abs=0.5)
+    samples, _ = read(tmp_path / "c.sigmf", "--recording=clip-000007")
+    np.testing.assert_array_equal(samples, last.read_samples())
+
+
+def test_clips_that_find_no_room_are_counted(batch, band, device, tmp_path):
+    flags = ["--device", device, "--guard", "-o", tmp_path / "c.sigmf", "-o", tmp_path / "e.jsonl"]
+    assert "5 events have no clip" in batch(
+        "run", band, "detect | clip longest=100 room=350", *flags
+    )
+    assert len(read_clips(tmp_path / "c.sigmf")) == 3
+    assert len(read_events(tmp_path / "e.jsonl")) == len(SIGNALS)
+
+
+def test_the_survey_config(batch, band, open_sigmf, tmp_path):
+    batch("run", band, "-c", ROOT / "configs/survey.yaml", "--out-dir", tmp_path)
+    assert sorted(row["label"] for row in read_table(tmp_path / "signals.csv")) == sorted(
+        s["type"] for s in SIGNALS
+    )
+    assert len(open_sigmf(tmp_path / "signals.sigmf-meta").get_annotations()) == len(SIGNALS)
+
+    rows = read_table(tmp_path / "band.occupancy.csv")
+    shares = {float(row["low_hz"]) - 433e6: float(row["occupancy"]) for row in rows}
+    assert list(shares) == list(range(-500_000, 500_000, 10_000))
+    expected = [1, 0.06 * RATE / LENGTH, 0, 0.002 * RATE / LENGTH]
+    assert [shares[hz] for hz in (-400e3, -300e3, 0, 380e3)] == pytest.approx(expected, abs=0.003)
+
+    # The panel spans columns 84 to 1172 and rows 72 to 742. This row has the QAM burst's sides.
+    is_marked = (
+        np.asarray(Image.open(tmp_path / "waterfall.png").convert("RGB")) == [0x7F, 0xF0, 0xFF]
+    ).all(2)
+    column = 84 + 1088 * 0.2
+    sides = np.flatnonzero(is_marked[300, 260:340]) + 260
+    assert list(sides) == pytest.approx([column - 13, column + 13], abs=3)
+    assert not is_marked[600, 260:340].any()
+
+
+def test_occupancy_has_rows_for_each_tuning(batch, tmp_path):
+    x = noise(np.random.default_rng(1), 90_000)
+    x[10_000:20_000] += 0.5 * np.exp(0.5j * np.pi * np.arange(10_000))
+    captures = [core(sample_start=30_000 * i, frequency=hz) for i, hz in enumerate([5e6, 6e6, 5e6])]
+    path = write_sigmf(
+        tmp_path, x.astype(np.complex64), captures, datatype="cf32_le", sample_rate=RATE
+    )
+    batch("run", path, "detect", "-o", tmp_path / "x.occupancy.csv", "--set=output.step=500k")
+    rows = [
+        [float(row[key]) for key in ("low_hz", "occupancy", "observed_s")]
+        for row in read_table(tmp_path / "x.occupancy.csv")
+    ]
+    expected = [[4.5e6, 0, 0.06], [5e6, 1 / 6, 0.06], [5.5e6, 0, 0.03], [6e6, 0, 0.03]]
+    np.testing.assert_allclose(rows, expected, atol=0.012)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["detect", "-o", "c.sigmf"], "add the stage clip"),
+        (["detect", "-o", "x.occupancy.csv", "--set=output.step=1"], "at least 15.2588 Hz"),
+        (
+            ["spectrum", "-o", "x.png", "--set=output.boxes=spectrum"],
+            "only a stage that gives events",
+        ),
+    ],
+)
+def test_outputs_that_cannot_be_made(batch, band, tmp_path, flags, cause):
+    assert cause in batch("run", band, *flags, "--out-dir", tmp_path, status=2)
+
+
+def test_real_air(captures, device, program):
+    folder, entries = captures
+    found = {}
+    for name, entry in entries.items():
+        if entry.get("family"):
+            events = Program(program, device).events(
+                folder / entry.get("meta_file", name), "--rate", entry["sample_rate_hz"]
+            )
+            found[name] = main_event(events) or {"family": "noise"}
+            assert entry["family"] != "noise" or events == []
+    assert len(found) == 10
+    assert sum(e["family"] == entries[name]["family"] for name, e in found.items()) >= 9
+    rates = {"gfsk_aausat4.wav": 2400, "4fsk_dmr_control.sigmf-data": 4800, "qpsk_meteor.wav": 72e3}
+    assert {name: found[name]["symbol_rate_hz"] for name in rates} == pytest.approx(
+        rates, rel=0.002
+    )
+
+
+@pytest.mark.parametrize(
+    ("score", "count", "least"),
+    [("labels", 2, {"label": 0.9, "family": 0.94}), ("strangers", 2, {"doubted": 0.51})],
+)
+@pytest.mark.lengthy
+def test_other_projects_modulators(program, score, count, least):
+    """A small sample of the benchmark, on Debian's own Python."""
+    python = "/usr/bin/python3"
+    if subprocess.run([python, "-c", "import gnuradio.digital, scipy"], check=False).returncode:
+        pytest.skip("GNU Radio is not installed")
+    command = [python, "-m", "bench.survey", score, "--iqflow", program, f"--count={count}"]
+    result = json.loads(subprocess.check_output(command, cwd=ROOT))
+    assert all(result[key] >= value for key, value in least.items()), result
