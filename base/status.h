@@ -55,6 +55,11 @@ void *iqf_realloc(void *memory, size_t count, size_t size); /* keeps `memory` on
 /* Makes room for one more in an array that has only ever grown by this. */
 iqf_status iqf_make_room(void *pointer_to_array, size_t count, size_t size);
 
+static inline int64_t iqf_floor_div(int64_t a, int64_t b)
+{
+    return a / b - (a % b < 0);
+}
+
 static inline int64_t iqf_ceil_div(int64_t a, int64_t b)
 {
     return a / b + (a % b > 0);

@@ -6,6 +6,9 @@
 
 #include "base/status.h"
 
+#define DAY_NS INT64_C(86400000000000)
+enum { WEEK_S = 7 * 24 * 3600 };
+
 /* 6 January 1980, less the 18 leap seconds by which GPS has led UTC since 2017. */
 #define GPS_EPOCH_UTC_S (315964800 - 18)
 

@@ -10,9 +10,9 @@ enum { TELEMETRY_SCHEMA = 1 };
 
 json_t *report_device(const iqf_device *device, const iqf_ceilings *ceilings);
 json_t *report_run(const job *j);
+json_t *report_graph(const job *j);
 
 /* {"device", "run", "stages"}. The job's ceilings must be known. */
-json_t *report_graph(const job *j);
 json_t *report_all(const job *j);
 
 #endif

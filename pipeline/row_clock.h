@@ -34,7 +34,7 @@ static inline int64_t slot_holding(const row_clock *clock, int64_t sample)
 
 static inline int64_t cycle_holding(const row_plan *rows, int64_t slot)
 {
-    return slot / rows->slots - (slot % rows->slots < 0);
+    return iqf_floor_div(slot, rows->slots);
 }
 
 #endif

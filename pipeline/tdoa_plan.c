@@ -4,7 +4,7 @@
 
 #include "base/utc.h"
 
-enum { USUAL_INTERVAL = 1 << 19, MAX_INTERVAL = 1 << 22, WEEK_S = 7 * 24 * 3600 };
+enum { USUAL_INTERVAL = 1 << 19, MAX_INTERVAL = 1 << 22 };
 
 /* Half way round the Earth is 67 ms. */
 #define DEFAULT_MAX_DELAY_S 0.1

@@ -14,7 +14,7 @@ static const struct {
     size_t longest;
 } shelves[SHELVES] = {{"frames", 250, 8192}, {"events", 500, 2048}, {"rows", 3000, 1024}};
 
-static void clear(feed *f)
+void feed_free(feed *f)
 {
     for (int i = 0; i < SHELVES; i++) {
         for (int64_t n = 0; f->shelves[i].records && n < shelves[i].room; n++)
@@ -52,7 +52,7 @@ void feed_add(void *self, const char *topic, json_t *record)
         return;
     }
     if (run != f->run)
-        clear(f);
+        feed_free(f);
     f->run = run;
     f->refused +=
         is_frame ? !shelve(f, FRAME_SHELF, record)
@@ -117,9 +117,4 @@ char *feed_write(const feed *f, const subscriber *s, double first, size_t *size)
     }
     json_decref(run);
     return text;
-}
-
-void feed_free(feed *f)
-{
-    clear(f);
 }

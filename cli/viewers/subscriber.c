@@ -83,7 +83,6 @@ static bool take_timing(subscriber *s, const char *topic, json_t *record)
         s->stages = json_copy(s->coming);
         json_array_clear(s->coming);
         s->heard_at_s = monotonic_seconds();
-        s->rounds++;
     } else {
         return false;
     }

@@ -16,10 +16,9 @@ typedef struct subscriber {
     double heard_at_s, tried_at_s;
     int64_t dropped;
 
-    /* The latest whole round, each NULL until then. `rounds` counts them. */
+    /* The latest whole round, each NULL until then. */
     json_t *device, *graph, *stages, *run;
     json_t *coming; /* the stages of the next */
-    int64_t rounds;
 } subscriber;
 
 /* Takes a record of one of the further topics, and leaves it with the caller. */

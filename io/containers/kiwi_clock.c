@@ -6,7 +6,7 @@
 #include "base/bytes.h"
 #include "base/utc.h"
 
-enum { STAMP_BYTES = 10, NO_FIX_AGE = 254, WEEK_S = 7 * 24 * 3600 };
+enum { STAMP_BYTES = 10, NO_FIX_AGE = 254 };
 
 /* A stamp is believed when it agrees with its neighbours, to this many in a row and to within this
  * time. The first of a file is often minutes stale. */

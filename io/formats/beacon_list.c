@@ -14,8 +14,6 @@
 enum { FREQUENCY, CALL, KEYING, WIDTH, COLUMNS };
 enum { MOST_BYTES = 4 << 20, MOST_TITLE_ROWS = 50 };
 
-const char *const keying_names[] = {"carrier", "cw", "fsk", "pi4", "ncdxf", NULL};
-
 typedef struct layout {
     int columns[COLUMNS]; /* or -1 */
     double units_hz[COLUMNS];

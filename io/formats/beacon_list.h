@@ -3,17 +3,7 @@
 #define IQF_BEACON_LIST_H
 
 #include "base/status.h"
-
-typedef enum keying {
-    KEYING_UNKNOWN = -1,
-    KEYING_CARRIER,
-    KEYING_CW,
-    KEYING_FSK,
-    KEYING_PI4,
-    KEYING_NCDXF
-} keying;
-
-extern const char *const keying_names[];
+#include "io/formats/keying.h"
 
 enum { BEACON_NAME_SIZE = 48 };
 

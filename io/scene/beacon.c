@@ -2,21 +2,18 @@
  * path, through which the beacon is heard wherever it is in its cycle. */
 #include <math.h>
 
+#include "base/utc.h"
+#include "io/formats/keying.h"
 #include "io/formats/ncdxf.h"
 #include "io/scene/morse.h"
 #include "io/scene/random.h"
 #include "io/scene/timetable.h"
 #include "io/scene/waveform.h"
 
-enum { CARRIER, CW, FSK, PI4, NCDXF };
-static const char *const keyings[] = {
-    [CARRIER] = "carrier", [CW] = "cw", [FSK] = "fsk", [PI4] = "pi4", [NCDXF] = "ncdxf", NULL};
-
 enum { MAX_WORD = 16, PI4_SYMBOLS = 146, PI4_BAUD = 6, NCDXF_WPM = 22, NCDXF_DASHES = 4 };
 #define PI4_SPACING_HZ 234.375
 #define PI4_IDENT_S 25.0
 #define PI4_CARRIER_END_S 59.5
-#define DAY_NS INT64_C(86400000000000)
 
 /* Two words, with two entries for each of a character's five signs at most. */
 _Static_assert(2 * MAX_WORD * 10 + PI4_SYMBOLS + 8 <= MAX_TIMETABLE_ENTRIES, "an ident must fit");
@@ -36,7 +33,7 @@ static const option_spec options[] = {
     {"call", OPTION_TEXT, offsetof(beacon, call), "the call sign"},
     {"locator", OPTION_TEXT, offsetof(beacon, locator), "sent after the call"},
     {"keying", OPTION_CHOICE, offsetof(beacon, keying), "what it sends", .fallback = "cw",
-     .choices = keyings},
+     .choices = keying_names},
     {"wpm", OPTION_NUMBER, offsetof(beacon, wpm), "the speed of the Morse", NULL, NULL, 1, 100},
     HERTZ_OPTION(beacon, "shift", shift_hz, NULL, "how far below the carrier key-up lies"),
     {"cycle", OPTION_SECONDS, offsetof(beacon, cycle_s), "from one ident to the next", "s", NULL, 1,
@@ -60,7 +57,7 @@ static iqf_status settle(const beacon *self, const char *key, double *value, boo
                          double fallback)
 {
     if (!applies && !isnan(*value))
-        return IQF_REFUSE("%s does not apply to keying %s", key, keyings[self->keying]);
+        return IQF_REFUSE("%s does not apply to keying %s", key, keying_names[self->keying]);
     if (isnan(*value))
         *value = fallback;
     return IQF_OK;
@@ -68,18 +65,18 @@ static iqf_status settle(const beacon *self, const char *key, double *value, boo
 
 static iqf_status settle_options(beacon *self)
 {
-    const int keying = self->keying;
-    const bool has_own_cycle = keying == CW || keying == FSK;
-    if (!self->call && keying != CARRIER)
+    const int mode = self->keying;
+    const bool has_own_cycle = mode == KEYING_CW || mode == KEYING_FSK;
+    if (!self->call && mode != KEYING_CARRIER)
         return IQF_REFUSE("call is required: what the beacon sends, such as N0CALL");
     IQF_TRY(check_word("call", self->call));
     IQF_TRY(check_word("locator", self->locator));
-    IQF_TRY(settle(self, "wpm", &self->wpm, has_own_cycle || keying == PI4,
-                   keying == NCDXF ? NCDXF_WPM : 12));
-    IQF_TRY(settle(self, "shift", &self->shift_hz, keying == FSK || keying == PI4,
-                   keying == FSK ? 250 : 0));
+    IQF_TRY(settle(self, "wpm", &self->wpm, has_own_cycle || mode == KEYING_PI4,
+                   mode == KEYING_NCDXF ? NCDXF_WPM : 12));
+    IQF_TRY(settle(self, "shift", &self->shift_hz, mode == KEYING_FSK || mode == KEYING_PI4,
+                   mode == KEYING_FSK ? 250 : 0));
     return settle(self, "cycle", &self->cycle_s, has_own_cycle,
-                  keying == NCDXF ? NCDXF_CYCLE_S : 60);
+                  mode == KEYING_NCDXF ? NCDXF_CYCLE_S : 60);
 }
 
 static iqf_status find_slot(beacon *self, double freq_hz)
@@ -101,7 +98,7 @@ static iqf_status place(void *state, const placement *where)
 {
     beacon *self = state;
     IQF_TRY(settle_options(self));
-    if (self->keying == NCDXF)
+    if (self->keying == KEYING_NCDXF)
         IQF_TRY(find_slot(self, where->freq_hz));
     const int64_t of_day_ns =
         where->utc_ns == IQF_UTC_UNKNOWN ? 0 : (where->utc_ns % DAY_NS + DAY_NS) % DAY_NS;
@@ -136,7 +133,7 @@ static iqf_status add_ident_and_carrier(beacon *self, double end_s)
         return IQF_REFUSE(
             "the ident takes %.4g s, which leaves no carrier in its %.4g s; raise wpm%s",
             self->table.length_s - start_s, end_s - start_s,
-            self->keying == PI4 ? "" : " or cycle");
+            self->keying == KEYING_PI4 ? "" : " or cycle");
     add_until(self, key_down, end_s);
     return IQF_OK;
 }
@@ -168,13 +165,13 @@ static void add_ncdxf_cycle(beacon *self)
 
 static iqf_status fill_timetable(beacon *self)
 {
-    if (self->keying == CARRIER)
+    if (self->keying == KEYING_CARRIER)
         add_until(self, key_down, self->cycle_s);
-    else if (self->keying == NCDXF)
+    else if (self->keying == KEYING_NCDXF)
         add_ncdxf_cycle(self);
     else
-        return self->keying == PI4 ? add_pi4_minute(self)
-                                   : add_ident_and_carrier(self, self->cycle_s);
+        return self->keying == KEYING_PI4 ? add_pi4_minute(self)
+                                          : add_ident_and_carrier(self, self->cycle_s);
     return IQF_OK;
 }
 
@@ -183,10 +180,10 @@ static iqf_status prepare(void *state, int variant, double rate_hz, waveform_fac
     beacon *self = state;
     self->rate_hz = rate_hz;
     IQF_TRY(fill_timetable(self));
-    const bool is_pi4 = self->keying == PI4;
+    const bool is_pi4 = self->keying == KEYING_PI4;
     const double low_hz = -fmax(self->shift_hz, is_pi4 ? PI4_SPACING_HZ / 2 : 0);
     const double high_hz = is_pi4 ? 2.5 * PI4_SPACING_HZ : 0;
-    const double sidebands_hz = self->keying == CARRIER ? 1 : 10 / morse_dot_s(self->wpm);
+    const double sidebands_hz = self->keying == KEYING_CARRIER ? 1 : 10 / morse_dot_s(self->wpm);
     *facts = (waveform_facts){
         .centre_hz = (low_hz + high_hz) / 2,
         .bandwidth_hz = high_hz - low_hz + sidebands_hz,
@@ -194,11 +191,11 @@ static iqf_status prepare(void *state, int variant, double rate_hz, waveform_fac
         .snr_bandwidth_hz = REFERENCE_BANDWIDTH_HZ,
         .remarks = {{"iqflow:call", self->call, NAN},
                     {"iqflow:locator", self->locator, NAN},
-                    {"iqflow:keying", keyings[self->keying]},
-                    {"iqflow:cycle_s", NULL, self->keying == CARRIER ? NAN : self->cycle_s},
+                    {"iqflow:keying", keying_names[self->keying]},
+                    {"iqflow:cycle_s", NULL, self->keying == KEYING_CARRIER ? NAN : self->cycle_s},
                     {"iqflow:shift_hz", NULL, self->shift_hz > 0 ? self->shift_hz : NAN},
                     {"iqflow:slot_start_s", NULL,
-                     self->keying == NCDXF ? (double)self->slot * NCDXF_SLOT_S : NAN}}};
+                     self->keying == KEYING_NCDXF ? (double)self->slot * NCDXF_SLOT_S : NAN}}};
     return IQF_OK;
 }
 

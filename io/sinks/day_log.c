@@ -14,8 +14,6 @@
 
 enum { MOST_NAMES = 99, DAYS_BACK = 2, DATE_LENGTH = 10 };
 
-#define DAY_NS INT64_C(86400000000000)
-
 iqf_status log_folder_check(const sink_request *request)
 {
     if (request->stream->input_utc_ns == IQF_UTC_UNKNOWN)
@@ -32,7 +30,7 @@ iqf_status log_folder_check(const sink_request *request)
 
 static int64_t day_of(int64_t utc_ns)
 {
-    return utc_ns / DAY_NS - (utc_ns % DAY_NS < 0);
+    return iqf_floor_div(utc_ns, DAY_NS);
 }
 
 static char *path_of(const day_log *log, int64_t day, int number)

@@ -152,7 +152,7 @@ static iqf_status save_hours(rmob_state *s)
 
 static iqf_status find_hour(rmob_state *s, int64_t utc_ns, hour **found, double *second)
 {
-    const int64_t number = utc_ns / HOUR_NS - (utc_ns % HOUR_NS < 0);
+    const int64_t number = iqf_floor_div(utc_ns, HOUR_NS);
     *second = (double)(utc_ns - number * HOUR_NS) / 1e9;
     for (size_t i = 0; i < s->count; i++) {
         *found = &s->hours[i];

@@ -51,7 +51,7 @@ static void make_stamp(csv_state *s, const iqf_stream *stream, double sample)
         utc_after(known ? stream->input_utc_ns : 0,
                   fmax(sample, 0) + (known ? 0 : stream->time_offset_s * stream->input_rate_hz),
                   stream->input_rate_hz);
-    const time_t seconds = utc_ns / NS_PER_S - (utc_ns % NS_PER_S < 0);
+    const time_t seconds = iqf_floor_div(utc_ns, NS_PER_S);
     struct tm t = {0};
     if (known)
         localtime_r(&seconds, &t);

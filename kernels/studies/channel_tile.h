@@ -6,6 +6,7 @@
 #ifndef IQF_CHANNEL_TILE_H
 #define IQF_CHANNEL_TILE_H
 
+#include "kernels/random_bits.h"
 #include "kernels/studies/channel.h"
 #include "kernels/studies/tone.h"
 
@@ -27,19 +28,10 @@ typedef struct channel_space {
     pair terms[TILE_STRETCHES][FADE_TERMS];
 } channel_space;
 
-/* Output `index` of the SplitMix64 generator seeded with `key`. It also serves as a new key. */
-SOLO uint64_t drawn_bits(uint64_t key, uint64_t index)
-{
-    uint64_t z = key + (index + 1) * 0x9e3779b97f4a7c15U;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
-    return z ^ (z >> 31);
-}
-
 /* Complex, of unit power, by Box and Muller's method: 40 bits of power and 24 of phase. */
 SOLO pair drawn_gaussian(uint64_t key, uint64_t index)
 {
-    const uint64_t bits = drawn_bits(key, index);
+    const uint64_t bits = random_bits(key, index);
     const float radius = sqrtf(-logf(0x1p-40f * (float)(int64_t)((bits >> 24) + 1)));
     const pair direction = tone_at(bits << 40);
     return pair_of(radius * direction.re, radius * direction.im);
@@ -185,14 +177,14 @@ TEAM void channel_tile(const iqf_channel *model, const iqf_work *work, iqf_forma
     const int item = tile * CHANNEL_TILE - (int)(first % CHANNEL_TILE);
     const uint64_t n = (uint64_t)(first + item);
     /* The complement keeps these numbers apart from those of a scene with the same seed. */
-    const uint64_t key = drawn_bits(drawn_bits(~model->seed, 0), channel);
+    const uint64_t key = random_bits(random_bits(~model->seed, 0), channel);
     const sample_source source = source_of(work, format, channel);
-    start_with_noise(model->noise_rms, drawn_bits(key, 0), n, space);
+    start_with_noise(model->noise_rms, random_bits(key, 0), n, space);
     for (int p = 0; p < model->path_count; p++) {
         const iqf_path *path = &model->paths[p];
         delay_path(path, &source, (int)work->start + item, space);
         if (path->knot_step)
-            fade_path(model, path->knot_step, drawn_bits(key, p + 1), n, space);
+            fade_path(model, path->knot_step, random_bits(key, p + 1), n, space);
         if (path->step || model->drift_high || model->drift_low)
             shift_path(model, path->step, n, space);
         add_path(pair_of(path->gain[0], path->gain[1]), space);

@@ -81,14 +81,8 @@ static iqf_status open_channelize(void *state, iqf_device *device, const iqf_fee
                                   iqf_op **op)
 {
     const channelize *c = state;
-    float *taps = iqf_calloc(c->depth * c->size, sizeof *taps);
-    if (!taps)
-        return IQF_FAILED;
-    taps_reverse(&c->taps, 0, 1, c->depth * c->size, taps);
-    const iqf_channelize parameters = {taps, (int)c->size, (int)c->depth, (int)c->oversample};
-    const iqf_status status = device->kernels->channelize(device, feed, &parameters, op);
-    free(taps);
-    return status;
+    const iqf_channelize bank = {NULL, (int)c->size, (int)c->depth, (int)c->oversample};
+    return taps_open_bank(&c->taps, bank, device, feed, op);
 }
 
 static void release_channelize(void *state)

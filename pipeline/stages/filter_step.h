@@ -27,6 +27,10 @@ extern const stage_type filter_step_type;
  * take them. Those past the end are zeros. */
 void taps_reverse(const vector *taps, int64_t first, int64_t spacing, int64_t count, float *out);
 
+/* Opens a channelizer of the shape of `bank`, with these taps in place of its own. */
+iqf_status taps_open_bank(const vector *taps, iqf_channelize bank, iqf_device *device,
+                          const iqf_feed *feed, iqf_op **op);
+
 /* Asks for the taps to be written to `path`, unless it is NULL. The caller frees `*copy`. */
 iqf_status taps_plan_saving(const vector *taps, const char *path, float **copy, stage_plan *plan);
 

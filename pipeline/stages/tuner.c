@@ -137,14 +137,8 @@ iqf_status tuner_open(void *state, iqf_device *device, const iqf_feed *feed, iqf
     if (!t->bank_size)
         return t->picks ? open_pick(t, device, feed, op)
                         : filter_open(&t->filter, device, feed, op);
-    float *taps = iqf_calloc(t->bank_taps.count, sizeof *taps);
-    if (!taps)
-        return IQF_FAILED;
-    taps_reverse(&t->bank_taps, 0, 1, t->bank_taps.count, taps);
-    const iqf_channelize bank = {taps, t->bank_size, BANK_DEPTH, 2};
-    const iqf_status status = device->kernels->channelize(device, feed, &bank, op);
-    free(taps);
-    return status;
+    const iqf_channelize bank = {NULL, t->bank_size, BANK_DEPTH, 2};
+    return taps_open_bank(&t->bank_taps, bank, device, feed, op);
 }
 
 void tuner_release(tuner *t)
