@@ -172,16 +172,18 @@ def run(
         progress: Is given the telemetry's `run` record a few times a second, and at the end.
         options: The flags of `iqflow run`, such as rate=2.4e6, skip="1s" or out_dir="results".
     """
-    description = describe(
+    with stream(
         source,
-        options,
-        chain=chain,
+        chain,
         config=config,
+        take=take,
         output=output,
         settings=settings,
         in_place=in_place,
-    )
-    with Stream(description, take, find_keeper(arrays, source), progress) as blocks:
+        arrays=arrays,
+        progress=progress,
+        **options,
+    ) as blocks:
         gathered: dict[str, list[Any]] = {stage: [] for stage in blocks.kinds}
         for block in blocks:
             gathered[block.stage].append(block)

@@ -37,8 +37,12 @@ def in_order(
         def merged(paths: list[Path]) -> Iterable[Row]:
             return heapq.merge(*map(_read, paths), key=_TIME)
 
-        runs, source = [], iter(rows)
+        runs: list[Path] = []
+        source = iter(rows)
         while chunk := sorted(itertools.islice(source, most_rows), key=_TIME):
+            if not runs and len(chunk) < most_rows:
+                yield from chunk
+                return
             runs.append(spill(chunk))
         while len(runs) > most_files:
             starts = range(0, len(runs), most_files)
