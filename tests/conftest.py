@@ -12,7 +12,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("batch_runs", "conformance", "python_runs", "trials")
+pytest.register_assert_rewrite(
+    "batch_runs",
+    "conformance",
+    "conformance_sounding",
+    "conformance_studies",
+    "python_runs",
+    "trials",
+)
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("IQFLOW_BUILD", ROOT / "build")).resolve()
@@ -131,6 +138,16 @@ def any_device(request):
     if request.param == "cuda":
         request.getfixturevalue("gpu")
     return request.param
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+@pytest.fixture
+def endpoint(tmp_path_factory):
+    return f"ipc://{tmp_path_factory.mktemp('z')}/s"
 
 
 @pytest.fixture

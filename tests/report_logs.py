@@ -1,15 +1,11 @@
 """Makes logs for the report's tests. Importing it skips them if a package is missing."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 pd = pytest.importorskip("pandas")
 for package in ("matplotlib", "bs4", "jinja2", "maidenhead", "pyproj"):
     pytest.importorskip(package)
-if not (Path(__file__).parents[1] / "python").is_dir():
-    pytest.skip("the Python package is not beside the tests", allow_module_level=True)
 
 START = pd.Timestamp("2026-03-01")
 HOUR = pd.Timedelta(hours=1)

@@ -18,11 +18,6 @@ def ours(program, device):
     return Program(str(program), device)
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
 def band(rng, seconds, *carriers, rate=RATE):
     """Noise, and a carrier for each (hertz, SNR2500)."""
     x = signals.noise(rng, round(seconds * rate), rate)

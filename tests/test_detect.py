@@ -17,11 +17,6 @@ SLAB = 2**17
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
-@pytest.fixture
 def detect_in(batch, device, tmp_path):
     def run(source, options="", *flags):
         flags = ["--device", device, "--guard", "--overwrite", *flags]

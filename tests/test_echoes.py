@@ -17,11 +17,6 @@ def ours(program, device):
     return Program(str(program), device)
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
 @pytest.mark.lengthy
 def test_an_hour_of_noise(ours):
     assert limits.score_echoes(ours, 1, 0, busy=False).false <= 1

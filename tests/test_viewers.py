@@ -44,11 +44,6 @@ MALFORMED = [
 
 
 @pytest.fixture
-def endpoint(tmp_path_factory):
-    return f"ipc://{tmp_path_factory.mktemp('z')}/t"
-
-
-@pytest.fixture
 def context():
     made = zmq.Context()
     made.rcvtimeo, made.linger = 60_000, 0

@@ -20,11 +20,6 @@ FIRST, SECOND = SAMPLES[:300].tobytes(), SAMPLES[300:].tobytes()
 
 
 @pytest.fixture
-def endpoint(tmp_path_factory):
-    return f"ipc://{tmp_path_factory.mktemp('z')}/s"
-
-
-@pytest.fixture
 def open_socket(endpoint):
     context = zmq.Context()
 
