@@ -1,51 +1,28 @@
 """The statistics and the timing of the channel stage, judged without its formulas."""
 
 import json
-from fractions import Fraction
 
 import numpy as np
 import pytest
 from recordings import core, write_sigmf
-from scipy import signal, stats
+from scipy import stats
 
-RATE = 1000
+from bench.propagation.channel import (
+    RATE,
+    Through,
+    decibels,
+    delay_error,
+    densities,
+    doppler_quartiles,
+    likeness,
+    phase_error_after_a_day,
+    two_paths,
+)
 
 
 @pytest.fixture
 def through(batch, device, tmp_path):
-    """Passes samples, [time] or [time, channel], through a channel."""
-
-    def run(x, options, *flags, rate=RATE):
-        source, output = tmp_path / "in.npy", tmp_path / "out.npy"
-        np.save(source, x.astype(np.complex64 if np.iscomplexobj(x) else np.float32))
-        flags = [f"--rate={rate}", "--device", device, "--overwrite", *flags]
-        batch("run", source, f"channel {options}", "-o", output, *flags)
-        return np.load(output).astype(x.dtype)
-
-    return run
-
-
-def decibels(x):
-    return 10 * np.log10(np.mean(np.abs(x) ** 2))
-
-
-def likeness(a, b):
-    return abs(np.vdot(a, b)) / np.linalg.norm(a) / np.linalg.norm(b)
-
-
-def doppler_quartiles(fade, size):
-    f, power = signal.welch(fade, RATE, nperseg=size, detrend=False, return_onesided=False)
-    f, power = np.fft.fftshift(f), np.fft.fftshift(power)
-    return np.interp([0.25, 0.5, 0.75], np.cumsum(power) / power.sum(), f + RATE / size / 2)
-
-
-def two_paths(through, options, delay, count, rate=RATE):
-    """The gains of the paths at 0 and `delay` samples, from a train of impulses."""
-    x = np.zeros((count, 2 * delay), complex)
-    x[:, 0] = 1
-    y = through(x.ravel(), options, rate=rate).reshape(x.shape)
-    assert np.count_nonzero(y) == 2 * count
-    return y[:, 0], y[:, delay]
+    return Through(lambda *arguments: batch("run", *arguments, "--device", device), tmp_path)
 
 
 @pytest.mark.parametrize("kind", [complex, float])
@@ -53,9 +30,9 @@ def test_noise_is_white_and_gaussian_at_its_level(through, kind):
     silence = np.zeros(100_000, kind)
     assert decibels(through(silence, "noise=-33")) == pytest.approx(-33, abs=0.05)
     y = through(silence, "density=-70")
-    _, density = signal.welch(y, RATE, nperseg=32, detrend=False, return_onesided=kind is float)
-    assert 10 * np.log10(density[1:-1].mean()) == pytest.approx(-70, abs=0.05)
-    assert 10 * np.log10(density[1:-1]) == pytest.approx(-70, abs=0.35)
+    density = densities(y)
+    assert 10 * np.log10(density.mean()) == pytest.approx(-70, abs=0.05)
+    assert 10 * np.log10(density) == pytest.approx(-70, abs=0.35)
     assert stats.kstest(y.real / y.real.std(), "norm").pvalue > 0.01
     assert kind is float or likeness(y, y.conj()) < 0.01
 
@@ -104,14 +81,11 @@ def test_presets(through, preset, delay, spread):
 
 
 def test_a_fractional_delay_is_true_across_the_band(through):
-    tones = np.linspace(-0.42, 0.42, 15)
-    n = np.arange(200)[:, None]
-    y = through(np.exp(2j * np.pi * tones * n), "delays=2.37ms")
-    assert np.abs(y - np.exp(2j * np.pi * tones * (n - 2.37)))[20:-20].max() < 2e-4
+    assert delay_error(through, 2.37, tones=15) < 2e-4
 
 
 @pytest.fixture
-def after_a_gap(batch, device, tmp_path):
+def after_a_gap(through, tmp_path):
     """Gives 3000 samples of 1, a gap and 3000 more to a channel."""
 
     def run(gap, options, *flags):
@@ -121,25 +95,14 @@ def after_a_gap(batch, device, tmp_path):
         ]
         ones = np.ones(6000, np.complex64)
         source = write_sigmf(tmp_path, ones, captures, datatype="cf32_le", sample_rate=2_400_000)
-        flags = ["-o", tmp_path / "out.npy", "--device", device, "--overwrite", *flags]
-        batch("run", source, f"channel {options}", *flags)
-        return np.load(tmp_path / "out.npy")
+        return through.from_file(source, options, *flags)
 
     return run
 
 
 @pytest.mark.parametrize("drift", ["0", "0.37", "-12.3"])
-def test_the_phase_holds_after_a_day(batch, device, tmp_path, drift):
-    rate, source, output = 2_400_000, tmp_path / "day.ci8", tmp_path / "out.npy"
-    first = 24 * 3600 * rate + rate // 8
-    with source.open("wb") as file:
-        file.seek(2 * first)  # a hole
-        file.write(bytes([64, 0]) * 1500)
-    flags = [f"--rate={rate}", "--format=ci8", "--skip=86400.125", "--device", device]
-    batch("run", source, f"channel doppler=123456.7 drift={drift}", "-o", output, *flags)
-    times = [Fraction(first + i, rate) for i in range(1500)]
-    turns = [float((Fraction("123456.7") * t + Fraction(drift) * t * t / 2) % 1) for t in times]
-    assert np.abs(np.angle(np.load(output) * np.exp(-2j * np.pi * np.array(turns)))).max() < 1e-4
+def test_the_phase_holds_after_a_day(through, drift):
+    assert phase_error_after_a_day(through, drift) < 1e-4
 
 
 def test_a_gap_stays_zeros_and_keeps_its_time(through, after_a_gap):

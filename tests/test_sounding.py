@@ -1,7 +1,6 @@
 """The sound stage against channels whose truth is known. NumPy makes the signals."""
 
 import json
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -9,36 +8,22 @@ from conftest import ROOT
 from PIL import Image
 from recordings import core, write_sigmf
 from reference_search import gps_code
-from reference_sounding import moments, mseq, transmit
 from samples import read_events, read_table
 
-DELAYS, GAINS_DB, SHIFTS_HZ = np.array([[0, 2.3, 5.7, 11.2], [0, -6, -12, -18], [0, 12, -20, 35]])
-LEVEL_DBFS, CHIP_RATE, CODE = -20, 1_000_000, mseq(10)
-
-
-def receive(
-    seed,
-    carrier_hz=432,
-    paths=(DELAYS, GAINS_DB, SHIFTS_HZ),
-    *,
-    rate=2_000_000,
-    periods=256,
-    snr_db=7,
-    chips=CODE,
-    rolloff=0.35,
-):
-    """The samples, and the chip at which the code starts. The SNR is a 0 dB path's, per chip."""
-    rng, samples_a_chip = np.random.default_rng(seed), Fraction(rate, CHIP_RATE)
-    count, start = round(periods * len(chips) * samples_a_chip), rng.uniform(0, len(chips))
-    x = rng.standard_normal(2 * count, np.float32).view(np.complex64)
-    x *= np.sqrt(float(samples_a_chip) / 2) * 10 ** (-snr_db / 20)
-    coarse, fine = np.arange(0, count, 1024), np.arange(1024)
-    for delay, gain_db, shift_hz in zip(*paths, strict=True):
-        step = 2j * np.pi * (carrier_hz + shift_hz) / rate
-        gain = 10 ** (gain_db / 20) * np.exp(2j * np.pi * rng.uniform())
-        tone = np.outer(gain * np.exp(step * coarse), np.exp(step * fine)).ravel()[:count]
-        x += tone * transmit(chips, samples_a_chip, count, start + delay, rolloff)
-    return x * np.float32(10 ** (LEVEL_DBFS / 20)), start
+from bench.propagation.multipath import (
+    CHIP_RATE,
+    CODE,
+    DELAYS,
+    GAINS_DB,
+    LEVEL_DBFS,
+    SHIFTS_HZ,
+    coherence_hz,
+    moments,
+    mseq,
+    receive,
+    transmit,
+)
+from bench.propagation.program import column
 
 
 @pytest.fixture
@@ -56,22 +41,12 @@ def sound(batch, device, tmp_path):
     return run
 
 
-def column(events, name):
-    return np.array([event[name] for event in events])
-
-
 def assert_paths(found, delays=DELAYS, gains_db=GAINS_DB, shifts_hz=SHIFTS_HZ, within_hz=0.3):
     assert list(column(found, "path")) == list(range(len(delays)))
     assert column(found, "delay_s") * CHIP_RATE == pytest.approx(delays, abs=0.05)
     assert column(found, "power_dbfs") - LEVEL_DBFS == pytest.approx(gains_db, abs=0.5)
     assert column(found, "relative_db") == pytest.approx(gains_db, abs=0.5)
     assert column(found, "doppler_hz") == pytest.approx(shifts_hz, abs=within_hz)
-
-
-def coherence_hz(delays, powers, level):
-    f = np.linspace(0, 0.5, 5001)
-    correlation = np.abs(np.exp(2j * np.pi * np.outer(f, delays)) @ powers) / powers.sum()
-    return f[np.argmax(correlation <= level)] * CHIP_RATE
 
 
 @pytest.mark.parametrize(

@@ -13,38 +13,12 @@ from samples import rms
 from scipy import fft, signal
 from test_memory import peak_resident_bytes
 
-RATE = 12_000
+from bench.propagation.air import RATE, Air, tone, white
+
 DELAY = 1.2345e-3
 NOON = "2026-03-01T12:00:00Z"
 NOON_WEEK_S = 12 * 3600 + 18  # that day is a Sunday, and GPS leads UTC
 RAW = ["--rate", RATE, "--utc", NOON]
-
-
-def white(rng, count):
-    return (rng.standard_normal(count) + 1j * rng.standard_normal(count)) / np.sqrt(2)
-
-
-def tone(freq_hz, count, rate=RATE):
-    return np.exp(2j * np.pi * freq_hz * np.arange(count) / rate)
-
-
-class Air:
-    """Band-limited noise of unit power that repeats every 2 s, and so is known at any instant."""
-
-    def __init__(self, width_hz=6000, centre_hz=0, seed=1):
-        self.rng = np.random.default_rng(seed)
-        self.freqs = centre_hz + np.arange(-width_hz, width_hz) / 2
-        self.lines = white(self.rng, len(self.freqs)) / np.sqrt(len(self.freqs))
-
-    def heard(self, delay=0, start=0, seconds=1, rate=RATE, higher_hz=0, snr_db=10):
-        lines = self.lines * np.exp(2j * np.pi * self.freqs * (start - delay))
-        count = round(seconds * rate)
-        if rate == round(rate):  # the same sum, sooner
-            x = fft.ifft(lines, 2 * rate, norm="forward")[:count]
-        else:
-            x = signal.czt(lines, count, np.exp(1j * np.pi / rate))
-        x *= tone(self.freqs[0] + higher_hz, count, rate) * np.exp(7j * self.rng.random())
-        return x + 10 ** (-snr_db / 20) * white(self.rng, count)
 
 
 @pytest.fixture

@@ -2,7 +2,9 @@
 
 import json
 import subprocess
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,20 @@ class Program:
         data = x.astype(np.complex64 if is_complex else np.float32).tobytes()
         source = ["-", "--format", "cf32" if is_complex else "rf32", "--rate", rate]
         return self.run(*source, chain, *flags, data=data)
+
+    def tdoa(self, a: NDArray[Any], b: NDArray[Any], rate: float) -> Row | None:
+        """Of complex samples that start together. None if it finds no signal in common."""
+        with tempfile.TemporaryDirectory() as folder:
+            paths = [str(Path(folder, name)) for name in ("a.cf32", "b.cf32")]
+            for path, x in zip(paths, (a, b), strict=True):
+                x.astype(np.complex64).tofile(path)
+            command = [self.path, "tdoa", *paths, f"--rate={rate}", f"--utc={MIDNIGHT}", "--json"]
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode == 2 and "no signal in common" in done.stderr:
+            return None
+        if done.returncode != 0:
+            raise RuntimeError(done.stderr)
+        return json.loads(done.stdout)
 
 
 def column(rows: list[Row], name: str) -> NDArray[np.float64]:
