@@ -7,6 +7,8 @@ import reference_sounding as reference
 from samples import read_events, read_samples
 from trials import PAST_32_BITS, RATE, Case, assert_close, everywhere
 
+from bench.propagation.multipath import mseq, transmit
+
 ECHOES = [(0, 0.7, 0), (2.3, 1, 0.02), (9.6, 0.5j, -0.11)]  # chips, gain, turns a period
 
 
@@ -29,7 +31,7 @@ def plant_echoes(trial, chips, chip_rate, offset=0, rolloff=0.35, **_):
     for c, row in enumerate(trial.signal):
         for delay, gain, turns in ECHOES:
             start = delay + 40.3 + 17.1 * c
-            code = reference.transmit(chips, Fraction(RATE, chip_rate), len(n), start, rolloff)
+            code = transmit(chips, Fraction(RATE, chip_rate), len(n), start, rolloff)
             shift_hz = offset + (1.42 - 2.3 * c + turns) * repeat_hz
             row += 0.15 * gain * code * np.exp(2j * np.pi * shift_hz * n / RATE)
 
@@ -46,7 +48,7 @@ def assert_soundings(trial, found, expected):
 
 def check_sound(trial, degree=7, give="spread", cutoff=15, **options):
     """Without a degree the chips are complex, with a nearly flat spectrum, and from a file."""
-    chips, code = reference.mseq(degree or 7), f"mseq:{degree}"
+    chips, code = mseq(degree or 7), f"mseq:{degree}"
     if not degree:
         chips, code = np.exp(1j * np.pi * np.arange(100) ** 2 / 100), trial.folder / "code.npy"
         chips *= trial.rng.uniform(0.7, 1, 100)

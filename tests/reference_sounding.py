@@ -1,32 +1,11 @@
-"""The float64 formulas of channel and sound, and a transmitter to sound with."""
+"""The float64 formulas of channel and sound."""
 
 from fractions import Fraction
 
 import numpy as np
 from scipy import optimize, signal, special
 
-
-def mseq(degree):
-    return 1 - 2.0 * signal.max_len_seq(degree)[0]
-
-
-def raised_cosine_spectrum(f, rolloff):
-    return 0.5 + 0.5 * np.cos(np.pi * np.clip((np.abs(f) - (1 - rolloff) / 2) / rolloff, 0, 1))
-
-
-def transmit(chips, samples_a_chip, count, delay_chips=0.0, rolloff=0.35):
-    """The repeating code at unit power, summed exactly from its harmonics.
-
-    `samples_a_chip` is a Fraction, so that some whole number of periods is one inverse FFT.
-    """
-    period = len(chips) * Fraction(samples_a_chip)
-    k = np.arange(-len(chips), len(chips) + 1)
-    lines = np.fft.fft(chips)[k % len(chips)] / np.sqrt(np.mean(np.abs(chips) ** 2)) / len(chips)
-    lines *= np.sqrt(raised_cosine_spectrum(k / len(chips), rolloff))
-    lines *= np.exp(-2j * np.pi * k * delay_chips / len(chips))
-    spectrum = np.zeros(period.numerator, complex)
-    np.add.at(spectrum, k * period.denominator % period.numerator, lines)
-    return np.resize(np.fft.ifft(spectrum, norm="forward"), count)
+from bench.propagation.multipath import moments, raised_cosine_spectrum
 
 
 def kaiser_sinc(t, width, length, beta):
@@ -247,8 +226,3 @@ class Sounding:
             "doppler_spread_hz": 2 * np.sqrt(doppler_variance),
             "range_db": 10 * np.log10(self.excess.max() / self.floor + 1),
         }
-
-
-def moments(values, weights):
-    mean = np.average(values, weights=weights)
-    return mean, np.average((values - mean) ** 2, weights=weights)
