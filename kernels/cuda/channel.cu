@@ -29,8 +29,6 @@ class Channel : public CudaOp
   private:
     iqf_status run(const iqf_work &work) override
     {
-        if (work.items == 0)
-            return IQF_OK;
         cost_of_channel(cost, &feed, &model, sample_flops, work.items);
         const unsigned tiles = unsigned(channel_tiles(&model, &work));
         return launch(pass_tiles, tiles * feed.channels, block_threads, model, work, feed.format,

@@ -139,20 +139,17 @@ SOLO pair *gains_of(const sound_view *v, int path)
 TEAM float find_floor(const sound_view *v)
 {
     const int cells = cell_count(v->s);
-    union {
-        uint32_t bits;
-        float level;
-    } median = {0}, trial = {0};
+    uint32_t median = 0;
     for (int bit = 30; bit >= 0; bit--) {
-        trial.bits = median.bits | 1u << bit;
+        const uint32_t trial = median | 1u << bit;
         int below = 0;
         TEAM_FOR (n, cells)
-            below += !(v->profile[n] >= trial.level);
+            below += !(v->profile[n] >= float_of_bits(trial));
         if (2 * team_sum(below) <= cells)
             median = trial;
     }
     const float root = 1 - 1 / (9 * (float)v->s->periods);
-    return median.level / (root * root * root);
+    return float_of_bits(median) / (root * root * root);
 }
 
 TEAM void find_levels(const sound_view *v)
