@@ -165,6 +165,18 @@ static inline void cost_of_spectrum(iqf_cost *cost, const iqf_feed *feed,
                    4 * bins * feed->channels * (double)rows;
 }
 
+/* By a convolution of `points`: two transforms of that size and their product, in place of one. */
+static inline void cost_of_chirp_spectrum(iqf_cost *cost, const iqf_feed *feed,
+                                          const iqf_spectrum *spectrum, int64_t items, int64_t rows,
+                                          int points)
+{
+    const double n = spectrum->size, m = points;
+    cost_of_spectrum(cost, feed, spectrum, items, rows);
+    cost->flops +=
+        (double)items * feed->channels * (m * (10 * log2(m) + 6) - n * (5 * log2(n) - 4));
+    cost->bytes += 4 * n + 8 * m;
+}
+
 /* `tap_flops` covers the product and the energy. Scores are written once and read once. */
 static inline void cost_of_correlate(iqf_cost *cost, const iqf_feed *feed, int length,
                                      int64_t scores, int tap_flops)

@@ -24,8 +24,11 @@ def check_magnitude(trial):
         assert_close(found, expected)
 
 
-def check_filter(trial, formula, count=None, complex_taps=False, **options):
-    """With `count` the taps are random; without, they are designed and read back."""
+def check_filter(trial, formula, count=None, complex_taps=False, every=1, **options):
+    """With `count` the taps are random; without, they are designed and read back.
+
+    The formula gives one channel in `every`.
+    """
     x, saved = trial.samples(), trial.folder / "saved.npy"
     if count:
         taps, options["taps"] = trial.vector(count, complex_taps)
@@ -33,7 +36,7 @@ def check_filter(trial, formula, count=None, complex_taps=False, **options):
     h = taps if count else np.load(saved) + np.float64(0)
     expected = formula(x, h, options.get("decim", 1))
     for found in results:
-        assert_close(found, expected)
+        assert_close(found[::every], expected)
 
 
 def check_fir(trial, **options):
@@ -54,7 +57,8 @@ def check_resample(trial, ratio=None, **options):
 
 
 def check_channelize(trial, channels, oversample=1, **options):
-    offsets = [Fraction((k - channels // 2) * RATE, channels) for k in range(channels)]
+    picked = range(0, channels, options.get("every", 1))
+    offsets = [Fraction((k - channels // 2) * RATE, channels) for k in picked]
 
     def formula(x, taps, _):
         return reference.ddc(x, RATE, offsets, taps, channels // oversample, trial.case.first)
@@ -287,12 +291,19 @@ STAGES = {
                     blocks=(None, 1999),
                     lengthy=size > 256,
                 )
-                for size in (2, 26, 32, 64, 100, 128, 256, 512, 1024)
+                for size in (2, 26, 32, 46, 64, 100, 128, 256, 512, 1024)
                 for over in (1, 2)
             ),
             *(
                 Case({"channels": n, "depth": 2}, 9001, blocks=(None, 1999))
-                for n in (11, 13, 1000, 1300)
+                for n in (11, 17 * 19, 23, 1000, 1380)
+            ),
+            *(
+                Case(
+                    {"channels": n, "oversample": over, "every": 65}, 70_001, blocks=(None, 19_999)
+                )
+                for n in (2048, 4096)
+                for over in (1, 2)
             ),
             Case({"channels": 7, "depth": 21}, first=PAST_32_BITS),
             Case({"channels": 32, "depth": 21, "oversample": 2}, first=PAST_32_BITS),
@@ -335,7 +346,7 @@ STAGES = {
             *everywhere({"degree": 5, **SEARCH}),
             *(
                 Case({"chips": n, **SEARCH}, 30_011)
-                for n in (128, 256, 512, 1024, 2048, 2000, 2046, 4096)
+                for n in (128, 13 * 17, 256, 512, 1024, 2048, 2000, 2046, 4096)
             ),
             Case({**SEARCH, "prns": [3, 7, 32], "chip_rate": 249_756}, **LONG),
             Case({**SEARCH, "prns": range(1, 33), "chip_rate": 333_333, "threshold": 1.5}),
@@ -358,7 +369,11 @@ STAGES = {
         [
             *everywhere({"size": 256, "average": 3}),
             *everywhere({"size": 131, "average": 4, "overlap": 0.3}, ["rf32", "ci16"]),
+            *everywhere({"size": 138, "average": 19, "overlap": 0.6}, ["rf32"]),
             *(Case({"size": n}) for n in (2, 3, 64, 512, 1000, 1024, 2048, 4096, 8192, 10_007)),
+            *(Case({"size": n, "average": 3}, 9001) for n in (16, 29, 32, 61, 127, 257, 1021)),
+            *(Case({"size": n, "average": 2}) for n in (2047, 2049, 13 * 17 * 19)),
+            Case({"size": 2018, "average": 7, "hold": "max"}, channels=2, **LONG),
             *(
                 Case({"size": size, "average": average, "hold": hold, "overlap": 0.75}, **LONG)
                 for size in (256, 1024, 4096, 100)

@@ -93,6 +93,19 @@ def test_counts_of_a_spectrum(report, tmp_path):
     assert found["stages"][0]["bytes"] == 4 * LENGTH + 4 * LENGTH + 4 * 1024
 
 
+@pytest.mark.parametrize(
+    ("size", "form"), [(32, "fused"), (13 * 17, "mixed"), (131, "chirp"), (138, "cufft")]
+)
+def test_cuda_counts_the_spectrum_that_ran(batch, gpu, recording, tmp_path, size, form):
+    flags = ["--rate=1M", "--device=cuda", "--report", tmp_path / "r.json"]
+    batch("run", recording, f"spectrum size={size} overlap=0", *flags, "-o", tmp_path / "y.npy")
+    (stage,) = json.loads((tmp_path / "r.json").read_text())["stages"]
+    assert stage["kernel"] == f"spectrum_{form}"
+    # A chirp has complex weights, and two transforms of 512 points with a product between them.
+    chirp, plain = 10 * size + 512 * (2 * 5 * 9 + 6), size * (5 * np.log2(size) + 6)
+    assert stage["flops"] == pytest.approx(LENGTH // size * (chirp if form == "chirp" else plain))
+
+
 def test_only_samples_go_up_and_only_results_come_down(report, recording, tmp_path, device):
     run = report("ddc decim=4 | spectrum average=10", "--block=9999", "-o", tmp_path / "y.npy")[
         "run"

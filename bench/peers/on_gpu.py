@@ -25,9 +25,11 @@ WORKLOADS: dict[str, Callable[[], Peers]] = {
 # Sizes, formats and factors next to those, where a cliff could hide.
 NEIGHBOURS: dict[str, list[Callable[[], Peers]]] = {
     "spectrum": [
-        *(partial(spectrum.peers, n) for n in (64, 256, 1000, 1024, 8192, 10_000, 65_536, 2**20)),
+        *(partial(spectrum.peers, n) for n in (16, 64, 256, 1000, 1024, 8192, 10_000, 65_536)),
+        partial(spectrum.peers, 2**20),
         *(partial(spectrum.peers, name=name) for name in ("cf32", "cu8")),
-        partial(spectrum.peers, 2 * 1009),
+        *(partial(spectrum.peers, n) for n in (13 * 80, 2 * 523, 2 * 1009, 23 * 48, 2 * 4093)),
+        partial(spectrum.peers, 23 * 48, average=1),
         partial(spectrum.peers, overlap=0.5),
         partial(spectrum.peers, average=1),
     ],
@@ -39,7 +41,7 @@ NEIGHBOURS: dict[str, list[Callable[[], Peers]]] = {
     "fir63": [partial(fir.peers, length) for length in (7, 32, 255)],
     "fir1025": [partial(fir.peers, length) for length in (2049, 3333, 4097, 16_385, 65_537)],
     "channelize": [
-        *(partial(channelize.peers, size) for size in (8, 16, 64, 100, 1000, 1024, 4096)),
+        *(partial(channelize.peers, size) for size in (8, 16, 64, 100, 1000, 1024, 2048, 4096)),
         partial(channelize.peers, depth=13),
         partial(channelize.peers, oversample=2),
         partial(channelize.peers, name="ci16"),

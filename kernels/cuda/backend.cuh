@@ -40,10 +40,10 @@ inline unsigned blocks_for(int64_t count, int per_block = block_threads)
 
 // Complex points for several kernels to pass over in turn. Batches small enough for the L2 cache
 // measure slower: each kernel's start and tail cost more than the cache saves.
-inline int64_t batch_points(const iqf_device *device)
+inline int64_t batch_points(const iqf_device *device, int64_t per_processor = 1 << 18)
 {
     return std::min<int64_t>(device->limit_bytes / 32 / sizeof(float2),
-                             device->info.processors << 18);
+                             device->info.processors * per_processor);
 }
 
 // The size of the fewest equal batches of at most `most` that hold `count`.

@@ -72,25 +72,40 @@ __device__ int bin_of(int size, int k)
     return k - size / 2 + (k < size / 2 ? size : 0);
 }
 
-// A block takes 4096 / M frames. In the transform, neighbouring threads hold the same bins of
-// neighbouring frames, which is the order that the output needs.
+// A block takes as many frames as it can transform at once. Four fill a sector of each channel, so
+// the block grows for more than 1024 channels.
+template <int M>
+struct Tile {
+    using Fft = BlockFft<M, true>;
+    static constexpr int threads = std::max(block_threads, 4 * Fft::threads);
+    static constexpr int frames = threads / Fft::threads;
+    static constexpr int pitch =
+        frames < 16 ? Fft::shared_points + 16 / frames : Fft::shared_points | 1;
+};
+
+// That a multiprocessor must have registers for.
 template <int M, int Run>
-__global__ void __launch_bounds__(block_threads, Run > 8 ? 2 : 3)
+constexpr int least_blocks = M > 1024 ? 4096 / M : 3 - (Run > 8);
+
+// In the transform, neighbouring threads hold the same bins of neighbouring frames, which is the
+// order that the output needs.
+template <int M, int Run>
+__global__ void __launch_bounds__(Tile<M>::threads, least_blocks<M, Run>)
     channelize_fused(Input input, Bank bank, Channels out)
 {
-    using Fft = BlockFft<M, true>;
-    constexpr int frames = block_threads / Fft::threads;
-    constexpr int pitch = frames < 16 ? Fft::shared_points + 16 / frames : Fft::shared_points | 1;
-    __shared__ float2 shared[frames][pitch];
+    using Fft = typename Tile<M>::Fft;
+    constexpr int frames = Tile<M>::frames;
+    extern __shared__ float2 tile[];
+    const auto shared = reinterpret_cast<float2(*)[Tile<M>::pitch]>(tile);
     const int origin = blockIdx.x * frames, channel = blockIdx.y;
 
     input.with_channel(channel, [&](auto samples) {
         const int newest = input.start + origin * (M / bank.oversample) + (bank.depth - 1) * M;
         if (newest >= 0 && newest + frames * M <= input.count)
-            prefetch_frame<frames * M>(samples + newest, threadIdx.x);
+            prefetch_frame(samples + newest, frames * M, threadIdx.x);
     });
 #pragma unroll 1
-    for (unsigned job = threadIdx.x; job < M * frames / Run; job += block_threads)
+    for (unsigned job = threadIdx.x; job < M * frames / Run; job += Tile<M>::threads)
         fold<Run>(input, channel, bank, M, origin, job / M, job % M,
                   [&](int frame, int point, float2 value) { shared[frame][point] = value; });
     __syncthreads();
@@ -200,15 +215,16 @@ class Channelizer : public CudaOp
     {
         shape = parameters;
         IQF_TRY(store_branches(device, shape.taps, shape.size * shape.depth, shape.size, taps));
-        fused = for_size<16, 1024>(shape.size, [&](auto m) {
-            constexpr int frames = block_threads * 16 / m;
+        fused = for_size<16, 4096>(shape.size, [&](auto m) {
+            using Block = Tile<m>;
             constexpr int run = m == 256 ? 16 : 8; // as measured
-            return shape.oversample == 2 ? channelize_fused<m, std::min(frames / 2, run)>
-                                         : channelize_fused<m, std::min(frames, run)>;
+            tile = {Block::threads, Block::frames, sizeof(float2[Block::frames][Block::pitch])};
+            return shape.oversample == 2 ? channelize_fused<m, std::min(Block::frames / 2, run)>
+                                         : channelize_fused<m, std::min(Block::frames, run)>;
         });
-        if (fused)
-            return describe("channelize_fused", fused);
-        // Four frames fill a sector of each channel.
+        if (fused && tile.bytes <= device->info.block_shared_bytes)
+            return describe("channelize_fused", fused, tile.bytes, tile.threads);
+        fused = nullptr;
         int frames = fold_run * shape.oversample;
         while (frames < 32 && 2 * frames * shape.size <= 8192)
             frames *= 2;
@@ -230,8 +246,9 @@ class Channelizer : public CudaOp
     {
         const int size = shape.size;
         if (fused)
-            return launch(fused, dim3(blocks_for(int64_t(bank.frames) * size / 16), feed.channels),
-                          block_threads, input, bank, out);
+            return launch_with_shared(tile.bytes, fused,
+                                      dim3(blocks_for(bank.frames, tile.frames), feed.channels),
+                                      tile.threads, input, bank, out);
         if (is_mixed)
             return launch_with_shared(mixed.shared_bytes(), channelize_mixed,
                                       dim3(blocks_for(bank.frames, mixed.frames), feed.channels),
@@ -267,6 +284,10 @@ class Channelizer : public CudaOp
     iqf_channelize shape; // but for its taps
     const TapChunk<float> *taps;
     void (*fused)(Input, Bank, Channels);
+    struct {
+        int threads, frames;
+        size_t bytes;
+    } tile; // of the fused kernel
     MixedFft mixed;
     bool is_mixed = false;
     BatchedFft fft;

@@ -57,7 +57,7 @@ __global__ void __launch_bounds__(block_threads, 2)
             if (const int probe = (t + 1) * length - 1; probe < size)
                 may_be_silent |= is_zero(load_or_zero(samples, start + probe, input.count));
             if (next >= 0 && next + size <= input.count)
-                prefetch_frame<size>(samples + next, t);
+                prefetch_frame(samples + next, size, t);
         });
         fft.to_swapped(x, false);
 #pragma unroll

@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(block_threads, 2)
         input.with_channel(channel, [&](auto samples) {
             load_spaced(samples, start + t, block_threads, input.count, is_inside(start), x);
             if (is_inside(next))
-                prefetch_frame<tile_samples>(samples + next, t);
+                prefetch_frame(samples + next, tile_samples, t);
         });
         __syncthreads();
 #pragma unroll

@@ -11,7 +11,7 @@ template <int... R>
 struct RadixList {
     static constexpr int values[] = {R...};
 };
-using Radices = RadixList<2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 16, 20, 31>;
+using Radices = RadixList<2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 13, 16, 17, 19, 20, 31>;
 
 // The last takes more registers than most kernels have to spare, but a GPS code has 3 * 11 * 31
 // chips.

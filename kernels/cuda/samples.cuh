@@ -103,13 +103,14 @@ __device__ inline void prefetch(const void *address)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-// Loads stall their threads, and few others are resident to fill the time. Asking early for the N
-// samples that come next turns that wait from DRAM's into the L2 cache's. N / 16 threads call this.
-template <int N, class Sample>
-__device__ void prefetch_frame(const Sample *frame, int t)
+// Loads stall their threads, and few others are resident to fill the time. Asking early for the
+// samples that come next turns that wait from DRAM's into the L2 cache's. It takes a thread for
+// every 16 of them.
+template <class Sample>
+__device__ void prefetch_frame(const Sample *frame, int count, int t)
 {
     constexpr int samples_a_line = 128 / sizeof(Sample);
-    if (t * samples_a_line < N)
+    if (t * samples_a_line < count)
         prefetch(frame + t * samples_a_line);
 }
 

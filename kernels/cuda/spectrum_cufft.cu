@@ -44,23 +44,34 @@ int split_for(const iqf_spectrum &spectrum)
     return spectrum.size > 16 * longest_in_one_pass && spectrum.size % 64 == 0 ? 64 : 16;
 }
 
-// One thread for each point of each worker, walking down that worker's run of frames.
+// One thread for each point of each worker, walking down that worker's run of frames. It loads
+// several at once, wherever the rows end, to keep DRAM busy.
 __global__ void sum_frames(const float2 *buffer, int batch, int split, Rows rows)
 {
+    constexpr int at_once = 16;
     const int thread = blockIdx.x * block_threads + threadIdx.x, channel = blockIdx.y;
     const int worker = thread / rows.size, point = thread % rows.size, columns = rows.size / split;
     const int k = point / columns + point % columns * split;
     if (k >= rows.bins)
         return;
     const float2 *bin = buffer + int64_t(channel) * batch * rows.size + point;
-    const int end = min((worker + 1) * rows.plan.run, rows.plan.frames);
-    for (int frame = worker * rows.plan.run; frame < end;) {
-        const row_span span = averaging_row_at(&rows.plan, frame);
-        float sum[1] = {};
-#pragma unroll 8
-        for (; frame < min(span.end, end); frame++)
-            sum[0] = rows.merged(sum[0], power_of(bin[frame * rows.size]));
-        rows.deliver(channel, worker, span, k, 0, sum);
+    const int begin = worker * rows.plan.run, end = min(begin + rows.plan.run, rows.plan.frames);
+    row_span span = averaging_row_at(&rows.plan, begin);
+    float sum[1] = {};
+    for (int first = begin; first < end; first += at_once) {
+        float powers[at_once];
+#pragma unroll
+        for (int i = 0; i < at_once; i++)
+            powers[i] = power_of(__ldcs(bin + min(first + i, end - 1) * rows.size));
+#pragma unroll
+        for (int i = 0; i < at_once; i++) {
+            sum[0] = rows.merged(sum[0], powers[i]);
+            if (first + i + 1 != min(span.end, end))
+                continue;
+            rows.deliver(channel, worker, span, k, 0, sum);
+            span = {span.row + 1, span.end, span.end + rows.plan.length};
+            sum[0] = 0;
+        }
     }
 }
 
@@ -76,6 +87,7 @@ class CufftSpectrum : public SpectrumOp
         IQF_TRY(describe("spectrum_cufft", sum_frames));
         occupancy = NAN; // the main kernel is cuFFT's
         IQF_TRY(set_up_rows(parameters, int(resident_blocks * block_threads / size), batch));
+        IQF_TRY(store(window, parameters.window, size));
         split = split_for(parameters);
         return fft.set_up(device, size / split, int64_t(batch) * feed.channels * split);
     }
@@ -90,7 +102,7 @@ class CufftSpectrum : public SpectrumOp
         const unsigned blocks =
             blocks_for(points, split > 1 ? split * block_threads : points_a_block);
         IQF_TRY(launch(first, dim3(blocks, feed.channels), block_threads, input, spectrum.hop,
-                       spectrum.window, spectrum.size, rows.plan.frames, batch, fft.buffer));
+                       window, spectrum.size, rows.plan.frames, batch, fft.buffer));
         IQF_TRY(fft.run(cost));
         cost->bytes += fft.round_trip_bytes();
         const dim3 grid(blocks_for(int64_t(rows.plan.workers) * rows.size), feed.channels);
@@ -119,6 +131,7 @@ class CufftSpectrum : public SpectrumOp
     }
 
     BatchedFft fft;
+    const float *window;
     int split;
     int batch; // frames of each channel
 };

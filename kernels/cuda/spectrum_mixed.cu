@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(MixedFft::most_threads)
             row_end = min(row_end + rows.plan.length, end);
 #pragma unroll
             for (int i = 0; i < MixedFft::points && i * fft.threads < fft.size; i++) {
-                if (const int k = threadIdx.x + i * fft.threads; k < rows.bins && is_whole)
+                if (const int k = threadIdx.x + i * fft.threads; is_whole)
                     rows.write(to, k, sums[i] * rows.whole_row_gain);
                 else if (k < rows.bins)
                     to[k] = sums[i];
@@ -88,6 +88,7 @@ class MixedSpectrum : public SpectrumOp
     {
         fft.plan(device, parameters.size, frames_a_block(parameters.size));
         IQF_TRY(fft.store(device));
+        IQF_TRY(store(window, parameters.window, parameters.size));
         IQF_TRY(describe("spectrum_mixed", spectrum_mixed, fft.shared_bytes(), fft.threads));
         return set_up_rows(parameters, resident_blocks, feed.max_items);
     }
@@ -99,25 +100,26 @@ class MixedSpectrum : public SpectrumOp
             plan_rows(work.done, int(work.items), work.last, static_cast<float *>(work.out));
         cost_of_spectrum(cost, &feed, &spectrum, work.items, averaging_rows(&rows.plan));
         if (work.items > 0)
-            IQF_TRY(launch_with_shared(
-                fft.shared_bytes(), spectrum_mixed, dim3(rows.plan.workers, feed.channels),
-                fft.threads, Input(feed, work), spectrum.hop, spectrum.window, fft, rows));
+            IQF_TRY(launch_with_shared(fft.shared_bytes(), spectrum_mixed,
+                                       dim3(rows.plan.workers, feed.channels), fft.threads,
+                                       Input(feed, work), spectrum.hop, window, fft, rows));
         return join(rows);
     }
 
     MixedFft fft;
+    const float *window;
 };
+
+iqf_status create(iqf_device *device, const iqf_feed *feed, const iqf_spectrum &spectrum,
+                  iqf_op **op)
+{
+    return create_op<MixedSpectrum>(device, feed, op, spectrum);
+}
 
 } // namespace
 
 // Below 64 points, most threads would have no bin.
-bool suits_mixed_spectrum(const iqf_device *device, int size)
+CreateSpectrum mixed_spectrum(const iqf_device *device, int size)
 {
-    return size > 64 && MixedFft().plan(device, size, frames_a_block(size));
-}
-
-iqf_status create_mixed_spectrum(iqf_device *device, const iqf_feed *feed,
-                                 const iqf_spectrum &spectrum, iqf_op **op)
-{
-    return create_op<MixedSpectrum>(device, feed, op, spectrum);
+    return size > 64 && MixedFft().plan(device, size, frames_a_block(size)) ? create : nullptr;
 }

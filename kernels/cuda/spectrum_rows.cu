@@ -53,11 +53,11 @@ int SpectrumOp::workers_for(int64_t frames) const
 iqf_status SpectrumOp::set_up_rows(const iqf_spectrum &parameters, int workers, int64_t max_frames)
 {
     spectrum = parameters;
+    spectrum.window = nullptr;
     bins = feed.format.is_complex ? spectrum.size : spectrum.size / 2 + 1;
     resident_workers = std::max(1, workers / feed.channels);
     const int64_t row_values = int64_t(feed.channels) * bins;
     const bool can_cut = spectrum.average > 1;
-    IQF_TRY(store(spectrum.window, parameters.window, spectrum.size));
     IQF_TRY(allocate(slots, can_cut ? row_values * workers_for(max_frames) * SLOT_COUNT : 0));
     for (double *&sums : carry)
         IQF_TRY(allocate(sums, can_cut ? row_values : 0));

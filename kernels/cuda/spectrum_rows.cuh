@@ -38,12 +38,14 @@ struct Rows {
         return hold_max ? max(sum, power) : sum + power;
     }
 
-    // Writes FFT bin k of a finished row.
+    // Writes FFT bin k of a finished row, if the row has one.
     __device__ void write(float *to, int k, float power) const
     {
+        if (k >= bins)
+            return;
         if (!one_sided)
             to[k < (size + 1) / 2 ? k + size / 2 : k - (size + 1) / 2] = decibels(power);
-        else if (k < bins) // 0 Hz and half the rate have no mirror image to take power from
+        else // 0 Hz and half the rate have no mirror image to take power from
             to[k] = decibels(k == 0 || 2 * k == size ? power : 2 * power);
     }
 
@@ -96,7 +98,7 @@ class SpectrumOp : public CudaOp
     // Finishes or carries the rows that were cut, once the workers have been launched.
     iqf_status join(const Rows &rows);
 
-    iqf_spectrum spectrum; // its window is on the device
+    iqf_spectrum spectrum; // but for its window
 
   private:
     int workers_for(int64_t frames) const;
@@ -106,6 +108,9 @@ class SpectrumOp : public CudaOp
     double *carry[2]; // the old one is read while the new one is written
 };
 
-bool suits_mixed_spectrum(const iqf_device *, int size);
-iqf_status create_mixed_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum &, iqf_op **);
+// Each form's maker, or null if it does not suit the size.
+using CreateSpectrum = iqf_status (*)(iqf_device *, const iqf_feed *, const iqf_spectrum &,
+                                      iqf_op **);
+CreateSpectrum plain_spectrum(int size), chirp_spectrum(int size);
+CreateSpectrum mixed_spectrum(const iqf_device *, int size);
 iqf_status create_cufft_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum &, iqf_op **);

@@ -29,6 +29,7 @@ static __global__ void window_frames(Input input, int hop, const float *window, 
 // Frames of each channel in one batch. The batches of a whole block are about equal.
 inline int frames_a_batch(const iqf_device *device, const iqf_feed &feed, int64_t size)
 {
-    const int64_t most = std::max<int64_t>(batch_points(device) / (size * feed.channels), 1);
+    const int64_t points = batch_points(device, 1 << 20);
+    const int64_t most = std::max<int64_t>(points / (size * feed.channels), 1);
     return even_batch(feed.max_items, most);
 }
