@@ -449,6 +449,20 @@ def test_one_bin_survives_on_a_phone_and_touch_zooms(page, mock):
     page.check_tone(TONE_HZ)
 
 
+def test_the_names_of_close_roofs_do_not_overlap(page, mock):
+    for name, peaks in {"hopper": (65e3, 413e3, 764e3), "equal": (9e3, 9e3, 18e3)}.items():
+        ceilings = dict(zip(("fp32_gflops", "tf32_gflops", "fp16_gflops"), peaks, strict=True))
+        mock.tell(device=[{"name": name, "ceilings": ceilings | {"memory_gbs": 4000}}])
+        page.shows("#device", name)
+        boxes = page.script(
+            "return [...document.querySelectorAll('#roof-words text')]"
+            ".filter((e) => e.textContent.includes('TFLOP')).map((e) => e.getBoundingClientRect())"
+        )
+        tops = np.sort([box["top"] for box in boxes])
+        assert len(tops) == 3
+        assert np.diff(tops).min() >= boxes[0]["height"]
+
+
 def test_pause_hold_colours_and_retune(page, mock):
     def picture(name):
         return page.script(f"return document.getElementById('{name}').toDataURL()")

@@ -33,6 +33,25 @@ function logScale(values, from, to) {
 const brief = (value) =>
   value >= 1e-3 && value < 1e3 ? `${+value.toPrecision(1)}` : scaled(value, "").replace(" ", "");
 
+/**
+ * A name goes above its roof, or below it if the next roof up or that one's name is in the way.
+ * @param {{unit: string, gflops: number}[]} roofs
+ * @param {(gflops: number) => number} heightOf
+ * @returns {Words[]}
+ */
+function nameRoofs(roofs, heightOf) {
+  let taken = -Infinity;
+  return [...roofs]
+    .sort((a, b) => b.gflops - a.gflops)
+    .map(({ unit, gflops }) => {
+      const line = heightOf(gflops);
+      const y = line - 6 - LINE_PX > taken ? line - 6 : Math.max(line, taken + 2) + LINE_PX;
+      taken = Math.max(line, y);
+      const text = `${unit.toUpperCase()} ${scaled(1e9 * gflops, "FLOP/s")}`;
+      return { x: PLOT.right - 2, y, anchor: "end", text };
+    });
+}
+
 /** @param {import("./records.js").Feed} feed */
 export function drawRoofline(feed) {
   const { name, memoryGbs, roofs } = feed.device;
@@ -82,12 +101,7 @@ export function drawRoofline(feed) {
       text: brief(value),
       anchor: "end",
     })),
-    ...roofs.map(({ unit, gflops }) => ({
-      x: right - 2,
-      y: y.at(gflops) - 6,
-      anchor: "end",
-      text: `${unit.toUpperCase()} ${scaled(1e9 * gflops, "FLOP/s")}`,
-    })),
+    ...nameRoofs(roofs, y.at),
     { x: 0, y: 8, text: "GFLOP/s", anchor: "start" },
     { x: (left + right) / 2, y: bottom + 27, text: "FLOP per byte", anchor: "middle" },
     {
