@@ -296,7 +296,7 @@ STAGES = {
             ),
             *(
                 Case({"channels": n, "depth": 2}, 9001, blocks=(None, 1999))
-                for n in (11, 17 * 19, 23, 1000, 1380)
+                for n in (11, 13, 17 * 19, 23, 1000, 1300, 1380)
             ),
             *(
                 Case(
