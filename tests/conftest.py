@@ -17,6 +17,7 @@ pytest.register_assert_rewrite(
     "conformance",
     "conformance_sounding",
     "conformance_studies",
+    "page_driver",
     "python_runs",
     "trials",
 )
