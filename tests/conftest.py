@@ -1,7 +1,8 @@
 """Finds the programs under test, and runs them.
 
-IQFLOW_BUILD names the build folder, and IQFLOW_CAPTURES a folder of real recordings with their
-MANIFEST.json. With IQFLOW_REQUIRE_GPU set, a missing GPU is a failure and not a reason to skip.
+IQFLOW_BUILD names the build folder. IQFLOW_SHARED names a folder of real recordings, which is by
+default `shared` beside the checkout. With IQFLOW_REQUIRE_GPU set, a missing GPU is a failure and
+not a reason to skip.
 """
 
 import json
@@ -24,6 +25,7 @@ pytest.register_assert_rewrite(
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("IQFLOW_BUILD", ROOT / "build")).resolve()
+SHARED = Path(os.environ.get("IQFLOW_SHARED", ROOT.parent / "shared")).resolve()
 HAS_AVX2 = " avx2" in Path("/proc/cpuinfo").read_text()
 
 
@@ -184,11 +186,21 @@ def open_sigmf():
     return load
 
 
+def shared_folder(name):
+    if not (SHARED / name).is_dir():
+        pytest.skip(f"there are no real recordings in {SHARED / name}")
+    return SHARED / name
+
+
 @pytest.fixture(scope="session")
 def captures():
     """The folder of real recordings, and its manifest's entries by file name."""
-    if "IQFLOW_CAPTURES" not in os.environ:
-        pytest.skip("IQFLOW_CAPTURES is not set")
-    folder = Path(os.environ["IQFLOW_CAPTURES"]).resolve()
+    folder = shared_folder("captures")
     manifest = json.loads((folder / "MANIFEST.json").read_text())
     return folder, {entry["file"]: entry for entry in manifest["files"]}
+
+
+@pytest.fixture(scope="session")
+def real_files():
+    """The folder of files that other programs wrote."""
+    return shared_folder("cases/files")

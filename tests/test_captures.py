@@ -1,4 +1,4 @@
-"""Real recordings, from the folder that IQFLOW_CAPTURES names."""
+"""Real recordings, from the folder `captures` of those that IQFLOW_SHARED names."""
 
 import json
 
