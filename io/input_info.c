@@ -17,6 +17,7 @@ void input_info_release(input_info *info)
     free(info->offset_hz);
     free(info->breaks);
     json_decref(info->annotations);
+    json_decref(info->sigmf_global);
     text_list_free(&info->files);
     *info = input_info_unknown();
 }

@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "io/input_break.h"
 
 enum { MAX_CHANNELS = 4096 };
 
@@ -13,19 +14,6 @@ enum { MAX_CHANNELS = 4096 };
 #define MAX_RATE_HZ 1e12
 #define MAX_FREQ_HZ 1e15
 #define MAX_SAMPLE_INDEX (INT64_C(1) << 52) /* indices must stay exact in a double */
-
-/* Recorders take their times from the computer's clock, which jitters by about this much. */
-#define CLOCK_SLACK_S 0.01
-
-/* A place where the samples do not simply go on. */
-typedef struct input_break {
-    int64_t at;      /* stored samples before it */
-    int64_t lost;    /* samples that are known to be missing there */
-    bool is_adrift;  /* an unknown number is missing too */
-    bool is_retuned; /* to freq_hz */
-    double freq_hz;
-    int64_t utc_ns; /* of the sample after it, or IQF_UTC_UNKNOWN */
-} input_break;
 
 /* Beside each value stands where it came from, as constant text for `iqflow info` ("--rate",
  * "SigMF metadata", "file name"); NULL means it is unknown. */
@@ -59,8 +47,9 @@ typedef struct input_info {
     double *offset_hz;   /* of each channel from the centre; or NULL for none */
     input_break *breaks; /* in order */
     size_t break_count;
-    json_t *annotations; /* SigMF annotations on the stored samples, in order; or NULL */
-    text_list files;     /* every file that the source reads, which no output may replace */
+    json_t *annotations;  /* SigMF annotations on the stored samples, in order; or NULL */
+    json_t *sigmf_global; /* the global object of its SigMF metadata; or NULL */
+    text_list files;      /* every file that the source reads, which no output may replace */
 } input_info;
 
 input_info input_info_unknown(void);

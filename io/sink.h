@@ -47,6 +47,10 @@ typedef struct sink_type {
     /* The stream now describes a later segment, whose results start at `first`. May be NULL. */
     iqf_status (*segment)(void *state, int64_t first);
 
+    /* The stream's clock has been corrected a little, for the results from `first` on. They are of
+     * the same segment as those before. May be NULL. */
+    iqf_status (*retime)(void *state, int64_t first);
+
     /* Tells of a flaw, in order, once its end is known and before the stream leaves its segment.
      * May be NULL. */
     iqf_status (*flaw)(void *state, const flaw *found);

@@ -95,6 +95,12 @@ void outlet_start_segment(outlet *o, const segment *s)
         logbook_start_segment(&o->book, s->first);
 }
 
+void outlet_retime(outlet *o, const segment *s)
+{
+    o->stream.input_utc_ns = s->utc_ns;
+    o->stream.time_offset_s = s->time_offset_s;
+}
+
 static const step *step_of(const node *n, const delivery *d)
 {
     return &d->pass->steps[n - d->graph->nodes];

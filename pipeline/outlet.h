@@ -40,6 +40,9 @@ void outlet_summarise(const outlet *o);
 /* Makes `stream` describe what is delivered from now on. */
 void outlet_start_segment(outlet *o, const segment *s);
 
+/* Likewise, when only the segment's clock has been corrected. */
+void outlet_retime(outlet *o, const segment *s);
+
 /* One slot's pass on its way to the host. */
 typedef struct delivery {
     const graph *graph;

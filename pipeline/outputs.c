@@ -252,11 +252,24 @@ static iqf_status open_all(outputs *o)
     return IQF_OK;
 }
 
+static iqf_status retime(outputs *o, const segment *s)
+{
+    o->utc_ns = s->utc_ns;
+    for (int i = 0; i < o->outlet_count; i++)
+        if (o->outlets[i].node)
+            outlet_retime(&o->outlets[i], s);
+    for (output *out = o->items; out < o->items + o->count; out++)
+        if (out->is_open && out->outlet && out->sink->retime)
+            IQF_TRY(out->sink->retime(out->state, out->outlet->delivered));
+    return IQF_OK;
+}
+
 iqf_status outputs_enter_segment(outputs *o, const segment *s)
 {
     if (o->is_open && o->segment == s->number)
-        return IQF_OK;
+        return o->utc_ns == s->utc_ns ? IQF_OK : retime(o, s);
     o->segment = s->number;
+    o->utc_ns = s->utc_ns;
     for (int i = 0; i < o->outlet_count; i++)
         if (o->outlets[i].node)
             outlet_start_segment(&o->outlets[i], s);

@@ -36,7 +36,7 @@ typedef struct outputs {
     void *flaw_user;
     recorder recorder;
     bool is_open;
-    int64_t segment, samples_seen;
+    int64_t segment, utc_ns, samples_seen;
     text_list files; /* all that opening will create */
 } outputs;
 

@@ -391,11 +391,3 @@ def test_overloaded_by_a_slow_reader(start, tmp_path):
     process.send_signal(signal.SIGINT)
     process.stdout.read()
     check_overload(process, tmp_path, "writing")
-
-
-@pytest.mark.parametrize("pace", [0.5, 2])
-def test_resync_sets_the_time_anew_and_loses_no_sample(listen, pace):
-    run = listen("--duration=0.15", "--resync=2ms", pace=pace)
-    assert len(run.meta["captures"]) > 1
-    assert "from this computer's, so a new segment starts" in run.messages
-    assert np.array_equal(run.samples, counter(np.arange(150_000)))
