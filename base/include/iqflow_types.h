@@ -87,6 +87,9 @@ typedef struct iqf_stream {
 
     bool has_clips;     /* events: each comes with its signal's samples */
     double clip_lead_s; /* by which those start before their event */
+
+    bool was_real; /* complex samples made from real ones, whose mirror image has half the power */
+    bool has_dc_offset; /* the input is a converter's own codes, with a line of its own at 0 Hz */
 } iqf_stream;
 
 /* A signal that has been cut out: centred on its event's offset, from its event's sample less

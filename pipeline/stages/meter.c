@@ -25,7 +25,7 @@ static iqf_status plan_slots(meter *m, const iqf_stream *in)
 {
     const int64_t cycle_ns = llround(1e9 * m->interval_s),
                   turn_ns = NCDXF_SLOT_S * INT64_C(1000000000);
-    m->rows = (row_plan){cycle_ns, 1, .gain = in->is_complex ? 1 : 2,
+    m->rows = (row_plan){cycle_ns, 1, .gain = stage_level_gain(in),
                          .calibration_db = (float)m->calibration_db,
                          .is_absolute = watch_list_is_absolute(&m->watch)};
     for (const watched *w = m->watch.lines; w < m->watch.lines + m->watch.tuner.count; w++) {

@@ -186,7 +186,7 @@ static iqf_status plan_search(sound *s, const iqf_stream *in)
                           in->rate_hz / 2, band_hz(s), s->offset_hz);
     op->side_trials = (int)lround(2 * s->search_hz / repeat_hz(s));
     op->offset_step = phase_step(s->offset_hz, in->rate_hz);
-    s->gain = in->is_complex ? 1 : M_SQRT2; /* the mirror image has half the power */
+    s->gain = sqrt(stage_level_gain(in));
     return IQF_OK;
 }
 

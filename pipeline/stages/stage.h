@@ -101,6 +101,13 @@ static inline int stage_column_count(const stage_plan *plan)
     return count;
 }
 
+/* What takes a power on one side of 0 Hz to the scale of the input. A real signal has as much again
+ * on the other. */
+static inline float stage_level_gain(const iqf_stream *in)
+{
+    return in->is_complex && !in->was_real ? 1 : 2;
+}
+
 /* The stages that users can name, ending with NULL. */
 extern const stage_type *const stage_registry[];
 

@@ -50,6 +50,8 @@ class Stream(Structure):
         ("delay_step_s", c_double),
         ("has_clips", c_bool),
         ("clip_lead_s", c_double),
+        ("was_real", c_bool),
+        ("has_dc_offset", c_bool),
     )
 
 
