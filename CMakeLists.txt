@@ -42,7 +42,8 @@ find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET cairo fftw3f libarchive libzmq openblas SoapySDR yaml-0.1 zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET cairo fftw3f hdf5 libarchive libzmq openblas
+                  SoapySDR yaml-0.1 zlib)
 find_library(LIQUID_LIBRARY liquid REQUIRED) # Debian's package has no pkg-config file
 
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.c kernels/*.c kernels/cpu/*.c models/*.c io/*.c

@@ -4,11 +4,12 @@
 #include <string.h>
 
 extern const source_type scene_source, sigmf_source, pipe_source, sigmf_archive_source,
-    compressed_source, file_source;
+    compressed_source, digital_rf_source, file_source;
 
 const source_type *source_find(const char *input)
 {
-    static const source_type *const sources[] = {&scene_source, &sigmf_source, &pipe_source,
+    static const source_type *const sources[] = {&scene_source,         &sigmf_source,
+                                                 &pipe_source,          &digital_rf_source,
                                                  &sigmf_archive_source, &compressed_source};
     for (size_t i = 0; i < IQF_COUNT(sources); i++)
         if (sources[i]->claims(input))

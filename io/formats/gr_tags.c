@@ -97,9 +97,11 @@ static int64_t time_at(const uint8_t *value, const uint8_t *end)
 
 static gr_tag_kind kind_of(const uint8_t *key, const uint8_t *end)
 {
-    static const char *const names[] = {
-        [GR_RATE] = "rx_rate", [GR_FREQ] = "rx_freq", [GR_TIME] = "rx_time"};
-    for (gr_tag_kind kind = GR_RATE; kind <= GR_TIME; kind++)
+    static const char *const names[] = {[GR_RATE] = "rx_rate",
+                                        [GR_FREQ] = "rx_freq",
+                                        [GR_TIME] = "rx_time",
+                                        [GR_CORRECTED] = "clock_corrected"};
+    for (gr_tag_kind kind = GR_RATE; kind <= GR_CORRECTED; kind++)
         if (key[0] == PMT_SYMBOL && (size_t)(end - key) == 3 + strlen(names[kind]) &&
             memcmp(key + 3, names[kind], strlen(names[kind])) == 0)
             return kind;

@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 
-typedef enum gr_tag_kind { GR_OTHER, GR_RATE, GR_FREQ, GR_TIME } gr_tag_kind;
+typedef enum gr_tag_kind { GR_OTHER, GR_RATE, GR_FREQ, GR_TIME, GR_CORRECTED } gr_tag_kind;
 
 typedef struct gr_tag {
     gr_tag_kind kind;
@@ -18,7 +18,7 @@ enum { GR_MAX_KEPT_TAGS = 256 };
 typedef struct gr_header {
     uint64_t index;                /* of the message's first sample */
     size_t size;                   /* the samples start this far into the message */
-    gr_tag tags[GR_MAX_KEPT_TAGS]; /* rx_rate, rx_freq and rx_time alone, as they came */
+    gr_tag tags[GR_MAX_KEPT_TAGS]; /* all but GR_OTHER, as they came */
     size_t tag_count;
 } gr_header;
 

@@ -87,7 +87,8 @@ static iqf_status parse_capture(const json_t *object, size_t index, sigmf_captur
     sigmf_capture *capture = &captures[index];
     *capture = (sigmf_capture){.global_index = -1,
                                .utc_ns = get_datetime(object, index == 0),
-                               .is_adrift = json_is_true(member(object, SIGMF_ADRIFT))};
+                               .is_adrift = json_is_true(member(object, SIGMF_ADRIFT)),
+                               .is_corrected = json_is_true(member(object, SIGMF_CORRECTED))};
     IQF_TRY(object ? get_start(object, &capture->first_sample) : IQF_OK);
     if (index > 0 && capture->first_sample < captures[index - 1].first_sample)
         return IQF_REFUSE("it starts at sample %" PRId64 ", before the capture ahead of it",

@@ -18,6 +18,9 @@
 /* Our key for a capture that follows a gap of unknown length. */
 #define SIGMF_ADRIFT "iqflow:after_gap"
 
+/* Our key for a capture whose time only corrects the clock, with no sample lost ahead of it. */
+#define SIGMF_CORRECTED "iqflow:clock_corrected"
+
 typedef struct sigmf_capture {
     int64_t first_sample; /* counted from the start of the dataset */
     int64_t global_index; /* in the radio's stream; -1 when a later capture lacks it */
@@ -25,6 +28,7 @@ typedef struct sigmf_capture {
     double freq_hz; /* NaN when absent */
     int64_t utc_ns; /* or IQF_UTC_UNKNOWN */
     bool is_adrift;
+    bool is_corrected;
 } sigmf_capture;
 
 typedef struct sigmf_meta {

@@ -55,8 +55,8 @@ class Batch:
 
     def _plan(self, word: str) -> Plan | Exception:
         try:
-            if os.path.exists(word) and not os.path.isfile(word):
-                raise RecordingError("it is not a regular file")
+            if os.path.exists(word) and not (os.path.isfile(word) or os.path.isdir(word)):
+                raise RecordingError("it is not a regular file or a folder")
             return plan.make([word, *self._options.pipeline] if word else self._options.pipeline)
         except (RecordingError, OSError) as error:
             return error
