@@ -12,7 +12,7 @@
 #include "io/formats/table.h"
 
 enum { FREQUENCY, CALL, KEYING, WIDTH, COLUMNS };
-enum { MOST_BYTES = 4 << 20, MOST_TITLE_ROWS = 50 };
+enum { MOST_BYTES = 4 << 20, MOST_BEACONS = 1 << 16, MOST_TITLE_ROWS = 50 };
 
 typedef struct layout {
     int columns[COLUMNS]; /* or -1 */
@@ -21,18 +21,31 @@ typedef struct layout {
     const char *heading; /* of the frequency, by which a repeated header is known */
 } layout;
 
+/* A call sign has capitals, and its numeral follows a prefix of one or two characters. */
+static bool is_numeral_next(const char *call, size_t used)
+{
+    size_t prefix = 0;
+    while (prefix < used && !strchr(" /", call[used - prefix - 1]))
+        prefix++;
+    const char *word = call + used - prefix;
+    return prefix > 0 && strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == prefix &&
+           (prefix <= 2 || (call[used - 1] >= '0' && call[used - 1] <= '9'));
+}
+
 bool beacon_set_call(beacon *b, const char *text, size_t length)
 {
     size_t used = 0;
+    b->call[0] = '\0';
     for (const char *c = text; c < text + length; c++) {
-        const bool is_long_zero = text_starts_with(c, "\u00D8") || text_starts_with(c, "\u00F8");
-        const bool is_zero = is_long_zero || strchr("\xD8\xF8", *c);
-        if (used + 1 == BEACON_NAME_SIZE || (!is_zero && (*c < ' ' || *c > '~')))
+        if (used + 1 == BEACON_NAME_SIZE || (unsigned char)*c < ' ' || *c == '\x7f')
             return false;
+        const bool is_slashed = text_starts_with(c, "\u00D8") || text_starts_with(c, "\u00F8");
+        const bool is_zero =
+            is_slashed && (c[2] < 'a' || c[2] > 'z') && is_numeral_next(b->call, used);
         b->call[used++] = (char)(is_zero ? '0' : *c);
-        c += is_long_zero;
+        b->call[used] = '\0';
+        c += is_zero;
     }
-    b->call[used] = '\0';
     return used > 0;
 }
 
@@ -137,7 +150,7 @@ static iqf_status read_frequency(const char *text, double column_unit_hz, radio_
 static iqf_status read_width(const char *text, double column_unit_hz, char separator,
                              double *width_hz)
 {
-    static const char *const halves[] = {"\u00B1", "\xB1", "+/-", "+-"};
+    static const char *const halves[] = {"\u00B1", "+/-", "+-"};
     const char *number = text + (*text == '\'');
     double times = 1;
     for (size_t i = 0; i < IQF_COUNT(halves) && times == 1; i++) {
@@ -192,24 +205,23 @@ static iqf_status read_row(beacon_list *list, const table_row *row, const layout
     const char *cells[COLUMNS];
     for (int c = 0; c < COLUMNS; c++)
         cells[c] = l->columns[c] < 0 ? "" : row->cells[l->columns[c]];
-    int filled = 0;
-    for (int i = 0; i < row->count; i++)
-        filled += *row->cells[i] != '\0';
-    if (filled == 0 || row->cells[0][0] == '#' || text_equal(cells[FREQUENCY], l->heading))
+    if (row->cells[0][0] == '#' || text_equal(cells[FREQUENCY], l->heading))
         return IQF_OK;
-    if (is_blank(cells[FREQUENCY])) {
-        iqf_log(filled > 1 ? IQF_LOG_WARNING : IQF_LOG_NOTE,
-                "line %d of the beacon list has no frequency, and is left out", row->line);
+    const bool has_frequency = !is_blank(cells[FREQUENCY]);
+    if (!has_frequency && is_blank(cells[CALL]))
         return IQF_OK;
-    }
-    if (separator == ',' && l->count < TABLE_COLUMNS && *row->cells[l->count])
+    if (has_frequency && separator == ',' && l->count < TABLE_COLUMNS && *row->cells[l->count])
         return IQF_REFUSE(
             "it has more cells than the header; put quotes round any that hold a comma");
-    beacon b = {.width_hz = NAN, .keying = KEYING_UNKNOWN, .line = row->line};
-    IQF_TRY(read_frequency(cells[FREQUENCY], l->units_hz[FREQUENCY], band, &b.freq_hz));
+    if (list->count == MOST_BEACONS)
+        return IQF_REFUSE("the list has more beacons than the limit of %d", MOST_BEACONS);
+    beacon b = {.freq_hz = NAN, .width_hz = NAN, .keying = KEYING_UNKNOWN, .line = row->line};
+    if (has_frequency)
+        IQF_TRY(read_frequency(cells[FREQUENCY], l->units_hz[FREQUENCY], band, &b.freq_hz));
     const bool is_wanted = is_within(&b, band);
     if (!beacon_set_call(&b, cells[CALL], strlen(cells[CALL])) && is_wanted)
-        return IQF_REFUSE("the call must have from 1 to %d plain characters", BEACON_NAME_SIZE - 1);
+        return IQF_REFUSE("the call must have from 1 to %d bytes, on one line",
+                          BEACON_NAME_SIZE - 1);
     if (is_wanted && !is_blank(cells[WIDTH]))
         IQF_TRY(read_width(cells[WIDTH], l->units_hz[WIDTH], separator, &b.width_hz));
     if (is_wanted && !is_blank(cells[KEYING]))
@@ -219,20 +231,30 @@ static iqf_status read_row(beacon_list *list, const table_row *row, const layout
     return IQF_OK;
 }
 
-static void keep_within(beacon_list *list, radio_band band, const char *path)
+static int compare_calls(const void *a, const void *b)
 {
+    return strcmp(((const beacon *)a)->call, ((const beacon *)b)->call);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return ((const beacon *)a)->line - ((const beacon *)b)->line;
+}
+
+static void mark_shared_calls(beacon_list *list)
+{
+    qsort(list->beacons, list->count, sizeof *list->beacons, compare_calls);
     beacon *const end = list->beacons + list->count;
-    for (beacon *b = list->beacons; b < end; b++)
-        for (const beacon *other = list->beacons; other < end && is_within(b, band); other++)
-            b->is_shared |= other->freq_hz != b->freq_hz && strcmp(other->call, b->call) == 0;
-    size_t kept = 0;
-    for (const beacon *b = list->beacons; b < end; b++)
-        if (is_within(b, band))
-            list->beacons[kept++] = *b;
-    if (kept > 0 && kept < list->count)
-        iqf_log(IQF_LOG_NOTE, "%zu of the %zu beacons of '%s' are in the band", kept, list->count,
-                path);
-    list->count = kept;
+    for (beacon *first = list->beacons, *next = first; first < end; first = next) {
+        double low_hz = INFINITY, high_hz = -INFINITY;
+        for (; next < end && compare_calls(first, next) == 0; next++) {
+            low_hz = fmin(low_hz, next->freq_hz);
+            high_hz = fmax(high_hz, next->freq_hz);
+        }
+        for (beacon *b = first; b < next; b++)
+            b->is_shared = low_hz < high_hz;
+    }
+    qsort(list->beacons, list->count, sizeof *list->beacons, compare_lines);
 }
 
 static iqf_status read_rows(beacon_list *list, const char *path, const char *text, char *copy,
@@ -250,7 +272,7 @@ static iqf_status read_rows(beacon_list *list, const char *path, const char *tex
     }
     if (list->count == 0)
         return IQF_REFUSE("'%s' has a header, but no beacons", path);
-    keep_within(list, band, path);
+    mark_shared_calls(list);
     return IQF_OK;
 }
 

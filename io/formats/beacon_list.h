@@ -5,17 +5,18 @@
 #include "base/status.h"
 #include "io/formats/keying.h"
 
-enum { BEACON_NAME_SIZE = 48 };
+enum { BEACON_NAME_SIZE = 128 };
 
 typedef struct beacon {
     char call[BEACON_NAME_SIZE];
-    double freq_hz, width_hz; /* the second may be NaN */
+    double freq_hz, width_hz; /* NaN where the list gives none */
     keying keying;
     bool is_shared; /* its call is listed at another frequency too */
     int line;
 } beacon;
 
-/* False if it is too long, or not printable ASCII. A slashed O is taken for a zero. */
+/* Takes UTF-8 as it is written, except that a call sign's slashed O is its zero. False if it is
+ * empty, too long or holds a control character. */
 bool beacon_set_call(beacon *b, const char *text, size_t length);
 
 /* The call, with its frequency if it is shared. Returns `buffer`. */
@@ -30,7 +31,8 @@ typedef struct beacon_list {
     size_t count;
 } beacon_list;
 
-/* Keeps those within the band. Call beacon_list_free whether or not this succeeds. */
+/* The band settles frequencies that could be read in several ways. Of a beacon outside it, only the
+ * call and frequency are read. Call beacon_list_free whether or not this succeeds. */
 iqf_status beacon_list_read(beacon_list *list, const char *path, radio_band band);
 /* The same from the file's bytes, which end with a NUL that `size` does not count. */
 iqf_status beacon_list_parse(beacon_list *list, const char *path, const char *file, size_t size,

@@ -59,7 +59,7 @@ bool listed_frequency_parse(const char *text, listed_frequency *found)
             return false;
         if (text_starts_with(c, "\u202F") || text_starts_with(c, "\u2019"))
             c += 2;
-        else if (!strchr(" '\xA0", *c))
+        else if (!strchr(" '", *c))
             packed[length++] = *c;
     }
     packed[length] = '\0';

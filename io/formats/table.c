@@ -17,6 +17,8 @@ static char *unquote(table_reader *reader, char *out)
 
 iqf_status table_next(table_reader *reader, table_row *row, bool *ended)
 {
+    for (; *reader->next == '\n'; reader->next++)
+        reader->lines_read++;
     *ended = !*reader->next;
     row->line = ++reader->lines_read;
     row->count = 0;

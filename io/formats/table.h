@@ -21,7 +21,7 @@ typedef struct table_reader {
     int lines_read;
 } table_reader;
 
-/* `*ended` is set in place of a row after the last. */
+/* Passes over empty lines. `*ended` is set in place of a row after the last. */
 iqf_status table_next(table_reader *reader, table_row *row, bool *ended);
 
 #endif

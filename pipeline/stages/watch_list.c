@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/typed_text.h"
 #include "io/formats/ncdxf.h"
 
 static iqf_status add_line(watch_list *w, const iqf_stream *in, tuning where, const char *name,
@@ -84,13 +85,47 @@ static iqf_status add_wherever_held(watch_list *w, const iqf_stream *in, const b
     return IQF_OK;
 }
 
+/* The beacons that are left out for one reason. A list of the whole world's gives one warning. */
+typedef struct left_out {
+    size_t count;
+    char named[IQF_MESSAGE_SIZE / 2];
+} left_out;
+
+static void leave_out(left_out *those, const beacon *b)
+{
+    enum { MOST_NAMED = 8 };
+    const size_t used = strlen(those->named), room = sizeof those->named - used;
+    if (those->count++ < MOST_NAMED && room > BEACON_NAME_SIZE + TEXT_NUMBER_SIZE)
+        text_format(those->named + used, room, "%s%s (line %d)", used ? ", " : "", b->call,
+                    b->line);
+    else if (!text_ends_with(those->named, ", ..."))
+        text_format(those->named + used, room, ", ...");
+}
+
+static void warn_of(const left_out *those, const char *why, const beacon_list *list,
+                    const char *path)
+{
+    if (those->count > 0)
+        iqf_log(IQF_LOG_WARNING, "%zu of the %zu beacons of '%s' will not be logged, %s: %s",
+                those->count, list->count, path, why, those->named);
+}
+
 static iqf_status add_listed(watch_list *w, const iqf_stream *in)
 {
     beacon_list list;
+    left_out outside = {0}, untuned = {0};
     iqf_status status = beacon_list_read(&list, w->path, band_of(in));
-    for (size_t i = 0; i < list.count && status == IQF_OK; i++)
-        status = iqf_within(add_wherever_held(w, in, &list.beacons[i]), "%s:%d", w->path,
-                            list.beacons[i].line);
+    for (size_t i = 0; i < list.count && status == IQF_OK; i++) {
+        const beacon *b = &list.beacons[i];
+        const size_t before = w->tuner.count;
+        status = iqf_within(add_wherever_held(w, in, b), "%s:%d", w->path, b->line);
+        if (w->tuner.count == before)
+            leave_out(isnan(b->freq_hz) ? &untuned : &outside, b);
+    }
+    if (status == IQF_OK)
+        warn_of(&untuned, "having no frequency", &list, w->path);
+    if (status == IQF_OK && w->tuner.count > 0)
+        warn_of(&outside, "being outside the input's band", &list, w->path);
     beacon_list_free(&list);
     return status;
 }
@@ -100,7 +135,7 @@ static iqf_status name_beacon(beacon *b, const char **names, double offset_hz)
 {
     const size_t length = *names ? strcspn(*names, ",;") : 0;
     if (*names && (length == 0 || !beacon_set_call(b, *names, length)))
-        return IQF_REFUSE("name needs one for each frequency, of up to %d plain characters",
+        return IQF_REFUSE("name needs one for each frequency, of up to %d bytes",
                           BEACON_NAME_SIZE - 1);
     if (*names)
         *names += length + ((*names)[length] != '\0');
@@ -111,7 +146,7 @@ static iqf_status name_beacon(beacon *b, const char **names, double offset_hz)
     return IQF_OK;
 }
 
-static iqf_status add_given(watch_list *w, const iqf_stream *in)
+static iqf_status add_given(watch_list *w, const iqf_stream *in, const char *all_names)
 {
     const bool is_absolute = w->freqs_hz.count > 0;
     const number_list centre = {(double[]){0}, 1};
@@ -119,7 +154,7 @@ static iqf_status add_given(watch_list *w, const iqf_stream *in)
                               : w->offsets_hz.count ? w->offsets_hz
                                                     : centre;
     for (int c = 0; c < (is_absolute ? 1 : in->channels); c++) {
-        const char *names = w->given_names;
+        const char *names = all_names;
         for (const double *hz = given.values; hz < given.values + given.count; hz++) {
             const double offset_hz = in->offset_hz[c] + *hz;
             beacon b = {.freq_hz = is_absolute ? *hz : in->input_freq_hz + offset_hz,
@@ -137,6 +172,17 @@ static iqf_status add_given(watch_list *w, const iqf_stream *in)
             return IQF_REFUSE("name has more entries than there are frequencies");
     }
     return IQF_OK;
+}
+
+/* A shell may pass names in another encoding, and the outputs are UTF-8. */
+static iqf_status add_named(watch_list *w, const iqf_stream *in)
+{
+    char *names;
+    iqf_status status = typed_text_normalise(w->given_names, strlen(w->given_names), &names);
+    if (status == IQF_OK)
+        status = add_given(w, in, names);
+    free(names);
+    return status;
 }
 
 static iqf_status add_reference(watch_list *w, const iqf_stream *in)
@@ -157,7 +203,9 @@ iqf_status watch_list_fill(watch_list *w, const iqf_stream *in)
         return IQF_REFUSE("a list has its own names, so it takes no name");
     if (watch_list_is_absolute(w) && isnan(in->input_freq_hz))
         return IQF_REFUSE("the input's centre frequency is unknown; give --freq, or use offset");
-    IQF_TRY(w->path ? add_listed(w, in) : add_given(w, in));
+    IQF_TRY(w->path          ? add_listed(w, in)
+            : w->given_names ? add_named(w, in)
+                             : add_given(w, in, NULL));
     if (w->tuner.count == 0)
         return IQF_REFUSE(
             "no beacon of '%s' is in the input's band, which is from %.12g to %.12g Hz", w->path,
