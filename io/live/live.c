@@ -138,9 +138,10 @@ static void pass_on(live *l, int64_t count)
 static iqf_status tune_hop(live *l)
 {
     double freq_hz = sweep_centre_hz(&l->sweep);
-    IQF_TRY(l->type->tune(l->state, &freq_hz));
+    int64_t stale = 0;
+    IQF_TRY(l->type->tune(l->state, &freq_hz, &stale));
     note_break(l, &(input_break){.is_retuned = true, .freq_hz = freq_hz});
-    l->sweep.passed = 0;
+    l->sweep.passed = -stale;
     l->must_read_clock = true;
     return IQF_OK;
 }
@@ -271,7 +272,7 @@ static iqf_status make_buffers(live *l)
 
 static iqf_status plan_sweep(live *l, input_info *info)
 {
-    IQF_TRY(sweep_plan(&l->sweep, &l->options.sweep, info->rate_hz));
+    IQF_TRY(sweep_plan(&l->sweep, &l->options.radio.sweep, info->rate_hz));
     info->freq_hz = sweep_centre_hz(&l->sweep);
     info->freq_from = "--sweep";
     info->sweep_step_hz = l->sweep.step_hz;
@@ -297,7 +298,7 @@ static iqf_status live_open(void *state, const char *input, int threads, input_i
         return IQF_FAILED;
     if (reader->preset)
         memcpy(l->state, reader->preset, l->type->state_size);
-    const bool sweeps = l->options.sweep.range;
+    const bool sweeps = l->options.radio.sweep.range;
     if (sweeps && (!l->type->tune || info->freq_from))
         return IQF_REFUSE("sweep needs a radio, and takes the place of freq");
     IQF_TRY(connect_receiver(l, info));

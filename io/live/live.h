@@ -4,12 +4,10 @@
 #define IQF_LIVE_H
 
 #include "io/live/receiver.h"
-#include "io/live/sweep.h"
 #include "io/source.h"
 
 typedef struct live_options {
     radio_options radio;
-    sweep_options sweep;
     double stall_s; /* 0 waits for ever */
     double buffer_s, latency_s, resync_s;
     bool reconnect;

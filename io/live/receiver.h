@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "io/input_info.h"
+#include "io/live/sweep.h"
 
 /* NULL, NaN and empty leave a setting as the radio has it. */
 typedef struct radio_options {
@@ -12,6 +13,7 @@ typedef struct radio_options {
     double bandwidth_hz, ppm;
     double shift_hz; /* the radio is tuned this much above the centre, as behind an upconverter */
     number_list rx;
+    sweep_options sweep;
 } radio_options;
 
 /* What one call brought. It arrives zeroed, with an unknown time. */
@@ -39,8 +41,10 @@ typedef struct receiver_type {
     /* Gives up to `max` samples, interleaved, within about a tenth of a second. */
     iqf_status (*receive)(void *state, void *samples, int64_t max, reception *got);
 
-    /* `*freq_hz` becomes what the radio took. NULL if it cannot be tuned. */
-    iqf_status (*tune)(void *state, double *freq_hz);
+    /* `*freq_hz` becomes what the radio took. `*stale`, which arrives zeroed, becomes how many of
+     * the next samples may be from before. Others may be dropped here, uncounted. NULL if it cannot
+     * be tuned. */
+    iqf_status (*tune)(void *state, double *freq_hz, int64_t *stale);
 
     /* Also called after a failed connect. */
     void (*disconnect)(void *state);

@@ -67,7 +67,7 @@ static iqf_status check_word(const char *what, double hz)
     return IQF_OK;
 }
 
-static iqf_status rtltcp_tune(void *state, double *freq_hz)
+static iqf_status rtltcp_tune(void *state, double *freq_hz, int64_t *stale)
 {
     rtltcp_state *s = state;
     const double tuned_hz = round(*freq_hz + s->options->shift_hz);
@@ -102,7 +102,7 @@ static iqf_status rtltcp_connect(void *state, const char *address, const radio_o
     input_learn_rate(info, DEFAULT_RATE_HZ, "default");
     s->rate_hz = info->rate_hz = fmax(round(info->rate_hz), 1);
     IQF_TRY(check_word("the rate", s->rate_hz));
-    return info->freq_from ? rtltcp_tune(s, &info->freq_hz) : IQF_OK;
+    return info->freq_from ? rtltcp_tune(s, &info->freq_hz, NULL) : IQF_OK;
 }
 
 /* The server streams from the moment that it accepts, so that is left until now. */
@@ -120,7 +120,7 @@ static iqf_status rtltcp_start(void *state)
     if (!isnan(s->options->ppm))
         IQF_TRY(command(s, SET_PPM, s->options->ppm));
     if (!isnan(s->freq_hz))
-        IQF_TRY(rtltcp_tune(s, &s->freq_hz));
+        IQF_TRY(rtltcp_tune(s, &s->freq_hz, NULL));
     if (s->options->gain)
         IQF_TRY(command(s, SET_GAIN_MODE, !isnan(s->gain_db)));
     return isnan(s->gain_db) ? IQF_OK : command(s, SET_GAIN, 10 * s->gain_db);

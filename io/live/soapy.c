@@ -130,7 +130,7 @@ static iqf_status soapy_receive(void *state, void *samples, int64_t max, recepti
     return IQF_OK;
 }
 
-static iqf_status soapy_tune(void *state, double *freq_hz)
+static iqf_status soapy_tune(void *state, double *freq_hz, int64_t *stale)
 {
     return soapy_radio_tune(&((soapy_state *)state)->radio, freq_hz);
 }
