@@ -62,11 +62,11 @@ def slug(title: str) -> str:
     return "_".join(re.findall(r"[^\W_]+|%", tidy(title).casefold()))
 
 
-def candidates(text: str) -> Iterator[tuple[Header, list[str]]]:
+def candidates(text: str, separators: str = SEPARATORS) -> Iterator[tuple[Header, list[str]]]:
     """Each of the first rows under each separator, with the row below it."""
     head = text[:65536]
     named = re.match(r'"?sep=(.)', head, re.I)
-    for separator in named[1] if named else SEPARATORS:
+    for separator in named[1] if named else separators:
         reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
         rows = []
         with contextlib.suppress(csv.Error):  # It is not a table with this separator.
@@ -103,7 +103,7 @@ def places(cells: Sequence[str], column: Column) -> list[Place]:
     return []
 
 
-def _with_units_row(header: Header, below: list[str], columns: Mapping[str, Column]) -> Header:
+def with_units_row(header: Header, below: list[str], columns: Mapping[str, Column]) -> Header:
     units = {unit for column in columns.values() for unit in column.units or ()} - {""}
     words = set(map(slug, below))
     if re.search(r"\d", "".join(below)) or not (units & words or words == {""}):
@@ -119,7 +119,7 @@ def find(
     """The first row that has the required columns, and where each column is."""
     nearest, missing = Header(",", 1, []), list(required)
     for header, below in candidates(text):
-        header = _with_units_row(header, below, columns)
+        header = with_units_row(header, below, columns)
         lacking = [key for key in required if not places(header.cells, columns[key])]
         if len(lacking) < len(missing):
             nearest, missing = header, lacking
