@@ -56,20 +56,38 @@ def test_spellings_of_a_beacon_list(save, content):
         ("Title\ncall,locator\nA,JO01\n", "2: the header has no column named frequency"),
         ("call,freq\nA,1e8\n\nB,two\n", "4: freq 'two' is not a number"),
         ('call,freq,note\nA,1e8,"a\nb"\nB,#REF!,\n', "4: freq '#REF!' is not a number"),
-        ("call,freq\nA,144.412\n", "2: freq '144.412' is under 1 kHz; name the unit"),
         ("call,freq (MHz)\nA,144,412\n", "2: there are 3 cells under a header of 2"),
-        ("call;freq (MHz)\nA;10.368\n", "2: .* '10.368' could have decimals or thousands"),
-        ("call,freq (rpm)\nA,1e8\n", "1: the unit of .* is not one of these: hz"),
-        ("call,freq,grid\nA,1e8,JO01ZZ\n", "2: grid 'JO01ZZ' is not a Maidenhead locator"),
-        ("call,freq,power\nA,1e8,-5\n", "2: power '-5' is out of range"),
-        ("call,freq\nA,1e8\nTotal,1e8\n", "3: call 'Total' is a row of totals"),
-        ("call,freq,FREQ\nA,1e8,2e8\n", "1: 'freq' and 'FREQ' are both"),
         ('call,freq\n"A,1e8\nB,2e8\n', "2: the quotes do not pair up"),
     ],
 )
 def test_a_bad_list_is_refused_by_line(save, content, message):
     with pytest.raises(InputError, match=f"in.csv:{message}"):
         beacon_list.read(save(content), Reading())
+
+
+@pytest.mark.parametrize(
+    ("cells", "note"),
+    [
+        ("JO01ZZ,1", "2: grid 'JO01ZZ' is not a Maidenhead locator"),
+        ("JO01,-5", "2: power '-5' is out of range"),
+        ("JO01,QRP", "2: power 'QRP' is not a number"),
+        ("JO01,1\nC,", "3: C has no frequency"),
+    ],
+)
+def test_what_the_logger_passes_over_gets_a_note(save, cells, note):
+    reading = Reading()
+    text = f"call,freq,grid,power\nA,1e8,{cells}\nB,2e8,JO02,10\n"
+    first, second = beacon_list.read(save(text), reading)
+    assert (first.hz, second.site.name, second.erp_dbm) == (1e8, "JO02", 40)
+    assert [note in found for found in reading.notes] == [True]
+
+
+@pytest.mark.parametrize("text", ["call,freq\nA,10.368\n", "call;freq (MHz)\nA;10.368\n"])
+@pytest.mark.parametrize("hz", [10.368e6, 10368e6])
+def test_the_log_settles_a_frequency_in_doubt(save, text, hz):
+    listed = beacon_list.read(save(text), Reading())
+    assert np.isnan(listed[0].hz)
+    assert beacon_list.look_up(listed, "A#1", hz + 50).hz == pytest.approx(hz)
 
 
 @pytest.mark.parametrize(("mark", "hz"), [(".", 10.368e6), (",", 10368e6)])

@@ -20,7 +20,14 @@ from .errors import InputError, fault
 from .header import Column, Header, Place, tidy
 
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#)")  # Not a spreadsheet's error.
+_MOST_FORGIVEN = 100  # Distinct cells of a column, after which it is taken for something else.
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?"
+
+
+class _CellError(InputError):
+    def __init__(self, error: InputError, line: int) -> None:
+        super().__init__(*error.args)
+        self.line = line
 
 
 @dataclass
@@ -50,6 +57,7 @@ class Table:
     """The wanted columns of a file. Every series that it gives is indexed by line number.
 
     A `log` may have been cut anywhere by a killed run. `titles` stands in for a missing header.
+    `find` gives the header of a typed table, whose rows may be as loose as the logger lets them be.
     """
 
     def __init__(
@@ -61,12 +69,16 @@ class Table:
         *,
         log: bool = False,
         titles: Sequence[str] = (),
+        find: Callable[[Path, str], tuple[Header, dict[str, Place]]] | None = None,
     ) -> None:
         self.path, self._columns, self._reading, self._log = path, columns, reading, log
+        self._is_typed = find is not None
         text = read_text(path)
         if titles:
             self.header = Header(max(header.SEPARATORS, key=text.count), 0, list(titles))
             self.places = {title: Place(i, title, "") for i, title in enumerate(titles)}
+        elif find:
+            self.header, self.places = find(path, text)
         else:
             self.header, self.places = header.find(path, text, columns, required)
         lines = text.split("\n")[self.header.line :]
@@ -126,23 +138,30 @@ class Table:
         cells.index += self.header.line + 1
         return cells.dropna(how="all")
 
+    def _is_comment(self, cell: str) -> bool:
+        return cell.lstrip().startswith("#") if self._is_typed else bool(_COMMENT.match(cell))
+
     def _any_cells(self, lines: list[str]) -> pd.DataFrame:
         titles = self.header.cells
         width = max(i for i, title in enumerate(titles) if title.strip()) + 1
         # Spreadsheets may leave out the empty cells at a row's end, which flags often is.
         least = width - (header.slug(titles[width - 1]) in ("flags", "flaw"))
         reader = csv.reader(
-            (f"{line}\n" for line in lines),
+            (f"{line}\n" for line in [*lines, ""]),
             delimiter=self.header.separator,
             skipinitialspace=True,
-            strict=True,
+            strict=not self._is_typed,
         )
+        # In a typed table, only a comma in a number is likely to have pushed the cells along.
+        spare = len(titles) + (self.header.separator == ",") if self._is_typed else None
         rows, line = {}, self.header.line + 1
         try:
             for cells in reader:
-                if not "".join(cells).strip() or cells == titles or _COMMENT.match(cells[0]):
+                if cells and reader.line_num > len(lines):
+                    raise csv.Error("one is never closed")
+                if not "".join(cells).strip() or cells == titles or self._is_comment(cells[0]):
                     pass
-                elif "".join(cells[len(titles) :]).strip():
+                elif "".join(cells[len(titles) : spare]).strip():
                     cause = f"there are {len(cells)} cells under a header of {len(titles)}"
                     raise fault(self.path, line, f"{cause}; quote any that holds the separator")
                 elif self._log and len(cells) < least:
@@ -158,7 +177,22 @@ class Table:
         place = self.places[key]
         cell = self._cells[place.position].loc[line]
         shown = "" if pd.isna(cell) or not str(cell).strip() else f" {str(cell).strip()[:60]!r}"
-        return fault(self.path, line, f"{place.title}{shown} {cause}")
+        return _CellError(fault(self.path, line, f"{place.title}{shown} {cause}"), line)
+
+    def keep(self, wanted: "pd.Series[bool]") -> None:
+        self._cells = self._cells[wanted]
+
+    def forgiving(self, key: str, read: Callable[[str], "pd.Series[Any]"]) -> "pd.Series[Any]":
+        """Gives `read(key)`. A cell that it refuses gets a note, and counts as empty."""
+        for _ in range(_MOST_FORGIVEN):
+            try:
+                return read(key)
+            except _CellError as error:
+                self._reading.notes.append(f"{error}, and is left out")
+                cells = self._cells[self.places[key].position]
+                self._cells[self.places[key].position] = cells.mask(cells == cells[error.line])
+        self._reading.notes.append(f"{self.path.name}: {self.places.pop(key).title} is left out")
+        return read(key)
 
     def refuse(self, key: str, wrong: "pd.Series[bool]", cause: str) -> None:
         """Stops at the first row that is `wrong`."""
@@ -171,7 +205,7 @@ class Table:
         values = np.empty(len(distinct), object)
         for code, cell in enumerate(distinct):
             try:
-                values[code] = read(tidy(str(cell)))
+                values[code] = read(str(cell))
             except ValueError as error:
                 line = cells.index[codes == code][0]
                 raise self.fault(key, line, str(error)) from None
@@ -182,10 +216,11 @@ class Table:
         if key not in self:
             return pd.Series([read("")] * len(self), self._cells.index, dtype=object)
         cells = self._cells[self.places[key].position]
-        return self._each(key, cells, lambda cell: read(re.sub(r"^'(?=[=+@-])", "", cell)))
+        plain = str.strip if read is str else tidy  # A name stays as it is written.
+        return self._each(key, cells, lambda cell: read(re.sub(r"^'(?=[=+@-])", "", plain(cell))))
 
     @cached_property
-    def _decimal(self) -> str | None:
+    def decimal(self) -> str | None:
         """The mark that the file's own numbers show, if they agree."""
         marks: set[str] = set()
         for key, place in self.places.items():
@@ -196,6 +231,7 @@ class Table:
         return marks.pop() if len(marks) == 1 else None
 
     def _number(self, key: str, cell: str) -> float:
+        cell = tidy(cell)
         if cell.casefold() in numerals.UNKNOWN:
             return math.nan
         column, (readings, unit) = self._columns[key], numerals.parse(cell)
@@ -208,9 +244,9 @@ class Table:
             raise ValueError(f"has a unit that is not one of these: {known}")
         values = {mark: float(column.units[unit](value)) for mark, value in readings.items()}
         possible = {value for value in values.values() if column.low <= value <= column.high}
-        if len(possible) < 2 and (len(values) < 2 or self._decimal is None):
+        if len(possible) < 2 and (len(values) < 2 or self.decimal is None):
             return (possible or set(values.values())).pop()
-        mark = self._decimal or self._reading.decimal
+        mark = self.decimal or self._reading.decimal
         usual = {",": ".", ";": ","}.get(self.header.separator)
         if mark is None and usual and usual in cell:
             mark = usual
@@ -251,7 +287,7 @@ class Table:
                 return times.set_axis(cells.index).astype("datetime64[us]")
         order = dates.shown_order(map(tidy, cells.unique()), day) or self._reading.date_order
         self.refuse(key, cells.str.strip() == "", "is empty")
-        return self._each(key, cells, lambda cell: dates.parse(cell, order)).astype("M8[us]")
+        return self._each(key, cells, lambda cell: dates.parse(tidy(cell), order)).astype("M8[us]")
 
     def refuse_lost_seconds(self, key: str, rows: pd.DataFrame, by: list[str]) -> None:
         """A spreadsheet saves times as it shows them, which is often to the minute."""
