@@ -109,6 +109,18 @@ static inline void cost_of_resample(iqf_cost *cost, const iqf_feed *feed,
                    4 * parts * resample->length * resample->up;
 }
 
+/* Each tap is interpolated, with a subtraction and a multiply-add, and then used. */
+static inline void cost_of_interpolate(iqf_cost *cost, const iqf_feed *feed,
+                                       const iqf_interpolate *how, int64_t items)
+{
+    const double outputs = (double)items * feed->channels;
+    const int64_t samples = (int64_t)((double)items * (double)how->down / (double)how->up) + 1;
+    cost->flops += outputs * how->length * (feed->format.is_complex ? 7 : 5);
+    cost->bytes += cost_of_input(feed, samples, how->length, 1) +
+                   outputs * (feed->format.is_complex ? 8 : 4) +
+                   4.0 * how->length * (how->phases + 1);
+}
+
 static inline void cost_of_channelize(iqf_cost *cost, const iqf_feed *feed,
                                       const iqf_channelize *bank, int64_t items)
 {

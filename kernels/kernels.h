@@ -105,6 +105,7 @@ typedef struct iqf_kernels {
     iqf_status (*mend)(iqf_device *, const iqf_feed *, const iqf_mend *, iqf_op **op);
     iqf_status (*fir)(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **op);
     iqf_status (*resample)(iqf_device *, const iqf_feed *, const iqf_resample *, iqf_op **op);
+    iqf_status (*interpolate)(iqf_device *, const iqf_feed *, const iqf_interpolate *, iqf_op **op);
     iqf_status (*channelize)(iqf_device *, const iqf_feed *, const iqf_channelize *, iqf_op **op);
     iqf_status (*fft)(iqf_device *, const iqf_feed *, const iqf_fft *, iqf_op **op);
     iqf_status (*spectrum)(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **op);

@@ -66,6 +66,7 @@ typedef enum iqf_unit {
 
 /* The head of each operation's private state. */
 typedef struct iqf_op iqf_op;
+struct iqf_signal;
 struct iqf_op {
     /* Enqueues the work and fills `cost`, which starts at zero. It never allocates and never waits
      * for the device. */
@@ -74,6 +75,11 @@ struct iqf_op {
     const char *kernel;
     iqf_unit unit;
     double occupancy; /* theoretical, of the main kernel; NaN where unknown */
+    /* For one that gives clips: brings to the host one that found no place in its queue, and waits
+     * for it. Another thread than that of `process` calls it, while the work's input still lasts.
+     */
+    iqf_status (*cut_clip)(const iqf_op *op, const iqf_work *work, const struct iqf_signal *signal,
+                           float *samples);
 };
 
 /* An event queue is this head, which the engine zeroes, and then records in any order. */
@@ -151,6 +157,14 @@ typedef struct iqf_resample {
     int length;
     int up, down;
 } iqf_resample;
+
+/* interpolate: item i is the sum of h[k] * window[k]. With x = phases * (i * down mod up) / up, h
+ * lies on the line between taps[floor(x)] and the next row. */
+typedef struct iqf_interpolate {
+    const float *taps; /* [phases + 1][length], oldest sample's tap first */
+    int phases, length;
+    int64_t up, down; /* below 2^60 */
+} iqf_interpolate;
 
 /* channelize: `size` filters that share real taps and mix by (k - size / 2) / size turns a sample,
  * with a hop of size / oversample. */
@@ -240,9 +254,10 @@ typedef struct iqf_detect {
     int size;
     int span; /* the most slabs in one event */
     int lead;
-    int gap;        /* frames of pause within a signal, or -1 to go by its width */
-    float surprise; /* minus the logarithm of the chance that noise lights one box */
-    float margin;   /* a ratio of powers */
+    int gap;          /* frames of pause within a signal, or -1 to go by its width */
+    float surprise;   /* minus the logarithm of the chance that noise lights one box */
+    float margin;     /* a ratio of powers */
+    float level_gain; /* from a power on one side of 0 Hz to the input's scale */
     bool removes_dc;
     double rate_hz;
 } iqf_detect;
@@ -260,12 +275,14 @@ typedef struct iqf_signal {
     int32_t label; /* these three come from identify */
     float confidence, symbol_rate_hz;
 
-    int32_t clip_at, clip_length; /* and these from clip */
+    int32_t clip_at, clip_length; /* and these from clip: what the queue's room holds */
+    int32_t clip_wanted;          /* the clip's length, wherever it is cut */
+    int32_t is_clip_short;
     double clip_rate_hz;
 } iqf_signal;
 
-/* clip: passes each signal on, with up to `longest` of its extracted samples in the `room` that
- * follows the queue's records. kernels/survey/extraction.h has the formula. */
+/* clip: passes each signal on, with up to `longest` of its extracted samples. Short clips go in the
+ * `room` that follows the queue's records. kernels/survey/extraction.h has the formula. */
 typedef struct iqf_clip {
     int longest, room;
     double rate_hz;

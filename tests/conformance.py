@@ -50,10 +50,31 @@ def check_ddc(trial, offsets, **options):
     check_filter(trial, formula, offset=",".join(map(str, offsets)), **options)
 
 
+def check_any_rate(trial, rate):
+    """The formula is the input itself, at the output's times, without its tones in the stopband."""
+    case, lower = trial.case, min(rate, RATE)
+    passed = lower * np.array([-0.38, -0.11, 0, 0.23, 0.38])
+    stopped = np.array([0.52 * lower, -1.1 * lower, 0.49 * RATE]) * (3 * rate < RATE)
+    amplitudes = trial.rng.uniform(0.02, 0.1, (case.channels, 8))
+    amplitudes[:, 5:] *= stopped != 0
+    n = np.arange(case.length)
+    trial.signal = reference.tones(np.r_[passed, stopped], amplitudes, case.length, RATE, n)
+    is_complex = np.iscomplexobj(trial.samples())
+    results = list(trial.results("npy", read_samples, rate=repr(rate), atten=110))
+    at = np.arange(results[0].shape[1]) * (RATE / rate)
+    assert 0 <= len(at) - np.ceil(case.length * rate / RATE) <= (4 * rate < RATE)
+    expected = reference.tones(passed, amplitudes[:, :5], case.length, RATE, at)
+    for found in results:
+        rounding = 2**-14.5 * (case.format == "ci16")  # The codes are up to one off, in I and Q.
+        assert_close(found, expected if is_complex else expected.real, rounding)
+
+
 def check_resample(trial, ratio=None, **options):
     """`ratio` is the (up, down) that a `rate` must come to."""
+    if "rate" in options and not ratio:
+        return check_any_rate(trial, **options)
     up, down = ratio or (options.get("up", 1), options.get("down", 1))
-    check_filter(trial, lambda x, taps, _: reference.resample(x, taps, up, down), **options)
+    return check_filter(trial, lambda x, taps, _: reference.resample(x, taps, up, down), **options)
 
 
 def check_channelize(trial, channels, oversample=1, **options):
@@ -191,11 +212,11 @@ def check_detect(trial, widths, size):
     assert all(events == first for events in others)
 
 
-def check_clip(trial, widths, size, longest=32_768):
+def check_clip(trial, widths, size, **options):
     bursts = plant_bursts(trial, widths)
     x = trial.samples()[-1]
     for clips in trial.results(
-        "sigmf", read_clips, f"detect size={size} keep_dc=true | ", longest=longest
+        "sigmf", read_clips, f"detect size={size} keep_dc=true | ", **options
     ):
         assert sum(meta["captures"][0]["core:frequency"] > 20_000 for meta, _ in clips) == len(
             bursts
@@ -203,7 +224,8 @@ def check_clip(trial, widths, size, longest=32_768):
         for meta, found in clips:
             note, step = meta["annotations"][0], RATE / meta["global"]["core:sample_rate"]
             assert step <= 0.400001 * RATE / note["iqflow:bandwidth_hz"]
-            count = min(int(np.ceil(round(note["iqflow:duration_s"] * RATE) / step)), longest)
+            count = int(np.ceil(round(note["iqflow:duration_s"] * RATE) / step))
+            count = min(count, options.get("longest", count))
             start = note["iqflow:sample"] - trial.case.first
             assert_close(
                 found,
@@ -211,6 +233,7 @@ def check_clip(trial, widths, size, longest=32_768):
             )
 
 
+ANY_RATES = (666_603.061, 1_000_000.000_002, 999_999.999, 2_718_281.828459045, 250_000.5)
 LONG = {"length": 300_007, "format": "ci16", "blocks": (None, 70_001)}
 
 COMPLEX = ("ci16", "cu8", "ci8", "cf64")
@@ -287,6 +310,11 @@ STAGES = {
             Case({"rate": "44.1k", "ratio": (441, 10_000)}, **LONG),
             Case({"up": 1000, "down": 999}),
             Case({"up": 2, "down": 3001, "count": 40_000}, **LONG),
+            *(Case({"rate": rate}, 5003, blocks=(None, 997, 7)) for rate in ANY_RATES),
+            Case({"rate": ANY_RATES[0]}, 5003, "rf32", channels=3),
+            Case({"rate": ANY_RATES[0]}, 5003, "ci16", first=PAST_32_BITS),
+            Case({"rate": 48_000.7}, 50_003, "rf32"),
+            Case({"rate": 3141.592653589793}, **LONG),
         ],
     ),
     "channelize": (

@@ -37,6 +37,13 @@ def resample(x, taps, up, down):
     return signal.upfirdn(np.pad(taps, (0, up)), x, up, down)[:, :count]
 
 
+def tones(hz, amplitudes, length, rate, at):
+    """Sums of tones at the input samples `at`, which need not be whole. They rise and fall so
+    smoothly over the `length` samples that they stay within their band."""
+    envelope = np.exp(-(((at - length / 2) / (length / 9)) ** 2))
+    return envelope * (amplitudes @ np.exp(2j * np.pi * np.outer(hz, at / rate)))
+
+
 def moving_mean(x, length):
     """Of the `length` values that end with each, or of all so far."""
     sums = np.cumsum(x, 1, np.clongdouble if np.iscomplexobj(x) else np.longdouble)

@@ -77,6 +77,13 @@ def test_shards_of_a_spreading_code(iqflow, chain, output):
     )
 
 
+@pytest.mark.parametrize("rate", ["1.9k", "250"])
+def test_shards_of_a_rate_that_is_no_small_ratio(iqflow, rate):
+    make_signal(700).tofile("long.cf32")
+    words = ["long.cf32", f"resample rate={rate}", "--rate", "2000.025", "--skip", "0.6185"]
+    compare_shards(iqflow, [*words, "-o", "a.npy"], 17)
+
+
 def test_shards_of_echoes(iqflow):
     make_signal(200).tofile("long.cf32")
     words = ["long.cf32", "echoes longest=3", "--rate", "2k", "--utc", BEFORE_MIDNIGHT]

@@ -148,6 +148,7 @@ const iqf_kernels cpu_kernels = {
     .mend = cpu_mend,
     .fir = cpu_fir,
     .resample = cpu_resample,
+    .interpolate = cpu_interpolate,
     .channelize = cpu_channelize,
     .fft = cpu_fft,
     .spectrum = cpu_spectrum,

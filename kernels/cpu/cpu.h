@@ -12,6 +12,7 @@ iqf_status cpu_detector(iqf_device *, const iqf_feed *, const iqf_detector *, iq
 iqf_status cpu_mend(iqf_device *, const iqf_feed *, const iqf_mend *, iqf_op **);
 iqf_status cpu_fir(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **);
 iqf_status cpu_resample(iqf_device *, const iqf_feed *, const iqf_resample *, iqf_op **);
+iqf_status cpu_interpolate(iqf_device *, const iqf_feed *, const iqf_interpolate *, iqf_op **);
 iqf_status cpu_channelize(iqf_device *, const iqf_feed *, const iqf_channelize *, iqf_op **);
 iqf_status cpu_fft(iqf_device *, const iqf_feed *, const iqf_fft *, iqf_op **);
 iqf_status cpu_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **);

@@ -182,6 +182,7 @@ iqf_kernels make_table()
     table.mend = cuda_mend;
     table.fir = cuda_fir;
     table.resample = cuda_resample;
+    table.interpolate = cuda_interpolate;
     table.channelize = cuda_channelize;
     table.fft = cuda_fft;
     table.spectrum = cuda_spectrum;

@@ -188,6 +188,7 @@ iqf_status cuda_detector(iqf_device *, const iqf_feed *, const iqf_detector *, i
 iqf_status cuda_mend(iqf_device *, const iqf_feed *, const iqf_mend *, iqf_op **);
 iqf_status cuda_fir(iqf_device *, const iqf_feed *, const iqf_fir *, iqf_op **);
 iqf_status cuda_resample(iqf_device *, const iqf_feed *, const iqf_resample *, iqf_op **);
+iqf_status cuda_interpolate(iqf_device *, const iqf_feed *, const iqf_interpolate *, iqf_op **);
 iqf_status cuda_channelize(iqf_device *, const iqf_feed *, const iqf_channelize *, iqf_op **);
 iqf_status cuda_fft(iqf_device *, const iqf_feed *, const iqf_fft *, iqf_op **);
 iqf_status cuda_spectrum(iqf_device *, const iqf_feed *, const iqf_spectrum *, iqf_op **);

@@ -186,7 +186,7 @@ TEAM void give_event(const survey *s, const iqf_work *work, int channel, int64_t
         const float power = e->energy / (float)signal->length;
         const float share = (float)(signal->bandwidth_hz / s->options.rate_hz);
         signal->snr_db = 10 * (log10f(power) - log10f(e->noise * share));
-        signal->level_dbfs = 10 * log10f(s->format.is_complex ? power : 2 * power);
+        signal->level_dbfs = 10 * log10f(s->options.level_gain * power);
         if (place < work->out_stride)
             ((iqf_signal *)(queue + 1))[place] = *signal;
     }

@@ -97,6 +97,7 @@ static iqf_status plan_detect(void *state, const iqf_stream *in, stage_plan *pla
                                  .gap = isnan(gap) ? -1 : (int)lround(gap),
                                  .surprise = (float)log(TESTS_A_SAMPLE / d->false_alarms),
                                  .margin = (float)pow(10, d->margin_db / 10),
+                                 .level_gain = stage_level_gain(in),
                                  .removes_dc = !d->keep_dc,
                                  .rate_hz = in->rate_hz};
     plan->remembers = true;

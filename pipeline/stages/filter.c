@@ -43,7 +43,30 @@ static iqf_status add_step(filter *f, int64_t decim, filter_step **step)
     return IQF_OK;
 }
 
-/* An early step passes all that the last one will, and stops only what would alias onto that. */
+/* An early step passes all that the last one will, and stops only what would alias onto that.
+ * `last` is the last one's filter, and is brought to the new rate. */
+static iqf_status design_early_step(filter_step *step, low_pass *last)
+{
+    const double band = 1 / (double)step->decim, kept = 2 * last->cutoff + last->transition;
+    last->cutoff /= band;
+    last->transition /= band;
+    return low_pass_design(&(low_pass){band / 2, band - kept, last->atten_db}, &step->taps);
+}
+
+iqf_status filter_decimate_early(filter *f, double out_band, low_pass *last)
+{
+    const double kept = fmax(2 * last->cutoff + last->transition, out_band);
+    f->decim = (int64_t)ldexp(1, IQF_MAX(ilogb(0.5 / kept), 0));
+    for (int64_t left = f->decim; left > 1;) {
+        filter_step *step;
+        IQF_TRY(add_step(f, IQF_MIN(left, EARLY_DECIM), &step));
+        left /= step->decim;
+        step->is_centred = true;
+        IQF_TRY(design_early_step(step, last));
+    }
+    return IQF_OK;
+}
+
 static iqf_status design_steps(filter *f, low_pass spec)
 {
     const bool splits = f->decim >= LEAST_SPLIT_DECIM &&
@@ -55,10 +78,7 @@ static iqf_status design_steps(filter *f, low_pass spec)
         left /= decim;
         if (left == 1)
             return low_pass_design(&spec, &step->taps);
-        const double band = 1 / (double)decim, kept = 2 * spec.cutoff + spec.transition;
-        IQF_TRY(low_pass_design(&(low_pass){band / 2, band - kept, spec.atten_db}, &step->taps));
-        spec.cutoff /= band;
-        spec.transition /= band;
+        IQF_TRY(design_early_step(step, &spec));
     }
 }
 

@@ -49,6 +49,11 @@ iqf_status filter_find_steps(filter *f, double rate_hz, double band);
 /* Does that for the stage's input, and plans the first step, which may have been set to mix. */
 iqf_status filter_plan(filter *f, const iqf_stream *in, stage_plan *plan);
 
+/* Adds centred steps that decimate by a power of two, which is left in `decim`, to between two and
+ * four times the rate that the filter `last` needs. Its output has `out_band` times the input's
+ * rate. `last` is brought to the new rate. */
+iqf_status filter_decimate_early(filter *f, double out_band, low_pass *last);
+
 iqf_status filter_open(void *state, iqf_device *device, const iqf_feed *feed, iqf_op **op);
 void filter_release(void *state);
 

@@ -47,10 +47,10 @@ iqf_status filter_step_plan(void *state, const iqf_stream *in, stage_plan *plan)
         return IQF_REFUSE("%d offsets of %lld taps each exceed the limit of %d taps in all",
                           s->phase_step_count, (long long)s->taps.count, MAX_BANK_TAPS);
     plan->window = s->taps.count;
-    plan->lead = s->taps.count - 1;
-    plan->tail = s->is_flushed ? s->taps.count / 2 : 0;
+    plan->lead = s->is_centred ? s->taps.count / 2 : s->taps.count - 1;
+    plan->tail = s->is_flushed || s->is_centred ? s->taps.count / 2 : 0;
     plan->hop = s->decim;
-    plan->delay = (double)(s->taps.count - 1) / 2;
+    plan->delay = s->is_centred ? 0 : (double)(s->taps.count - 1) / 2;
     plan->out.is_complex |= s->taps.is_complex || s->phase_steps;
     plan->next = s->next;
     return IQF_OK;

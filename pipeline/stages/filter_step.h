@@ -14,6 +14,7 @@ typedef struct filter_step {
     const uint64_t *phase_steps; /* one mixing filter for each; or NULL for one that does not mix */
     int phase_step_count;
     bool is_flushed; /* it goes on until the stream's last sample has passed its middle */
+    bool is_centred; /* output i is the input at sample i * decim, with no delay */
     stage_step next;
 } filter_step;
 
