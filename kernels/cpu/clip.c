@@ -22,6 +22,21 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
     return IQF_OK;
 }
 
+/* The device's own threads are at work on a later block. */
+static iqf_status cut_clip(const iqf_op *self, const iqf_work *work, const iqf_signal *signal,
+                           float *samples)
+{
+    const clip_op *op = (const clip_op *)self;
+#pragma omp parallel for schedule(dynamic)                                                         \
+    num_threads(op->base.threads) if (signal->clip_wanted > LONGEST_IN_ROOM)
+    for (int first = 0; first < signal->clip_wanted; first += CLIP_PIECE) {
+        extraction_space space;
+        clip_piece(&op->clip, work, op->base.feed.format, signal, first, (pair *)samples + first,
+                   &space);
+    }
+    return IQF_OK;
+}
+
 iqf_status cpu_clip(iqf_device *device, const iqf_feed *feed, const iqf_clip *clip,
                     iqf_op **created)
 {
@@ -29,5 +44,6 @@ iqf_status cpu_clip(iqf_device *device, const iqf_feed *feed, const iqf_clip *cl
     if (!op)
         return IQF_FAILED;
     op->clip = *clip;
+    op->base.op.cut_clip = cut_clip;
     return cpu_op_reserve(&op->base, IQF_SLAB_SIGNALS, sizeof(extraction_space) / sizeof(float));
 }

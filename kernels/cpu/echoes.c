@@ -3,6 +3,7 @@
 
 #include "base/simd.h"
 #include "kernels/cpu/team_op.h"
+#include "kernels/echo_clip.h"
 
 typedef struct echoes_op {
     team_op team;
@@ -22,6 +23,15 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
     return IQF_OK;
 }
 
+static iqf_status cut_clip(const iqf_op *self, const iqf_work *work, const iqf_signal *signal,
+                           float *samples)
+{
+    const echoes_op *op = (const echoes_op *)self;
+    cut_echo(&op->how, work, op->team.base.feed.format, signal, 0, signal->clip_wanted,
+             (pair *)samples);
+    return IQF_OK;
+}
+
 iqf_status cpu_echoes(iqf_device *device, const iqf_feed *feed, const iqf_echoes *how,
                       iqf_op **created)
 {
@@ -29,6 +39,7 @@ iqf_status cpu_echoes(iqf_device *device, const iqf_feed *feed, const iqf_echoes
     if (!op)
         return IQF_FAILED;
     op->how = *how;
+    op->team.base.op.cut_clip = cut_clip;
     return team_op_reserve(&op->team, echo_lay_out(&(echo_window){0}, NULL, how),
                            echo_fft_size(how));
 }

@@ -1,5 +1,5 @@
 // Cuts signals out. Only the device knows how many there are, so a fixed grid strides over them.
-#include "kernels/cuda/backend.cuh"
+#include "kernels/cuda/clip_cutter.cuh"
 #include "kernels/survey/clip.h"
 
 namespace
@@ -15,6 +15,15 @@ __global__ void __launch_bounds__(block_threads)
         clip_signal(&clip, &work, format, sample_bytes, i, &space);
 }
 
+__global__ void __launch_bounds__(block_threads)
+    clip_pieces(iqf_clip clip, iqf_work work, iqf_format format, iqf_signal signal, int first,
+                pair *out)
+{
+    __shared__ extraction_space space;
+    const int before = blockIdx.x * CLIP_PIECE;
+    clip_piece(&clip, &work, format, &signal, first + before, out + before, &space);
+}
+
 class Clipper : public CudaOp
 {
   public:
@@ -23,6 +32,12 @@ class Clipper : public CudaOp
     iqf_status set_up(const iqf_clip &parameters)
     {
         clip = parameters;
+        cut_clip = [](const iqf_op *self, const iqf_work *work, const iqf_signal *signal,
+                      float *samples) {
+            const Clipper *op = static_cast<const Clipper *>(self);
+            return op->cutter.cut(op->clip, *work, op->feed.format, *signal, samples);
+        };
+        IQF_TRY(cutter.set_up(device, clip_pieces));
         return describe("clip_signals", clip_signals);
     }
 
@@ -34,6 +49,7 @@ class Clipper : public CudaOp
     }
 
     iqf_clip clip;
+    ClipCutter<iqf_clip> cutter;
 };
 
 } // namespace

@@ -1,5 +1,7 @@
 // Finds echoes, a block for each slab.
+#include "kernels/cuda/clip_cutter.cuh"
 #include "kernels/cuda/team_op.cuh"
+#include "kernels/echo_clip.h"
 #include "kernels/studies/echoes.h"
 
 namespace
@@ -13,6 +15,14 @@ __global__ void __launch_bounds__(team_threads)
         echoes_task(&how, &feed, &work, task, memory.mine(), nullptr);
 }
 
+__global__ void __launch_bounds__(block_threads)
+    cut_echo_pieces(iqf_echoes how, iqf_work work, iqf_format format, iqf_signal signal, int first,
+                    pair *out)
+{
+    const int before = blockIdx.x * CLIP_PIECE, left = signal.clip_wanted - first - before;
+    cut_echo(&how, &work, format, &signal, first + before, IQF_MIN(left, CLIP_PIECE), out + before);
+}
+
 class EchoFinder : public TeamOp
 {
   public:
@@ -22,6 +32,12 @@ class EchoFinder : public TeamOp
     {
         echo_window sizes;
         how = parameters;
+        cut_clip = [](const iqf_op *self, const iqf_work *work, const iqf_signal *signal,
+                      float *samples) {
+            const EchoFinder *op = static_cast<const EchoFinder *>(self);
+            return op->cutter.cut(op->how, *work, op->feed.format, *signal, samples);
+        };
+        IQF_TRY(cutter.set_up(device, cut_echo_pieces));
         return reserve("find_echoes", find_echoes, echo_lay_out(&sizes, nullptr, &how));
     }
 
@@ -33,6 +49,7 @@ class EchoFinder : public TeamOp
     }
 
     iqf_echoes how;
+    ClipCutter<iqf_echoes> cutter;
 };
 
 } // namespace

@@ -2,6 +2,7 @@
 #ifndef IQF_SURVEY_CLIP_H
 #define IQF_SURVEY_CLIP_H
 
+#include "kernels/clip_room.h"
 #include "kernels/survey/extraction.h"
 
 TEAM void clip_signal(const iqf_clip *clip, const iqf_work *work, iqf_format format,
@@ -12,17 +13,21 @@ TEAM void clip_signal(const iqf_clip *clip, const iqf_work *work, iqf_format for
     const extraction e =
         extraction_of(work, format, clip->rate_hz, &signals_of(work->signals)[number]);
     TEAM_ONE () {
-        const int count = IQF_MIN(e.count, clip->longest);
-        const int64_t at = (int64_t)count_up(&queue->clip_samples, count);
-        const bool fits = at + count <= clip->room;
         *signal = signals_of(work->signals)[number];
         signal->clip_rate_hz = clip->rate_hz / e.step;
-        signal->clip_at = fits ? (int)at : 0;
-        signal->clip_length = fits ? count : 0;
+        reserve_clip(queue, signal, e.count, clip->longest, clip->room);
         count_extraction(&e, signal->clip_length, sample_bytes, queue);
     }
     pair *clips = (pair *)(signals_of(queue) + work->out_stride);
     extract(&e, 0, signal->clip_length, clips + signal->clip_at, space);
+}
+
+/* CLIP_PIECE is a multiple of CHUNK_OUTPUTS, so these are the very samples of a whole clip. */
+TEAM void clip_piece(const iqf_clip *clip, const iqf_work *work, iqf_format format,
+                     const iqf_signal *signal, int first, pair *out, extraction_space *space)
+{
+    const extraction e = extraction_of(work, format, clip->rate_hz, signal);
+    extract(&e, first, IQF_MIN(CLIP_PIECE, signal->clip_wanted - first), out, space);
 }
 
 #endif

@@ -1,0 +1,20 @@
+/* A meteor's samples, brought to 0 Hz, from a little before its onset. */
+#ifndef IQF_ECHO_CLIP_H
+#define IQF_ECHO_CLIP_H
+
+#include "kernels/clip_room.h"
+#include "kernels/pairs.h"
+#include "kernels/studies/parameters.h"
+
+/* Samples [first, first + count) of the clip of an echo that has its place in the stream. */
+TEAM void cut_echo(const iqf_echoes *how, const iqf_work *work, iqf_format format,
+                   const iqf_signal *signal, int first, int count, pair *out)
+{
+    const sample_source source = source_of(work, format, signal->channel);
+    const int start = (int)(signal->index - work->in_index) - how->clip_lead;
+    const double step = signal->offset_hz / how->rate_hz;
+    TEAM_FOR (n, count)
+        out[n] = pair_times(sample_at(&source, start + first + n), pair_phasor(step * (first + n)));
+}
+
+#endif
