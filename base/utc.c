@@ -119,6 +119,11 @@ int64_t utc_shifted(int64_t utc_ns, int64_t from_ns, int64_t to_ns)
     return fabsl(moved) < 9.2e18L ? (int64_t)moved : IQF_UTC_UNKNOWN;
 }
 
+double utc_seconds_between(int64_t from_ns, int64_t to_ns)
+{
+    return (double)(((long double)to_ns - from_ns) / 1e9L);
+}
+
 int64_t utc_now(void)
 {
     struct timespec now;

@@ -37,6 +37,9 @@ int64_t utc_after(int64_t utc_ns, double samples, double rate_hz);
 /* `utc_ns` moved by as much as takes `from_ns` to `to_ns`, all of them known. */
 int64_t utc_shifted(int64_t utc_ns, int64_t from_ns, int64_t to_ns);
 
+/* From the first time to the second, both of them known. */
+double utc_seconds_between(int64_t from_ns, int64_t to_ns);
+
 int64_t utc_now(void);
 
 /* Seconds on CLOCK_MONOTONIC, which never steps. */

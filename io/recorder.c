@@ -88,10 +88,17 @@ iqf_status recorder_finish(recorder *r)
  * before its samples, so whenever the program dies, every sample on disk is described rightly. */
 static iqf_status describe(recorder *r, const stretch_record *next, int64_t utc_ns)
 {
-    if (r->data.path && next->index == r->next_index && next->segment == r->segment)
+    const bool is_same_segment = r->data.path && next->segment == r->segment;
+    const bool is_corrected = is_same_segment && next->origin_ns != r->origin_ns;
+    if (is_same_segment && !is_corrected && next->index == r->next_index)
         return IQF_OK;
-    const sigmf_capture capture = {
-        r->data.path ? r->stored : 0, next->index, 0, next->freq_hz, utc_ns, next->is_adrift};
+    const sigmf_capture capture = {r->data.path ? r->stored : 0,
+                                   next->index,
+                                   0,
+                                   next->freq_hz,
+                                   utc_ns,
+                                   next->is_adrift,
+                                   is_corrected};
     if (!r->data.path)
         return start_recording(r, &capture);
     sigmf_output_capture(&r->meta, &capture);
@@ -100,11 +107,13 @@ static iqf_status describe(recorder *r, const stretch_record *next, int64_t utc_
 
 /* Ends the recording if a new period has begun, and gives how many of the samples are in this one.
  */
-static iqf_status enter_period(recorder *r, int64_t utc_ns, int64_t *count)
+static iqf_status enter_period(recorder *r, int64_t segment, int64_t utc_ns, int64_t *count)
 {
     if (!r->period_ns || utc_ns == IQF_UTC_UNKNOWN)
         return IQF_OK;
-    const int64_t period = -iqf_ceil_div(-utc_ns, r->period_ns);
+    int64_t period = iqf_floor_div(utc_ns, r->period_ns);
+    if (r->data.path && segment == r->segment) /* a correction does not go back to the last one */
+        period = IQF_MAX(period, r->period);
     const double left_s = 1e-9 * (double)((period + 1) * r->period_ns - utc_ns);
     *count = (int64_t)fmax(fmin((double)*count, ceil((left_s - 1e-9) * r->input->rate_hz)), 1);
     const bool is_new = period != r->period;
@@ -118,7 +127,7 @@ iqf_status recorder_write(recorder *r, stretch_record next)
         const int64_t utc_ns = utc_after(next.origin_ns, (double)next.index, r->input->rate_hz);
         const int64_t frame_bytes = bare_samples_frame_bytes(r->input);
         int64_t count = next.count;
-        IQF_TRY(enter_period(r, utc_ns, &count));
+        IQF_TRY(enter_period(r, next.segment, utc_ns, &count));
         IQF_TRY(describe(r, &next, utc_ns));
         output_write(&r->data, next.samples, count * frame_bytes);
         IQF_TRY(output_commit(&r->data));
@@ -127,6 +136,7 @@ iqf_status recorder_write(recorder *r, stretch_record next)
         next.is_adrift = false;
         r->next_index = next.index += count;
         r->segment = next.segment;
+        r->origin_ns = next.origin_ns;
         r->stored += count;
     }
     return IQF_OK;

@@ -1,4 +1,5 @@
-/* Records the input as it came, in its own format, as SigMF. Gaps and retunes become captures. */
+/* Records the input as it came, in its own format, as SigMF. Gaps, retunes and corrections of
+ * the clock become captures. */
 #ifndef IQF_RECORDER_H
 #define IQF_RECORDER_H
 
@@ -25,7 +26,7 @@ typedef struct recorder {
     char *meta_path, *data_path; /* NULL between recordings */
     output_file meta, data;
     int64_t period; /* which one the open recording lies in */
-    int64_t next_index, segment, stored;
+    int64_t next_index, segment, origin_ns, stored;
 } recorder;
 
 /* `period_s` is NaN for one recording. It touches nothing, and adds what it will create to `files`.

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/utc.h"
-#include "io/sink.h"
 
 enum { SAMPLE, TIME, UTC, DURATION, STAGE, CHANNEL, OFFSET, FREQ, SEGMENT, FLAW };
 
@@ -92,7 +91,7 @@ void events_fill(const event_table *table, const node *n, const event_origin *or
     const double offset_hz = out->offset_hz[place->channel] + place->offset_hz;
     const iqf_value common[COMMON_EVENT_FIELDS] = {
         [SAMPLE].integer = place->sample,
-        [TIME].real = stream_seconds(out, (double)place->sample),
+        [TIME].real = (double)place->sample / out->input_rate_hz + place->time_offset_s,
         [UTC].integer = place->utc_ns,
         [DURATION].real = place->duration_s,
         [STAGE].text = n->id,
@@ -130,9 +129,11 @@ void events_decode(const event_table *table, const node *n, const event_origin *
     const double sample = (double)origin->first_sample + fmax(floor(within + 0.5), 0);
     const iqf_signal *signal = n->plan.events.are_signals ? record : NULL;
     const double length = signal ? signal->length : (double)n->plan.events.span;
+    const clock_entry *clock = clock_log_find(origin->clocks, (int64_t)sample, NULL);
     const event_place place = {.sample = (int64_t)sample,
                                .covered = llround(length * in->step_samples),
-                               .utc_ns = utc_after(out->input_utc_ns, sample, out->input_rate_hz),
+                               .utc_ns = utc_after(clock->utc_ns, sample, out->input_rate_hz),
+                               .time_offset_s = clock->time_offset_s,
                                .duration_s = length / in->rate_hz,
                                .channel = event->channel,
                                .offset_hz = signal ? signal->offset_hz : 0};

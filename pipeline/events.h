@@ -2,6 +2,7 @@
 #ifndef IQF_EVENTS_H
 #define IQF_EVENTS_H
 
+#include "pipeline/clock_log.h"
 #include "pipeline/flaw_log.h"
 #include "pipeline/graph.h"
 
@@ -22,6 +23,7 @@ typedef struct event_origin {
     int64_t first_sample; /* of the segment */
     int64_t first_index;  /* the same, as the node's operation counts */
     const flaw_log *flaws;
+    const clock_log *clocks; /* by input sample */
 } event_origin;
 
 /* Into order of time and then of channel. */
@@ -31,6 +33,7 @@ void events_sort(const node *n, void *records, int64_t count);
 typedef struct event_place {
     int64_t sample, covered; /* in input samples */
     int64_t utc_ns;
+    double time_offset_s; /* of the clock that held at its start */
     double duration_s;
     int channel;
     double offset_hz; /* from the channel's centre */

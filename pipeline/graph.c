@@ -43,6 +43,7 @@ static iqf_status plan_node(node *n)
         (stage_plan){.window = 1, .hop = 1, .up = 1, .group = 1, .out = *in, .events.per_item = 1};
     n->plan.out.kind = n->type->output;
     IQF_TRY(n->type->plan(n->state, in, &n->plan));
+    n->plan.out.was_real = n->plan.out.is_complex && (in->was_real || !in->is_complex);
     n->format = (iqf_format){IQF_F32, n->plan.out.is_complex};
     derive_timing(n);
     return IQF_OK;
@@ -100,6 +101,9 @@ iqf_status graph_plan(graph *g, const recipe *r, const input *in, const iqf_stre
         return IQF_FAILED;
     node *root = &g->nodes[g->count++];
     *root = (node){.id = "input", .plan.out = *stream, .format = in->info.format};
+    /* Only radios with 8 bits, such as an RTL-SDR or a HackRF, hand on their converter's codes. */
+    root->plan.out.has_dc_offset =
+        !stream->is_complex || iqf_scalar_bytes(root->format.scalar) == 1;
 
     /* A gap needs exact zeros, which unsigned formats lack. */
     const iqf_unpack how = {(float)input_gain(&in->info), in->options.swap_iq};
@@ -153,13 +157,19 @@ int64_t graph_reach(const graph *g)
     return (int64_t)fmin(reach, MAX_FILLED_GAP);
 }
 
+/* The samples by which a correction of the clock can move a node's windows in one pass. */
+static int64_t clock_slack(const node *n)
+{
+    const double samples = ceil(MAX_CORRECTION_S * n->source->plan.out.rate_hz) + 1;
+    return n->plan.events.rows ? (int64_t)fmin(samples, (double)n->plan.window) : 0;
+}
+
 static void size_node(node *n, int in_flight)
 {
     const stage_plan *plan = &n->plan;
     const iqf_stream *out = &plan->out;
-    n->max_items =
-        IQF_MIN(iqf_ceil_div((n->source->edge.max_count + plan->tail) * plan->up, plan->hop),
-                MAX_CALL_SAMPLES);
+    const int64_t most_samples = n->source->edge.max_count + plan->tail + clock_slack(n);
+    n->max_items = IQF_MIN(iqf_ceil_div(most_samples * plan->up, plan->hop), MAX_CALL_SAMPLES);
     /* A block can finish a group that an earlier one began, and the last can leave a short one. */
     const int64_t outputs = iqf_ceil_div(n->max_items - 1, plan->group) + 1;
     if (out->kind == IQF_SAMPLES) {
@@ -177,7 +187,7 @@ static void size_node(node *n, int in_flight)
     /* To get through silence, a node that groups its items needs a whole window of it. */
     if (in_flight)
         n->source->edge.history =
-            IQF_MAX(n->source->edge.history, plan->window - (plan->group == 1));
+            IQF_MAX(n->source->edge.history, plan->window - (plan->group == 1) + clock_slack(n));
 }
 
 size_t graph_size(graph *g, int64_t block, int in_flight)

@@ -24,7 +24,8 @@ struct node {
     int64_t event_room;
     edge edge;
     iqf_op *op;
-    int64_t done; /* items so far */
+    int64_t done;        /* items so far */
+    int64_t first_cycle; /* of the segment, for a node that follows the clock */
 };
 
 /* All zero is the empty graph. */

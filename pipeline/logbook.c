@@ -20,7 +20,9 @@ iqf_status logbook_open(logbook *b, const node *n, const event_table *table,
     while (root->parent)
         root = root->parent;
     const double slot_samples = 1e-9 * (double)rows_of(b)->slot_ns * stream->input_rate_hz;
-    b->count_room = (int64_t)(((double)root->edge.max_count + n->reach) / slot_samples) + 3;
+    const double open_samples =
+        (double)root->edge.max_count + n->reach + MAX_CORRECTION_S * stream->input_rate_hz;
+    b->count_room = (int64_t)(open_samples / slot_samples) + 3;
     b->counts = iqf_calloc(b->count_room, sizeof *b->counts);
     b->held = iqf_calloc((size_t)stream->channels * table->count, sizeof *b->held);
     b->ordered = iqf_calloc((size_t)stream->channels * table->count, sizeof *b->ordered);
@@ -36,11 +38,18 @@ void logbook_close(logbook *b)
     free(b->held_valid);
 }
 
-void logbook_start_segment(logbook *b, int64_t first)
+void logbook_retime(logbook *b)
 {
     const iqf_stream *stream = b->origin.stream;
+    b->clock = row_clock_of(rows_of(b), stream->input_rate_hz, stream->input_utc_ns,
+                            b->origin.first_sample);
+}
+
+void logbook_start_segment(logbook *b, int64_t first)
+{
     b->origin.first_sample = first;
-    b->clock = row_clock_of(rows_of(b), stream->input_rate_hz, stream->input_utc_ns, first);
+    b->counted_end = INT64_MIN;
+    logbook_retime(b);
     memset(b->counts, 0, b->count_room * sizeof *b->counts);
     if (!b->has_samples)
         b->first_slot = b->last_slot = slot_holding(&b->clock, first);
@@ -51,28 +60,39 @@ static slot_count *count_of(const logbook *b, int64_t slot)
     return &b->counts[(slot % b->count_room + b->count_room) % b->count_room];
 }
 
+/* What is missing is counted, since a slot in which the clock is corrected has no set length. */
 void logbook_count(logbook *b, const intake *in)
 {
-    for (int64_t first = in->first, end; first < in->first + in->count; first = end) {
+    const int64_t oldest = slot_holding(&b->clock, in->first) - b->count_room + 1;
+    const int64_t last = in->first + in->count;
+    for (int64_t first = IQF_MAX(b->counted_end, slot_start(&b->clock, oldest)), end; first < last;
+         first = end) {
         const int64_t slot = slot_holding(&b->clock, first);
         slot_count *count = count_of(b, slot);
         if (count->slot != slot)
             *count = (slot_count){slot};
-        end = IQF_MIN(slot_start(&b->clock, slot + 1), in->first + in->count);
-        count->valid += intake_valid(in, first, end);
+        end = IQF_MIN(slot_start(&b->clock, slot + 1), first < in->first ? in->first : last);
+        count->missing += end - first;
+        if (first < in->first)
+            continue;
+        count->missing -= intake_valid(in, first, end);
         count->clipped += intake_clipped(in, first, end);
         b->first_slot = IQF_MIN(b->first_slot, slot);
         b->last_slot = IQF_MAX(b->last_slot, slot);
     }
+    b->counted_end = last;
     b->has_samples = true;
 }
 
 static slot_count count_row(const logbook *b, int64_t first, int slots)
 {
-    slot_count sum = {first};
+    const int64_t start = slot_start(&b->clock, first), end = slot_start(&b->clock, first + slots);
+    if (b->counted_end <= start)
+        return (slot_count){first, end - start};
+    slot_count sum = {first, IQF_MAX(end - b->counted_end, 0)};
     for (int64_t slot = first; slot < first + slots; slot++) {
         const slot_count *count = count_of(b, slot);
-        sum.valid += count->slot == slot ? count->valid : 0;
+        sum.missing += count->slot == slot ? count->missing : 0;
         sum.clipped += count->slot == slot ? count->clipped : 0;
     }
     return sum;
@@ -120,10 +140,11 @@ static void hold_row(logbook *b, const iqf_reading *reading, bool is_empty)
     const int channel = reading->channel, slots = rows->lines[channel].slots;
     const int64_t start = slot_start(&b->clock, reading->index),
                   length = slot_start(&b->clock, reading->index + slots) - start;
-    const slot_count count = is_empty ? (slot_count){0} : count_row(b, reading->index, slots);
+    const slot_count count =
+        is_empty ? (slot_count){0, length} : count_row(b, reading->index, slots);
+    const int64_t present = IQF_MAX(length - count.missing, 0);
     /* Rounding must not make a damaged row look whole. */
-    const float valid =
-        count.valid == length ? 1 : fminf((float)count.valid / (float)length, 0.999999f);
+    const float valid = present == length ? 1 : fminf((float)present / (float)length, 0.999999f);
     if (!is_empty && valid <= b->held_valid[channel])
         return;
     iqf_reading r = *reading;
@@ -132,8 +153,9 @@ static void hold_row(logbook *b, const iqf_reading *reading, bool is_empty)
         r.flags |= IQF_ROW_RETUNED;
     }
     const log_row row =
-        make_row(rows, &r, valid, (float)(count.clipped / (double)IQF_MAX(count.valid, 1)));
+        make_row(rows, &r, valid, (float)(count.clipped / (double)IQF_MAX(present, 1)));
     const event_place place = {.sample = IQF_MAX(start, b->origin.first_sample),
+                               .time_offset_s = stream->time_offset_s,
                                .utc_ns = stream->input_utc_ns == IQF_UTC_UNKNOWN
                                              ? IQF_UTC_UNKNOWN
                                              : r.index * rows->slot_ns,

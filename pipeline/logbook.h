@@ -10,7 +10,7 @@
 #include "pipeline/row_clock.h"
 
 typedef struct slot_count {
-    int64_t slot, valid;
+    int64_t slot, missing;
     double clipped;
 } slot_count;
 
@@ -28,6 +28,7 @@ typedef struct logbook {
     row_clock clock;
     slot_count *counts; /* of the latest slots, in a ring */
     int64_t count_room;
+    int64_t counted_end; /* the sample after the last that came in this segment */
     bool has_samples;
     int64_t first_slot, last_slot; /* that had any */
 
@@ -46,6 +47,9 @@ void logbook_close(logbook *b);
 
 /* The stream already describes the segment. */
 void logbook_start_segment(logbook *b, int64_t first);
+
+/* The stream has a corrected clock. */
+void logbook_retime(logbook *b);
 
 /* Comes before the readings that these samples complete. */
 void logbook_count(logbook *b, const intake *in);

@@ -91,14 +91,28 @@ void outlet_start_segment(outlet *o, const segment *s)
     stream->time_offset_s = s->time_offset_s;
     stream->start_sample =
         (double)s->first + o->node->plan.out.start_sample - earlier * stream->step_samples;
+    o->clocks.count = 0;
+    clock_log_add(&o->clocks, (clock_entry){INT64_MIN, s->utc_ns, s->time_offset_s});
     if (o->book.node)
         logbook_start_segment(&o->book, s->first);
 }
 
+/* Samples and rows take the new clock when the first that starts under it is delivered. */
 void outlet_retime(outlet *o, const segment *s)
 {
-    o->stream.input_utc_ns = s->utc_ns;
-    o->stream.time_offset_s = s->time_offset_s;
+    iqf_stream *stream = &o->stream;
+    int64_t first = s->clock_first;
+    if (stream->kind == IQF_EVENTS) {
+        stream->input_utc_ns = s->utc_ns;
+        stream->time_offset_s = s->time_offset_s;
+    } else if (stream->step_samples > 0) {
+        first = (int64_t)ceil(((double)first - stream->start_sample) / stream->step_samples);
+    } else {
+        return;
+    }
+    clock_log_add(&o->clocks, (clock_entry){first, s->utc_ns, s->time_offset_s});
+    if (o->book.node)
+        logbook_retime(&o->book);
 }
 
 static const step *step_of(const node *n, const delivery *d)
@@ -163,7 +177,7 @@ static iqf_status deliver_events(outlet *o, const delivery *d, char *queue, cons
         return logbook_write(&o->book, (const iqf_reading *)records, count, d->pass->last,
                              (row_reader){receiver, user});
     const event_origin origin = {&o->stream, o->segment_first,
-                                 step_of(o->node->source, d)->first_index, d->flaws};
+                                 step_of(o->node->source, d)->first_index, d->flaws, &o->clocks};
     for (int64_t first = 0; first < count; first += EVENTS_A_BLOCK) {
         const iqf_block block = {&o->stream, o->delivered, IQF_MIN(EVENTS_A_BLOCK, count - first),
                                  .values = o->values, .clips = o->clips};
@@ -189,12 +203,25 @@ static double end_of_rows(const outlet *o, const step *s, int64_t rows)
            items * (double)n->plan.hop * n->parent->plan.out.step_samples;
 }
 
+/* Gives the stream the next item's clock, and says how many of `count` items share it. */
+static int64_t take_clock(outlet *o, int64_t count)
+{
+    int64_t end;
+    const clock_entry *clock = clock_log_find(&o->clocks, o->delivered, &end);
+    o->stream.input_utc_ns = clock->utc_ns;
+    o->stream.time_offset_s = clock->time_offset_s;
+    return IQF_MIN(count, end - o->delivered);
+}
+
 static iqf_status deliver_silence(outlet *o, const step *s, iqf_receiver receiver, void *user)
 {
     for (int64_t done = 0; done < s->span.silent;) {
-        iqf_block block = {
-            &o->stream, o->delivered,       IQF_MIN(silent_elements(o), s->span.silent - done),
-            o->silence, .is_silence = true, .device_data = o->device_silence};
+        iqf_block block = {&o->stream,
+                           o->delivered,
+                           take_clock(o, IQF_MIN(silent_elements(o), s->span.silent - done)),
+                           o->silence,
+                           .is_silence = true,
+                           .device_data = o->device_silence};
         done += block.count;
         block.end_sample = end_of_rows(o, s, s->span.before + s->span.count + done);
         o->delivered += block.count;
@@ -209,18 +236,23 @@ iqf_status outlet_deliver(outlet *o, const delivery *d, iqf_receiver receiver, v
     if (s->span.count == 0)
         return deliver_silence(o, s, receiver, user);
     char *on_device = edge_at(&o->node->edge, s->span.position), *staged = o->staging[d->slot];
-    const void *on_host = staged ? staged : on_device;
+    const char *on_host = staged ? staged : on_device;
     if (o->stream.kind == IQF_EVENTS)
-        return deliver_events(o, d, on_device, on_host, receiver, user);
-    const iqf_block block = {.stream = &o->stream,
-                             .first = o->delivered,
-                             .count = s->span.count,
-                             .data = o->is_taken_on_host ? on_host : NULL,
-                             .stride = staged ? s->span.count : o->node->edge.capacity,
-                             .end_sample = end_of_rows(o, s, s->span.before + s->span.count),
-                             .device_data = (const float *)on_device,
-                             .device_stride = o->node->edge.capacity};
-    o->delivered += block.count;
-    IQF_TRY(receiver(user, &block));
+        return deliver_events(o, d, on_device, (const iqf_queue *)on_host, receiver, user);
+    for (int64_t done = 0; done < s->span.count;) {
+        const int64_t count = take_clock(o, s->span.count - done);
+        const size_t at = done * o->node->edge.element_bytes;
+        done += count;
+        const iqf_block block = {.stream = &o->stream,
+                                 .first = o->delivered,
+                                 .count = count,
+                                 .data = o->is_taken_on_host ? (const float *)(on_host + at) : NULL,
+                                 .stride = staged ? s->span.count : o->node->edge.capacity,
+                                 .end_sample = end_of_rows(o, s, s->span.before + done),
+                                 .device_data = (const float *)(on_device + at),
+                                 .device_stride = o->node->edge.capacity};
+        o->delivered += count;
+        IQF_TRY(receiver(user, &block));
+    }
     return deliver_silence(o, s, receiver, user);
 }

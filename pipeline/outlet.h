@@ -17,6 +17,7 @@ typedef struct outlet {
     logbook book;                              /* open for a node that gives rows */
     bool is_taken_on_host, is_taken_on_device; /* samples or frames; events always go to the host */
     int64_t segment_first;
+    clock_log clocks;  /* by input sample for events, and otherwise by sample or row of the run */
     int64_t delivered; /* samples, rows or events */
 
     /* NULL where nothing is downloaded. For events these take the queue's head alone, and
@@ -40,7 +41,7 @@ void outlet_summarise(const outlet *o);
 /* Makes `stream` describe what is delivered from now on. */
 void outlet_start_segment(outlet *o, const segment *s);
 
-/* Likewise, when only the segment's clock has been corrected. */
+/* The segment's clock has been corrected. */
 void outlet_retime(outlet *o, const segment *s);
 
 /* One slot's pass on its way to the host. */

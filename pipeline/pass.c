@@ -40,25 +40,33 @@ static int64_t items_within(const stage_plan *plan, int64_t samples, bool last)
     return items_before(plan, plan->lead + samples + (last ? plan->tail : 0) - plan->window + 1);
 }
 
+/* Without the lead. */
+static int64_t next_item_start(const node *n)
+{
+    return (int64_t)((wide)n->done * n->plan.hop / n->plan.up);
+}
+
 static iqf_work describe_work(const node *n, const step *in, const span *out,
                               const iqf_queue *signals, bool last)
 {
     const edge *from = &n->source->edge;
     const int64_t history = edge_history(from, &in->span), oldest = in->span.before - history;
+    const int64_t ready =
+        items_within(&n->plan, in->span.before + in->span.count + in->span.silent, last);
     return (iqf_work){
         .in = edge_at(from, in->span.position - history),
         .in_stride = from->capacity,
         .in_count = history + in->span.count,
         .in_index = in->first_index + oldest,
         .in_fraction = (int32_t)(in->first_fraction * INT32_MAX),
-        .start = (int64_t)((wide)n->done * n->plan.hop / n->plan.up) - n->plan.lead - oldest,
-        .items = items_within(&n->plan, in->span.before + in->span.count + in->span.silent, last) -
-                 n->done,
+        .start = next_item_start(n) - n->plan.lead - oldest,
+        .items = IQF_MAX(ready - n->done, 0), /* a clock can be set back */
         .done = n->done,
         .last = last,
         .out = edge_at(&n->edge, out->position),
         .out_stride = n->plan.out.kind == IQF_EVENTS ? n->event_room : n->edge.capacity,
         .signals = signals,
+        .first_cycle = n->first_cycle,
     };
 }
 
@@ -122,17 +130,21 @@ static iqf_status take_silence(node *n, iqf_work work, step *s)
     return to % group > 0 && (groups > 0 || !was_open) ? run_op(n, &work, s) : IQF_OK;
 }
 
-/* Makes the first item of the segment the cycle in which that starts, and gives its number. */
-static int64_t follow_clock(node *n, const pass *p)
+/* The segment's first item is the cycle in which it starts. A correction of the clock moves the
+ * later ones, but no further back at a time than the samples that are kept. */
+static void follow_clock(node *n, const pass *p, const step *from)
 {
     const row_plan *rows = n->plan.events.rows;
     const iqf_stream *in = &n->source->plan.out;
     const int64_t first = p->steps[0].first_index;
     const row_clock clock = row_clock_of(rows, in->input_rate_hz, p->utc_ns, first);
-    const int64_t cycle = cycle_holding(rows, slot_holding(&clock, first));
-    const double late = (double)(first - slot_start(&clock, cycle * rows->slots));
+    if (n->done == 0)
+        n->first_cycle = cycle_holding(rows, slot_holding(&clock, first));
+    const double late = (double)(first - slot_start(&clock, n->first_cycle * rows->slots));
     n->plan.lead = llround((late + in->start_sample) / in->step_samples);
-    return cycle;
+    const int64_t oldest = from->span.before - edge_history(&n->source->edge, &from->span);
+    if (oldest > 0)
+        n->plan.lead = IQF_MIN(n->plan.lead, next_item_start(n) - oldest);
 }
 
 static iqf_status enqueue_node(graph *g, node *n, const pass *p)
@@ -140,7 +152,9 @@ static iqf_status enqueue_node(graph *g, node *n, const pass *p)
     iqf_device *device = g->device;
     const step *in = &p->steps[n->source - g->nodes];
     step *s = &p->steps[n - g->nodes];
-    const int64_t hop = n->plan.hop, first_cycle = n->plan.events.rows ? follow_clock(n, p) : 0;
+    if (n->plan.events.rows)
+        follow_clock(n, p, in);
+    const int64_t hop = n->plan.hop;
     const wide first = (wide)in->first_index * n->plan.up;
     const double beyond =
         ((double)(first % hop) + in->first_fraction * (double)n->plan.up) / (double)hop;
@@ -154,7 +168,6 @@ static iqf_status enqueue_node(graph *g, node *n, const pass *p)
             ? NULL
             : edge_at(&n->parent->edge, p->steps[n->parent - g->nodes].span.position);
     iqf_work work = describe_work(n, in, &s->span, signals, p->last);
-    work.first_cycle = first_cycle;
     s->done = n->done + work.items;
     IQF_TRY(edge_move_history(&n->edge, &s->span, device));
     IQF_TRY(in->span.silent > 0                           ? take_silence(n, work, s)

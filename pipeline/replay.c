@@ -29,7 +29,7 @@ static iqf_status replay_connect(void *state, const char *address, const radio_o
     info->break_count = 0;
     info->files = (text_list){0};
     own->offset_hz = NULL;
-    own->annotations = NULL;
+    own->annotations = own->sigmf_global = NULL;
     for (size_t i = 0; i < own->files.count; i++)
         IQF_TRY(text_list_add(&info->files, own->files.items[i]));
     r->segment = r->recording.timeline.segment;
@@ -55,8 +55,7 @@ static int64_t samples_due(const replay *r, int64_t max)
     return (int64_t)fmax(fmin(due, (double)max), 0);
 }
 
-/* A retune to the same centre starts a segment and changes nothing else. After the first lap the
- * recording's times would run backwards, so the clock just counts on. */
+/* After the first lap the recording's times would run backwards, so the clock just counts on. */
 static void describe_piece(replay *r, const piece *p, reception *got)
 {
     input_break *b = &got->before;
@@ -65,11 +64,10 @@ static void describe_piece(replay *r, const piece *p, reception *got)
     b->is_adrift = p->has_gap && p->gap.count == 0;
     b->freq_hz = now->freq_hz;
     got->count = p->kind == PIECE_SAMPLES ? p->count : 0;
-    b->is_retuned = p->kind == PIECE_BORDER;
+    b->is_stepped = p->kind == PIECE_BORDER;
     if (got->count == 0)
         return;
-    b->is_retuned = (now->freq_hz != r->segment.freq_hz && !isnan(now->freq_hz)) ||
-                    (now->utc_ns != r->segment.utc_ns && !r->has_lapped);
+    b->is_retuned = now->freq_hz != r->segment.freq_hz && !isnan(now->freq_hz);
     if (!r->has_lapped)
         b->utc_ns = utc_after(now->utc_ns, (double)p->first, r->recording.info.rate_hz);
     r->segment = *now;

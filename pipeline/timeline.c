@@ -6,7 +6,7 @@
 
 void timeline_start(timeline *t)
 {
-    t->segment = (segment){0, t->first, t->info->freq_hz, t->info->utc_ns};
+    t->segment = (segment){0, t->first, t->info->freq_hz, t->info->utc_ns, .clock_first = t->first};
 }
 
 void timeline_stop(timeline *t)
@@ -19,7 +19,17 @@ void timeline_stop(timeline *t)
 
 bool timeline_is_border(const input_break *b)
 {
-    return b->is_adrift || b->is_retuned || b->lost > MAX_FILLED_GAP;
+    return b->is_adrift || b->is_retuned || b->is_stepped || b->lost > MAX_FILLED_GAP;
+}
+
+/* Sample `index` has the time `utc_ns`. */
+static void set_clock(timeline *t, int64_t index, int64_t utc_ns)
+{
+    segment *s = &t->segment;
+    s->clock_first = index;
+    s->utc_ns = utc_after(utc_ns, -(double)index, t->info->rate_hz);
+    if (s->utc_ns != IQF_UTC_UNKNOWN && t->info->utc_ns != IQF_UTC_UNKNOWN)
+        s->time_offset_s = utc_seconds_between(t->info->utc_ns, s->utc_ns);
 }
 
 static void start_segment(timeline *t, const input_break *b, bool had_samples)
@@ -30,9 +40,7 @@ static void start_segment(timeline *t, const input_break *b, bool had_samples)
     s->first = IQF_MAX(t->position, t->first);
     s->freq_hz = b->is_retuned ? b->freq_hz : s->freq_hz;
     if (b->utc_ns != IQF_UTC_UNKNOWN || b->is_adrift)
-        s->utc_ns = utc_after(b->utc_ns, -(double)t->position, t->info->rate_hz);
-    if (s->utc_ns != IQF_UTC_UNKNOWN && t->info->utc_ns != IQF_UTC_UNKNOWN)
-        s->time_offset_s = (double)(1e-9L * ((long double)s->utc_ns - t->info->utc_ns));
+        set_clock(t, t->position, b->utc_ns);
 }
 
 static void take_break(timeline *t, const input_break *b, piece *p)
@@ -40,6 +48,8 @@ static void take_break(timeline *t, const input_break *b, piece *p)
     if (!timeline_is_border(b)) {
         t->gap_left = IQF_MIN(b->lost, MAX_SAMPLE_INDEX - t->position);
         t->zeros_left = t->reach;
+        if (b->is_corrected)
+            set_clock(t, t->position + t->gap_left, b->utc_ns);
         return;
     }
     const int64_t from = IQF_MAX(t->position, t->first);

@@ -1,7 +1,8 @@
 /* Lays a source's samples and breaks out in time, and cuts out the part that was asked for.
  *
- * A gap of known length advances the index and counts as zeros. A gap of unknown length or a retune
- * starts a new segment, for which every stage starts afresh. */
+ * A gap of known length advances the index and counts as zeros. A gap of unknown length, a retune
+ * or a step of the clock starts a new segment, for which every stage starts afresh. A correction of
+ * the clock changes only the times that later results are given. */
 #ifndef IQF_TIMELINE_H
 #define IQF_TIMELINE_H
 
@@ -18,6 +19,7 @@ typedef struct segment {
     int64_t utc_ns;       /* that index 0 would have by this segment's clock */
     double time_offset_s; /* by which that is later than the input's start */
     bool is_adrift;       /* an unknown number of samples was lost ahead of it */
+    int64_t clock_first;  /* the sample at which its clock was last set or corrected */
 } segment;
 
 typedef enum piece_kind {

@@ -299,7 +299,7 @@ def test_joined_files_keep_their_retunes_and_annotations(iqflow, open_sigmf, tmp
         ({"global_index": 1250}, 1, 250, ""),
         ({"global_index": 1250, "datetime": "2026-03-01T12:00:01.25Z"}, 1, 250, ""),
         ({"datetime": "2026-03-01T12:00:01.5Z"}, 1, 0, ""),
-        ({"datetime": NOON}, 0, 0, "starts 1 s before the file before it ends"),
+        ({"datetime": NOON}, 0, 0, "has the time of the file before it"),
     ],
 )
 def test_a_gap_between_two_recordings(iqflow, tmp_path, second, gaps, lost, warning):

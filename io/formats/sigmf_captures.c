@@ -4,17 +4,13 @@
 
 #include "base/utc.h"
 
-/* The computer's clock drifts from the radio's by up to this share. */
-#define CLOCK_DRIFT 1e-4
-
 static const char from_meta[] = "SigMF metadata";
 
 /* What the captures so far have established, as they recorded it. */
 typedef struct history {
     double freq_hz;
-    int64_t index;  /* in the radio's stream, of the latest capture */
-    int64_t utc_ns; /* the latest stamp, and the samples from it to the latest capture */
-    double stamp_age;
+    int64_t index; /* in the radio's stream, of the latest capture */
+    stamp_follower clock;
 } history;
 
 static input_break break_before(const sigmf_capture *c, history *h, double rate_hz)
@@ -26,21 +22,11 @@ static input_break break_before(const sigmf_capture *c, history *h, double rate_
                      .is_adrift = advance < stored || c->is_adrift,
                      .is_retuned = !isnan(c->freq_hz) && c->freq_hz != h->freq_hz,
                      .freq_hz = c->freq_hz,
-                     .utc_ns = c->utc_ns};
+                     .utc_ns = c->utc_ns,
+                     .is_corrected = c->is_corrected};
     h->index =
         c->global_index >= 0 ? c->global_index : h->index + IQF_MIN(stored, INT64_MAX - h->index);
-    h->stamp_age += (double)stored + (double)b.lost;
-    if (c->utc_ns != IQF_UTC_UNKNOWN && h->utc_ns != IQF_UTC_UNKNOWN) {
-        const double clock_s = 1e-9 * ((double)c->utc_ns - (double)h->utc_ns);
-        const double counted_s = h->stamp_age / rate_hz;
-        /* A radio takes time to retune, and that is no gap. */
-        b.is_adrift |=
-            !b.is_retuned && fabs(clock_s - counted_s) > CLOCK_SLACK_S + CLOCK_DRIFT * counted_s;
-    }
-    if (c->utc_ns != IQF_UTC_UNKNOWN) {
-        h->utc_ns = c->utc_ns;
-        h->stamp_age = 0;
-    }
+    stamp_follow(&h->clock, &b, stored, stamp_resolution_s(c->utc_ns), rate_hz);
     h->freq_hz = b.is_retuned ? c->freq_hz : h->freq_hz;
     return b;
 }
@@ -60,13 +46,13 @@ iqf_status sigmf_captures_describe(const sigmf_meta *meta, input_info *info)
     info->has_exact_time = true;
     const double shift_hz = isnan(first->freq_hz) ? 0 : info->freq_hz - first->freq_hz;
 
-    history h = {first->freq_hz, first->global_index, first->utc_ns};
+    history h = {first->freq_hz, first->global_index, {first->utc_ns}};
     for (const sigmf_capture *c = first + 1; c < first + meta->capture_count; c++) {
         input_break b = break_before(c, &h, info->rate_hz);
         b.freq_hz += shift_hz;
         if (start_ns != IQF_UTC_UNKNOWN && b.utc_ns != IQF_UTC_UNKNOWN)
             b.utc_ns = utc_shifted(b.utc_ns, start_ns, info->utc_ns);
-        if (b.lost > 0 || b.is_adrift || b.is_retuned)
+        if (break_matters(&b))
             IQF_TRY(input_add_break(info, b));
     }
     return IQF_OK;

@@ -7,12 +7,21 @@
 
 #include "base/utc.h"
 #include "io/formats/bare_samples.h"
-#include "io/live/radio_clock.h"
-#include "io/live/sample_ring.h"
+#include "io/live/live_clock.h"
 
 enum { MAX_CHUNK = 1 << 16, MIN_CHUNK = 256, DEFAULT_LEAST_BUFFER = 1 << 18 };
 
 #define MAX_BUFFER_BYTES 0x1p31
+/* By default the buffer is long enough to hold samples back while their time is in doubt. */
+#define USUAL_BUFFER_S 8.0
+#define USUAL_BUFFER_BYTES 0x1p26
+
+/* The first samples come in a burst, of which only the last are fresh. */
+#define START_PATIENCE_S 0.25
+
+/* No crystal is this far off. */
+#define WRONG_PACE 3e-3
+
 #define FIRST_RETRY_S 0.25
 #define LAST_RETRY_S 8.0
 #define STUCK_S 2.0 /* beyond its deadline, for a driver that ignores its timeout */
@@ -34,10 +43,9 @@ typedef struct live {
     int64_t chunk_samples;
     sweep sweep;
     input_break pending; /* ahead of the next sample that the ring takes */
-    bool must_read_clock, has_had_samples;
-    int64_t clock_ns, clock_age; /* a sample's time, and the samples since it */
-    int64_t first_ns;            /* by this computer's clock */
-    drift_watch drift;
+    int64_t stamp_ns;    /* of the first sample that `pending` counts lost, or else the next */
+    bool has_had_samples, has_checked_pace, has_wrong_rate;
+    live_clock clock;
     double retry_s;
     failure failure; /* the engine reads it once the ring has ended */
 
@@ -70,69 +78,68 @@ static void disconnect_receiver(live *l)
     memset(l->state, 0, l->type->state_size);
 }
 
-static bool is_break(const input_break *b)
+/* The hops of a sweep are too short to wait for. */
+static void restart_clock(live *l)
 {
-    return b->lost > 0 || b->is_adrift || b->is_retuned;
+    live_clock_restart(&l->clock, l->sweep.hops > 0 ? 0 : START_PATIENCE_S);
 }
 
 static void note_break(live *l, const input_break *b)
 {
     l->pending.lost = IQF_MIN(l->pending.lost + b->lost, MAX_SAMPLE_INDEX);
-    l->clock_age = IQF_MIN(l->clock_age + b->lost, MAX_SAMPLE_INDEX);
     l->pending.is_adrift |= b->is_adrift;
-    l->must_read_clock |= b->is_adrift || (b->is_retuned && b->utc_ns > 0);
+    if (b->is_adrift || b->is_stepped)
+        restart_clock(l);
     if (b->is_retuned) {
         l->pending.is_retuned = true;
         l->pending.freq_hz = b->freq_hz;
     }
 }
 
-/* The time is counted in samples from the last moment at which the count was lost. A time that was
- * asked for stands for the first sample, and moves the later ones with it. */
-static void set_clock(live *l, const reception *got)
+static void pass_on(live *l, const reception *got)
 {
-    int64_t utc_ns = got->before.utc_ns;
-    if (!l->type->keeps_time && utc_ns == IQF_UTC_UNKNOWN && l->must_read_clock)
-        utc_ns = utc_after(utc_now(), -(double)got->count, l->granted.rate_hz);
-    if (utc_ns != IQF_UTC_UNKNOWN && (l->must_read_clock || l->type->keeps_time)) {
-        l->first_ns = l->has_had_samples ? l->first_ns : utc_ns;
-        const bool is_moved = l->asked.utc_from && !l->type->keeps_time;
-        l->clock_ns = is_moved ? utc_shifted(utc_ns, l->first_ns, l->asked.utc_ns) : utc_ns;
-        l->clock_age = 0;
+    const double rate_hz = l->granted.rate_hz, now_s = steady_seconds();
+    const input_break *before = break_matters(&l->pending) ? &l->pending : NULL;
+    /* A stamp outlives samples that are dropped, as a sender may not give another. */
+    if (got->before.utc_ns != IQF_UTC_UNKNOWN)
+        l->stamp_ns = utc_after(got->before.utc_ns, -(double)l->pending.lost, rate_hz);
+    bool is_taken;
+    do
+        is_taken = ring_put(&l->ring, before, l->chunk, got->count, l->can_wait ? 0.1 : 0);
+    while (!is_taken && l->can_wait && !l->closing);
+    if (is_taken) {
+        live_clock_advance(&l->clock, l->pending.lost,
+                           utc_after(l->stamp_ns, (double)l->pending.lost, rate_hz), got->count,
+                           now_s);
+        l->pending = (input_break){.utc_ns = IQF_UTC_UNKNOWN};
+        l->stamp_ns = IQF_UTC_UNKNOWN;
+    } else if (!l->can_wait) {
+        l->pending.lost += got->count;
     }
-    l->must_read_clock = false;
     l->has_had_samples = true;
 }
 
-static void watch_drift(live *l, const reception *got)
+/* A radio at another rate puts every frequency in the wrong place. Another sender may just be
+ * playing a file, and one that can wait is expected to. */
+static iqf_status check_pace(live *l)
 {
-    if (isnan(l->options.resync_s) || l->type->keeps_time)
-        return;
-    if (!l->must_read_clock && drift_watch_advance(&l->drift, got->before.lost, got->count)) {
-        iqf_log(IQF_LOG_NOTE,
-                "the radio's clock is %.3f s from this computer's, so a new segment starts",
-                fabs(l->drift.least_late_s));
-        note_break(l, &(input_break){.is_adrift = true});
-    }
-    if (l->must_read_clock) {
-        l->drift = (drift_watch){l->granted.rate_hz, l->options.resync_s};
-        drift_watch_advance(&l->drift, 0, got->count);
-    }
-}
-
-static void pass_on(live *l, int64_t count)
-{
-    l->pending.utc_ns = utc_after(l->clock_ns, (double)l->clock_age, l->granted.rate_hz);
-    const input_break *before = is_break(&l->pending) ? &l->pending : NULL;
-    bool is_taken;
-    do
-        is_taken = ring_put(&l->ring, before, l->chunk, count, l->can_wait ? 0.1 : 0);
-    while (!is_taken && l->can_wait && !l->closing);
-    if (is_taken)
-        l->pending = (input_break){0};
-    else if (!l->can_wait)
-        l->pending.lost += count;
-    l->clock_age += count;
+    const arrival_clock *a = &l->clock.arrivals;
+    if (l->has_checked_pace || a->pace == 0)
+        return IQF_OK;
+    l->has_checked_pace = true;
+    const double rate_hz = l->granted.rate_hz;
+    l->has_wrong_rate = a->is_off_pace && l->type->tune;
+    if (l->has_wrong_rate)
+        return IQF_FAIL("it gives about %.3g samples a second, and not %.10g: the radio did not "
+                        "take that rate%s",
+                        a->pace * rate_hz, rate_hz,
+                        a->pace < 1 ? ", or its link is too slow for it" : "");
+    if (fabs(a->pace - 1) > WRONG_PACE && !l->can_wait)
+        iqf_log(IQF_LOG_WARNING,
+                "'%s' gives about %.4g samples a second, and not %.10g; check --rate%s", l->name,
+                a->pace * rate_hz, rate_hz,
+                a->is_off_pace ? ". Its time is counted in samples" : "");
+    return IQF_OK;
 }
 
 static iqf_status tune_hop(live *l)
@@ -142,7 +149,7 @@ static iqf_status tune_hop(live *l)
     IQF_TRY(l->type->tune(l->state, &freq_hz, &stale));
     note_break(l, &(input_break){.is_retuned = true, .freq_hz = freq_hz});
     l->sweep.passed = -stale;
-    l->must_read_clock = true;
+    restart_clock(l);
     return IQF_OK;
 }
 
@@ -151,11 +158,11 @@ static iqf_status take_reception(live *l, const reception *got)
     sweep *s = &l->sweep;
     if (!sweep_is_settling(s)) {
         note_break(l, &got->before);
-        if (got->count > 0) {
-            watch_drift(l, got);
-            set_clock(l, got);
-            pass_on(l, got->count);
-        }
+        if (got->count > 0)
+            pass_on(l, got);
+        else
+            live_clock_wait(&l->clock, steady_seconds());
+        IQF_TRY(iqf_within(check_pace(l), "'%s'", l->name));
     }
     s->passed += got->count;
     if (s->hops == 0 || s->passed < s->settle + s->dwell)
@@ -238,7 +245,7 @@ static void reconnect(live *l)
 /* A refusal before any sample has come is a mistake in the settings, which no retry mends. */
 static bool may_retry(const live *l, iqf_status status)
 {
-    return l->options.reconnect && l->type->stall_advice &&
+    return l->options.reconnect && l->type->stall_advice && !l->has_wrong_rate &&
            (status == IQF_FAILED || (status == IQF_INVALID && l->has_had_samples));
 }
 
@@ -252,7 +259,7 @@ static void *receive_thread(void *argument)
         status = l->stopping ? IQF_OK : receive_all(l);
     }
     failure_note(&l->failure, status == IQF_OK || !l->has_had_samples ? status : IQF_FAILED);
-    l->pending.utc_ns = IQF_UTC_UNKNOWN;
+    restart_clock(l); /* which lets go of what it holds */
     ring_end(&l->ring, l->pending.lost > 0 || l->pending.is_adrift ? &l->pending : NULL);
     return NULL;
 }
@@ -262,12 +269,20 @@ static iqf_status make_buffers(live *l)
     const int64_t frame_bytes = bare_samples_frame_bytes(&l->granted);
     const double rate_hz = l->granted.rate_hz, asked_s = l->options.buffer_s;
     const double least = (double)IQF_MAX(l->type->least_buffer, DEFAULT_LEAST_BUFFER);
-    const double samples =
-        isnan(asked_s) ? fmax(rate_hz, least) : fmax(asked_s * rate_hz, 4 * MIN_CHUNK);
+    const double usual = fmin(USUAL_BUFFER_S * rate_hz, USUAL_BUFFER_BYTES / (double)frame_bytes);
+    const double samples = isnan(asked_s)
+                               ? fmax(fmax(rate_hz, least), l->type->keeps_time ? 0 : usual)
+                               : fmax(asked_s * rate_hz, 4 * MIN_CHUNK);
     const int64_t capacity = (int64_t)fmin(samples, MAX_BUFFER_BYTES / (double)frame_bytes);
     l->chunk_samples = IQF_MIN(capacity / 4, MAX_CHUNK);
     l->chunk = iqf_calloc(l->chunk_samples, frame_bytes);
-    return l->chunk ? ring_create(&l->ring, capacity, frame_bytes, rate_hz) : IQF_FAILED;
+    IQF_TRY(l->chunk ? ring_create(&l->ring, capacity, frame_bytes, rate_hz) : IQF_FAILED);
+    l->clock =
+        (live_clock){&l->ring, l->options.resync_s,
+                     l->type->keeps_time ? IQF_UTC_UNKNOWN : l->asked.utc_ns, l->type->keeps_time};
+    live_clock_init(&l->clock);
+    restart_clock(l);
+    return IQF_OK;
 }
 
 static iqf_status plan_sweep(live *l, input_info *info)
@@ -292,6 +307,8 @@ static iqf_status live_open(void *state, const char *input, int threads, input_i
                 *reader->options,
                 info,
                 *info,
+                .pending.utc_ns = IQF_UTC_UNKNOWN,
+                .stamp_ns = IQF_UTC_UNKNOWN,
                 .retry_s = FIRST_RETRY_S,
                 .in_driver_since_s = INFINITY};
     if (!l->state)
@@ -304,12 +321,8 @@ static iqf_status live_open(void *state, const char *input, int threads, input_i
     IQF_TRY(connect_receiver(l, info));
     if (sweeps)
         IQF_TRY(plan_sweep(l, info));
-    if (!l->type->keeps_time) { /* the first sample brings its exact time, in a break of its own */
+    if (!l->type->keeps_time) /* the first sample brings its exact time, in a break of its own */
         input_learn_utc(info, utc_now(), "this computer's clock");
-        note_break(l, &(input_break){.is_retuned = true, .freq_hz = info->freq_hz});
-        l->must_read_clock = true;
-    }
-    l->clock_ns = info->utc_ns;
     info->is_live = !l->can_wait;
     l->granted = *info;
     return info->rate_from ? make_buffers(l) : IQF_OK;
@@ -347,6 +360,8 @@ static iqf_status live_read(void *state, void *samples, int64_t max, int64_t *co
     *count = ring_take(&l->ring, samples, max, l->options.latency_s, ended);
     if (*ended)
         return failure_raise(&l->failure);
+    if (steady_seconds() - l->in_driver_since_s > STUCK_S && ring_show_all(&l->ring))
+        return IQF_OK;
     *ended = *count == 0 && is_stuck(l);
     return *ended && !l->stopping ? refuse_stall(l) : IQF_OK;
 }

@@ -4,17 +4,12 @@
 
 #include "base/utc.h"
 
-/* A stamp this near to this computer's time comes from a clock that was set to UTC. */
-#define UTC_WITHIN_S 2.0
-
 /* A gap cannot be longer than the time that has passed, plus what a driver may buffer. */
 #define DRIVER_BUFFER_S 2.0
 
-enum { DRIFTS_A_VERDICT = 20 };
-
 static void judge_stamp(radio_clock *clock, int64_t stamp_ns, input_break *b)
 {
-    const double advance_s = (double)(1e-9L * ((long double)stamp_ns - clock->stamp_ns));
+    const double advance_s = utc_seconds_between(clock->stamp_ns, stamp_ns);
     const double excess = advance_s * clock->rate_hz - (double)clock->stamp_age;
     if (fabs(excess) <= 0.5 + 2e-9 * clock->rate_hz + 1e-6 * (double)clock->stamp_age) {
         clock->matched += clock->stamp_age;
@@ -27,6 +22,7 @@ static void judge_stamp(radio_clock *clock, int64_t stamp_ns, input_break *b)
         b->is_adrift = !is_possible;
     } else if (clock->trust == ON_TRIAL && !clock->has_overflowed) {
         clock->trust = DISTRUSTED;
+        b->is_stepped = clock->stamp_ns > EARLIEST_UTC_NS; /* to this computer's time */
         iqf_log(IQF_LOG_WARNING,
                 "the radio's time stamps do not match its samples and are ignored, "
                 "so the length of any gap will be unknown");
@@ -39,8 +35,7 @@ input_break radio_clock_advance(radio_clock *clock, const int64_t *stamp_ns, int
     if (stamp_ns) {
         if (clock->has_stamp)
             judge_stamp(clock, *stamp_ns, &b);
-        if (clock->trust != DISTRUSTED &&
-            fabs((double)*stamp_ns - (double)utc_now()) < 1e9 * UTC_WITHIN_S)
+        if (clock->trust != DISTRUSTED && *stamp_ns > EARLIEST_UTC_NS)
             b.utc_ns = *stamp_ns;
         clock->stamp_ns = *stamp_ns;
         clock->stamp_age = 0;
@@ -50,22 +45,4 @@ input_break radio_clock_advance(radio_clock *clock, const int64_t *stamp_ns, int
     clock->stamp_age += count;
     clock->has_overflowed = false;
     return b;
-}
-
-/* Buffers can only delay samples, so the least lateness over a while is the clock's own. */
-bool drift_watch_advance(drift_watch *watch, int64_t lost, int64_t count)
-{
-    const int64_t now_ns = utc_now();
-    if (watch->first_ns == 0)
-        watch->first_ns = now_ns;
-    else
-        watch->counted += lost + count;
-    const double late_s =
-        1e-9 * (double)(now_ns - watch->first_ns) - (double)watch->counted / watch->rate_hz;
-    watch->least_late_s = watch->unjudged > 0 ? fmin(watch->least_late_s, late_s) : late_s;
-    watch->unjudged += count;
-    if ((double)watch->unjudged < DRIFTS_A_VERDICT * watch->most_s * watch->rate_hz)
-        return false;
-    watch->unjudged = 0;
-    return fabs(watch->least_late_s) > watch->most_s;
 }

@@ -7,6 +7,9 @@
 
 #include "io/input_info.h"
 
+/* A radio's clock that was never set counts from 0. This is the year 2001. */
+#define EARLIEST_UTC_NS INT64_C(1000000000000000000)
+
 typedef enum stamp_trust { ON_TRIAL, TRUSTED, DISTRUSTED } stamp_trust;
 
 /* Set the first two members, and zero the rest. */
@@ -24,17 +27,5 @@ typedef struct radio_clock {
 
 /* What lies ahead of these samples. `stamp_ns` is NULL if they have no stamp. */
 input_break radio_clock_advance(radio_clock *clock, const int64_t *stamp_ns, int64_t count);
-
-/* Watches the time that is counted in samples drift from this computer's. Set the first two
- * members, and zero the rest; zero them again wherever the count starts afresh. */
-typedef struct drift_watch {
-    double rate_hz, most_s;
-
-    int64_t first_ns, counted, unjudged; /* the samples since then, and since the last verdict */
-    double least_late_s;
-} drift_watch;
-
-/* Whether it has gone too far, now that these samples have come after `lost` others. */
-bool drift_watch_advance(drift_watch *watch, int64_t lost, int64_t count);
 
 #endif

@@ -35,18 +35,22 @@ static bool await_change(sample_ring *r, double deadline_s)
     return pthread_cond_clockwait(&r->changed, &r->lock, CLOCK_MONOTONIC, &due) == 0;
 }
 
-/* One place is kept for the last break. */
 static bool has_room(const sample_ring *r, int64_t count)
 {
     return r->put - r->taken + count <= (r->is_shedding ? r->capacity / 2 : r->capacity) &&
-           r->breaks_put - r->breaks_taken < RING_BREAKS - 1;
+           r->breaks_put - r->breaks_taken < RING_BREAKS - RING_SPARE_BREAKS;
+}
+
+static input_break *break_at(sample_ring *r, int64_t number)
+{
+    return &r->breaks[number % RING_BREAKS];
 }
 
 static void put_break(sample_ring *r, const input_break *b)
 {
     if (!b)
         return;
-    input_break *place = &r->breaks[r->breaks_put++ % RING_BREAKS];
+    input_break *place = break_at(r, r->breaks_put++);
     *place = *b;
     place->at = r->put;
 }
@@ -74,9 +78,48 @@ bool ring_put(sample_ring *r, const input_break *before, const void *samples, in
     put_break(r, before);
     r->put += count;
     r->put_at_s = steady_seconds();
-    pthread_cond_broadcast(&r->changed);
     pthread_mutex_unlock(&r->lock);
     return true;
+}
+
+void ring_mark(sample_ring *r, input_break b)
+{
+    pthread_mutex_lock(&r->lock);
+    const int64_t late = IQF_MAX(r->shown - b.at, 0);
+    b.at += late;
+    b.utc_ns = utc_after(b.utc_ns, (double)late, r->rate_hz);
+    int64_t next = r->breaks_put;
+    while (next > r->breaks_taken && break_at(r, next - 1)->at > b.at)
+        next--;
+    if (next > r->breaks_taken && break_at(r, next - 1)->at == b.at) {
+        input_break *there = break_at(r, next - 1);
+        there->utc_ns = b.utc_ns;
+        there->is_adrift |= b.is_adrift;
+        there->is_stepped |= b.is_stepped;
+        there->is_corrected |= b.is_corrected;
+    } else {
+        for (int64_t i = r->breaks_put++; i > next; i--)
+            *break_at(r, i) = *break_at(r, i - 1);
+        *break_at(r, next) = b;
+    }
+    pthread_mutex_unlock(&r->lock);
+}
+
+void ring_show(sample_ring *r, int64_t samples)
+{
+    pthread_mutex_lock(&r->lock);
+    r->shown = IQF_MAX(r->shown, samples);
+    pthread_cond_broadcast(&r->changed);
+    pthread_mutex_unlock(&r->lock);
+}
+
+bool ring_show_all(sample_ring *r)
+{
+    pthread_mutex_lock(&r->lock);
+    const bool were_hidden = r->shown < r->put;
+    r->shown = r->put;
+    pthread_mutex_unlock(&r->lock);
+    return were_hidden;
 }
 
 void ring_end(sample_ring *r, const input_break *last)
@@ -85,13 +128,16 @@ void ring_end(sample_ring *r, const input_break *last)
     if (!r->has_ended)
         put_break(r, last);
     r->has_ended = true;
+    r->shown = r->put;
     pthread_cond_broadcast(&r->changed);
     pthread_mutex_unlock(&r->lock);
 }
 
-static const input_break *first_break(const sample_ring *r)
+/* One that lies before a hidden sample is hidden too. */
+static const input_break *first_break(sample_ring *r)
 {
-    return r->breaks_taken < r->breaks_put ? &r->breaks[r->breaks_taken % RING_BREAKS] : NULL;
+    const input_break *b = break_at(r, r->breaks_taken);
+    return r->breaks_taken < r->breaks_put && (b->at < r->shown || r->has_ended) ? b : NULL;
 }
 
 bool ring_take_break(sample_ring *r, input_break *next)
@@ -112,13 +158,13 @@ int64_t ring_take(sample_ring *r, void *samples, int64_t max, double gather_s, b
     const double start_s = steady_seconds();
     const int64_t enough = IQF_MIN(max, r->capacity / 4);
     pthread_mutex_lock(&r->lock);
-    while (!r->has_ended && !first_break(r) && r->put - r->taken < enough) {
-        const double gathered_s = r->put > r->taken ? r->taken_at_s + gather_s : INFINITY;
+    while (!r->has_ended && !first_break(r) && r->shown - r->taken < enough) {
+        const double gathered_s = r->shown > r->taken ? r->taken_at_s + gather_s : INFINITY;
         if (!await_change(r, fmin(gathered_s, start_s + PATIENCE_S)))
             break;
     }
     const input_break *b = first_break(r);
-    const int64_t count = IQF_MIN(max, (b ? b->at : r->put) - r->taken);
+    const int64_t count = IQF_MIN(max, (b ? b->at : r->shown) - r->taken);
     *ended = r->has_ended && !b && r->taken + count == r->put;
     r->waited_s += steady_seconds() - start_s;
     pthread_mutex_unlock(&r->lock);
@@ -139,8 +185,8 @@ backlog ring_backlog(sample_ring *r)
 {
     pthread_mutex_lock(&r->lock);
     const double waiting = (double)(r->put - r->taken);
-    const backlog now = {waiting / (double)r->capacity, r->put_at_s - waiting / r->rate_hz,
-                         r->waited_s};
+    const backlog now = {(double)(r->shown - r->taken) / (double)r->capacity,
+                         r->put_at_s - waiting / r->rate_hz, r->waited_s};
     r->waited_s = 0;
     pthread_mutex_unlock(&r->lock);
     return now;

@@ -1,4 +1,5 @@
-/* The buffer between a receiver's thread and the engine: samples, and the breaks among them. */
+/* The buffer between a receiver's thread and the engine: samples, and the breaks among them.
+ * Samples that are put stay hidden from the engine until they are shown. */
 #ifndef IQF_SAMPLE_RING_H
 #define IQF_SAMPLE_RING_H
 
@@ -6,7 +7,8 @@
 
 #include "io/source.h"
 
-enum { RING_BREAKS = 1024 };
+/* ring_put leaves room for some breaks, which are for ring_mark and ring_end. */
+enum { RING_BREAKS = 1024, RING_SPARE_BREAKS = 64 };
 
 typedef struct sample_ring {
     char *memory;
@@ -15,7 +17,7 @@ typedef struct sample_ring {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    int64_t put, taken; /* samples so far */
+    int64_t put, shown, taken; /* samples so far */
     input_break breaks[RING_BREAKS];
     int64_t breaks_put, breaks_taken;
     bool is_shedding, has_ended;
@@ -33,7 +35,17 @@ void ring_destroy(sample_ring *r);
 bool ring_put(sample_ring *r, const input_break *before, const void *samples, int64_t count,
               double patience_s);
 
-/* Nothing more will be put, after this last break (or NULL). */
+/* Adds a break among the hidden samples, or gives its time to the one that is there. One that
+ * comes too late goes before the first that is still hidden. */
+void ring_mark(sample_ring *r, input_break b);
+
+/* Shows the first `samples` of all that were put. */
+void ring_show(sample_ring *r, int64_t samples);
+
+/* For when the receiver's thread is stuck in its driver. Gives whether any were hidden. */
+bool ring_show_all(sample_ring *r);
+
+/* Nothing more will be put, after this last break (or NULL). It shows all. */
 void ring_end(sample_ring *r, const input_break *last);
 
 /* The break that comes before the next sample, if there is one. */

@@ -7,14 +7,13 @@
 #include "base/utc.h"
 #include "io/formats/bare_samples.h"
 #include "io/formats/gr_tags.h"
+#include "io/live/radio_clock.h"
 #include "io/live/receiver.h"
 #include "io/zmq_link.h"
 
 #define MONITOR "inproc://monitor"
 #define MAX_MESSAGE_BYTES (INT64_C(1) << 27)
 
-/* A radio's clock that was never set counts from 0. This is the year 2001. */
-#define EARLIEST_UTC_NS INT64_C(1000000000000000000)
 #define TIME_SLACK_S 1e-3
 
 enum { SOCKET_SUB, SOCKET_PULL };
@@ -156,9 +155,6 @@ static void apply_time(zmq_state *s, const gr_tag *tag, input_break *before)
         utc_after(s->tagged_ns, (double)(int64_t)(tag->index - s->tagged_index), s->rate_hz);
     if (counted_ns != IQF_UTC_UNKNOWN)
         before->is_adrift |= 1e-9 * fabs((double)tag->utc_ns - (double)counted_ns) > TIME_SLACK_S;
-    else if (tag->utc_ns > EARLIEST_UTC_NS &&
-             !before->is_retuned) /* a new clock needs a new segment */
-        *before = (input_break){0, before->lost, before->is_adrift, true, s->freq_hz};
     s->tagged_ns = tag->utc_ns;
     s->tagged_index = tag->index;
     if (tag->utc_ns > EARLIEST_UTC_NS)
@@ -173,6 +169,8 @@ static void apply_tag(zmq_state *s, const gr_tag *tag, input_break *before)
         before->freq_hz = s->freq_hz = tag->hz;
     } else if (tag->kind == GR_TIME && tag->utc_ns != IQF_UTC_UNKNOWN) {
         apply_time(s, tag, before);
+    } else if (tag->kind == GR_CORRECTED) { /* so the time that follows tells of no loss */
+        s->tagged_ns = IQF_UTC_UNKNOWN;
     } else if (tag->kind == GR_RATE && fabs(tag->hz / s->rate_hz - 1) > 1e-6 &&
                !s->has_warned_of_rate) {
         iqf_log(IQF_LOG_WARNING, "the sender tags a rate of %.10g Hz, but --rate is %.10g Hz",

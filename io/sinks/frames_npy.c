@@ -15,6 +15,7 @@ typedef struct frames_state {
     char *axes_path;
     output_file axes;
     iqf_stream first; /* as it was in the first segment */
+    int64_t utc_ns;   /* the stream's clock, as the axes have it */
     int64_t break_count;
     char axes_trailer[384]; /* the time axis, which changes */
 } frames_state;
@@ -87,16 +88,9 @@ static iqf_status frames_open(void *state)
     IQF_TRY(output_open(&s->axes, s->axes_path));
     s->axes.trailer = s->axes_trailer;
     s->first = *s->base.request.stream;
+    s->utc_ns = s->first.input_utc_ns;
     write_axes(&s->axes, s->base.request.stream);
     return commit_rows(s, 0, s->base.request.stream->start_sample);
-}
-
-static iqf_status frames_write(void *state, const iqf_block *block)
-{
-    frames_state *s = state;
-    const int64_t values = block->count * stream_row_floats(block->stream);
-    output_write(&s->base.file, block->data, (size_t)values * sizeof *block->data);
-    return commit_rows(s, block->first + block->count, block->end_sample);
 }
 
 static void start_break(frames_state *s, const char *kind, double sample)
@@ -108,13 +102,31 @@ static void start_break(frames_state *s, const char *kind, double sample)
                     ", \"utc\": ", utc_after(stream->input_utc_ns, sample, stream->input_rate_hz));
 }
 
+static void start_row_break(frames_state *s, const char *kind, int64_t row)
+{
+    const iqf_stream *stream = s->base.request.stream;
+    start_break(s, kind, stream->start_sample + (double)row * stream->step_samples);
+    output_print(&s->axes, ", \"row\": %" PRId64, row);
+    s->utc_ns = stream->input_utc_ns;
+}
+
+static iqf_status frames_write(void *state, const iqf_block *block)
+{
+    frames_state *s = state;
+    if (block->stream->input_utc_ns != s->utc_ns) {
+        start_row_break(s, "clock", block->first);
+        output_text(&s->axes, "}");
+    }
+    const int64_t values = block->count * stream_row_floats(block->stream);
+    output_write(&s->base.file, block->data, (size_t)values * sizeof *block->data);
+    return commit_rows(s, block->first + block->count, block->end_sample);
+}
+
 static iqf_status frames_segment(void *state, int64_t first)
 {
     frames_state *s = state;
-    const iqf_stream *stream = s->base.request.stream;
-    start_break(s, "segment", stream->start_sample + (double)first * stream->step_samples);
-    output_print(&s->axes, ", \"row\": %" PRId64, first);
-    output_json_number(&s->axes, ", \"freq_hz\": ", stream->input_freq_hz);
+    start_row_break(s, "segment", first);
+    output_json_number(&s->axes, ", \"freq_hz\": ", s->base.request.stream->input_freq_hz);
     output_text(&s->axes, "}");
     return output_commit(&s->axes);
 }

@@ -1,4 +1,5 @@
-/* Samples as a SigMF pair, with a capture for each segment and an annotation for each flaw. */
+/* Samples as a SigMF pair, with a capture for each segment and each correction of the clock, and
+ * an annotation for each flaw. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@ typedef struct sigmf_state {
     const json_t *annotations; /* on the input's samples; or NULL */
     double shared_hz;          /* the offset that every channel has, if it can go into the centre */
     int64_t lost;              /* output samples between the segments so far */
+    int64_t utc_ns;            /* the stream's clock, as the latest capture has it */
     written_segment *segments;
     size_t segment_count;
     flaw *flaws;
@@ -41,6 +43,18 @@ static iqf_status sigmf_plan(void *state, const sink_request *request, text_list
     return sample_sink_plan(state, &dataset, files);
 }
 
+static sigmf_capture capture_at(sigmf_state *s, int64_t first)
+{
+    const iqf_stream *stream = s->data.base.request.stream;
+    const double input_sample = stream->start_sample + (double)first * stream->step_samples;
+    s->utc_ns = stream->input_utc_ns;
+    return (sigmf_capture){
+        .first_sample = first,
+        .global_index = first + s->lost,
+        .freq_hz = stream->input_freq_hz + s->shared_hz,
+        .utc_ns = utc_after(stream->input_utc_ns, input_sample, stream->input_rate_hz)};
+}
+
 static iqf_status add_segment(sigmf_state *s, int64_t first, sigmf_capture *capture)
 {
     const iqf_stream *stream = s->data.base.request.stream;
@@ -50,11 +64,7 @@ static iqf_status add_segment(sigmf_state *s, int64_t first, sigmf_capture *capt
         const int64_t advance = llround((input_sample - last->input_sample) / stream->step_samples);
         s->lost += IQF_MAX(advance - (first - last->first), 0);
     }
-    *capture = (sigmf_capture){
-        .first_sample = first,
-        .global_index = first + s->lost,
-        .freq_hz = stream->input_freq_hz + s->shared_hz,
-        .utc_ns = utc_after(stream->input_utc_ns, input_sample, stream->input_rate_hz)};
+    *capture = capture_at(s, first);
     IQF_TRY(iqf_make_room(&s->segments, s->segment_count, sizeof *s->segments));
     s->segments[s->segment_count++] = (written_segment){first, input_sample};
     return IQF_OK;
@@ -89,6 +99,18 @@ static iqf_status sigmf_segment(void *state, int64_t first)
     IQF_TRY(add_segment(s, first, &capture));
     sigmf_output_capture(&s->meta, &capture);
     return output_commit(&s->meta);
+}
+
+static iqf_status sigmf_write(void *state, const iqf_block *block)
+{
+    sigmf_state *s = state;
+    if (block->stream->input_utc_ns != s->utc_ns) {
+        sigmf_capture capture = capture_at(s, block->first);
+        capture.is_corrected = true;
+        sigmf_output_capture(&s->meta, &capture);
+        IQF_TRY(output_commit(&s->meta));
+    }
+    return sample_sink_write(state, block);
 }
 
 static iqf_status sigmf_flaw(void *state, const flaw *found)
@@ -197,7 +219,7 @@ const sink_type samples_sigmf_sink = {
     .state_size = sizeof(sigmf_state),
     .plan = sigmf_plan,
     .open = sigmf_open,
-    .write = sample_sink_write,
+    .write = sigmf_write,
     .segment = sigmf_segment,
     .flaw = sigmf_flaw,
     .finish = sigmf_finish,

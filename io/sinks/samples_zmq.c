@@ -15,6 +15,7 @@ typedef struct samples_state {
     sample_encoder encoder;
     char *message;
     bool must_describe; /* tag the next message with the rate, centre and time */
+    int64_t utc_ns;     /* the stream's clock, as the receivers know it */
     flaw flaws[MAX_WAITING_FLAWS];
     int flaw_count;
 } samples_state;
@@ -35,10 +36,16 @@ static size_t write_header(samples_state *s, int64_t index)
     const iqf_stream *stream = s->base.request.stream;
     gr_writer header;
     gr_start_header(&header, (uint64_t)index);
+    const bool is_corrected = !s->must_describe && stream->input_utc_ns != s->utc_ns;
     if (s->must_describe) {
-        const double input_sample = stream->start_sample + (double)index * stream->step_samples;
         gr_add_number(&header, "rx_rate", stream->rate_hz);
         gr_add_number(&header, "rx_freq", stream->input_freq_hz + stream->offset_hz[0]);
+    }
+    if (is_corrected)
+        gr_add_number(&header, "clock_corrected",
+                      utc_seconds_between(s->utc_ns, stream->input_utc_ns));
+    if (s->must_describe || is_corrected) {
+        const double input_sample = stream->start_sample + (double)index * stream->step_samples;
         gr_add_time(&header, "rx_time",
                     utc_after(stream->input_utc_ns, input_sample, stream->input_rate_hz));
     }
@@ -60,6 +67,7 @@ static iqf_status samples_write(void *state, const iqf_block *block)
         IQF_TRY(zmq_sink_send(&s->base, NULL, &(zmq_frame){s->message, head + size}, 1, count));
         if (s->base.dropped == dropped) {
             s->must_describe = false;
+            s->utc_ns = block->stream->input_utc_ns;
             s->flaw_count = 0;
         }
     }

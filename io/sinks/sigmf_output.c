@@ -79,6 +79,8 @@ static void write_capture(output_file *file, const sigmf_capture *capture)
         output_json_utc(file, ", \"core:datetime\": ", capture->utc_ns);
     if (capture->is_adrift)
         output_text(file, ", \"" SIGMF_ADRIFT "\": true");
+    if (capture->is_corrected)
+        output_text(file, ", \"" SIGMF_CORRECTED "\": true");
     output_text(file, "}");
 }
 

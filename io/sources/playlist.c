@@ -6,8 +6,7 @@
 #include "base/utc.h"
 #include "io/live/receiver.h"
 
-/* File names give whole seconds, and a recorder takes a moment to start its next file. */
-#define ROUGH_CLOCK_SLACK_S 2.0
+#define OPENING_JITTER_S 0.1
 
 /* Each file's GPS stamps give a slightly different rate. */
 #define RATE_TOLERANCE 1e-6
@@ -28,6 +27,11 @@ static void close_member(playlist *p)
     input_info_release(&p->current_info);
 }
 
+static double channel_offset_hz(const input_info *info, int channel)
+{
+    return info->offset_hz ? info->offset_hz[channel] : 0;
+}
+
 static iqf_status check_alike(const input_info *all, const input_info *next, const char *first_name,
                               const char *name)
 {
@@ -41,6 +45,10 @@ static iqf_status check_alike(const input_info *all, const input_info *next, con
     if (fabs(next->rate_hz / all->rate_hz - 1) > RATE_TOLERANCE)
         return IQF_REFUSE("'%s' has a rate of %.10g Hz, and cannot follow '%s' at %.10g Hz", name,
                           next->rate_hz, first_name, all->rate_hz);
+    for (int c = 0; c < all->channels && all->samples > 0; c++)
+        if (channel_offset_hz(all, c) != channel_offset_hz(next, c))
+            return IQF_REFUSE("'%s' has its channels at other centres, and cannot follow '%s'",
+                              name, first_name);
     return IQF_OK;
 }
 
@@ -65,7 +73,9 @@ static iqf_status append_annotations(input_info *all, const input_info *next)
 typedef struct seam {
     const char *first_name;
     double freq_hz;
-    int64_t utc_ns, stream_index;
+    int64_t stream_index;
+    stamp_follower clock; /* at the end of the latest file */
+    int64_t start_ns;     /* of that file */
     /* --freq and --utc correct the first file, and every later one by as much. */
     double shift_hz;
     int64_t first_utc_ns;
@@ -77,32 +87,34 @@ static iqf_status add_break(input_info *all, const seam *end, input_break b)
     b.freq_hz += end->shift_hz;
     if (b.utc_ns != IQF_UTC_UNKNOWN && end->first_utc_ns != IQF_UTC_UNKNOWN)
         b.utc_ns = utc_shifted(b.utc_ns, end->first_utc_ns, all->utc_ns);
-    return b.lost > 0 || b.is_adrift || b.is_retuned ? input_add_break(all, b) : IQF_OK;
+    return break_matters(&b) ? input_add_break(all, b) : IQF_OK;
 }
 
-/* Only an exact time is evidence of a gap. */
-static input_break break_at_seam(const seam *end, const input_info *next, const char *name,
+/* A time that is not tied to the samples is a computer's at the opening of the file. It is often
+ * cut to whole seconds, and is otherwise late by however much was buffered. */
+static double resolution_s(const input_info *file)
+{
+    return file->has_exact_time             ? stamp_resolution_s(file->utc_ns)
+           : file->utc_ns % 1000000000 == 0 ? 1
+                                            : OPENING_JITTER_S;
+}
+
+static input_break break_at_seam(seam *end, const input_info *next, const char *name,
                                  double rate_hz)
 {
     input_break b = {.lost = IQF_MAX(next->stream_index - end->stream_index, 0),
                      .is_adrift = next->starts_adrift,
                      .is_retuned = next->freq_from && next->freq_hz != end->freq_hz,
                      .freq_hz = next->freq_hz,
-                     .utc_ns = IQF_UTC_UNKNOWN};
-    if (!next->utc_from || end->utc_ns == IQF_UTC_UNKNOWN)
-        return b;
-    const double late_s =
-        1e-9 * ((double)next->utc_ns - (double)end->utc_ns) - (double)b.lost / rate_hz;
-    const double slack_s = next->has_exact_time ? CLOCK_SLACK_S : ROUGH_CLOCK_SLACK_S;
-    if (next->has_exact_time && (late_s > slack_s || b.is_adrift)) {
-        b.is_adrift |= !b.is_retuned;
-        b.utc_ns = next->utc_ns;
-    } else if (fabs(late_s) > slack_s) {
-        iqf_log(IQF_LOG_WARNING,
-                "'%s' starts %.3g s %s the file before it ends, but is joined on, and the time "
-                "counts on",
-                name, fabs(late_s), late_s > 0 ? "after" : "before");
+                     .utc_ns =
+                         end->first_utc_ns == IQF_UTC_UNKNOWN ? IQF_UTC_UNKNOWN : next->utc_ns};
+    /* The parts of a split recording may all bear the time of the first. */
+    if (b.utc_ns != IQF_UTC_UNKNOWN && b.utc_ns == end->start_ns) {
+        iqf_log(IQF_LOG_NOTE, "'%s' has the time of the file before it, and is taken to follow on",
+                name);
+        b.utc_ns = IQF_UTC_UNKNOWN;
     }
+    stamp_follow(&end->clock, &b, 0, resolution_s(next), rate_hz);
     return b;
 }
 
@@ -111,21 +123,18 @@ static iqf_status append(input_info *all, const input_info *next, const char *na
     if (all->samples > 0)
         IQF_TRY(add_break(all, end, break_at_seam(end, next, name, all->rate_hz)));
     end->freq_hz = next->freq_from ? next->freq_hz : end->freq_hz;
-    int64_t stamp_ns = next->utc_ns, stamped_at = 0;
-    double lost_since = 0;
+    end->start_ns = next->utc_ns;
+    int64_t passed = 0;
     for (size_t i = 0; i < next->break_count && next->breaks[i].at < next->samples; i++) {
         const input_break *b = &next->breaks[i];
         IQF_TRY(add_break(all, end, *b));
         end->freq_hz = b->is_retuned ? b->freq_hz : end->freq_hz;
-        lost_since += (double)b->lost;
-        if (b->utc_ns != IQF_UTC_UNKNOWN || b->is_adrift) {
-            stamp_ns = b->utc_ns;
-            stamped_at = b->at;
-            lost_since = 0;
-        }
+        end->clock.age += (double)(b->at - passed) + (double)b->lost;
+        passed = b->at;
+        if (b->utc_ns != IQF_UTC_UNKNOWN || b->is_adrift)
+            end->clock = (stamp_follower){b->utc_ns};
     }
-    end->utc_ns =
-        utc_after(stamp_ns, (double)(next->samples - stamped_at) + lost_since, all->rate_hz);
+    end->clock.age += (double)(next->samples - passed);
     end->stream_index =
         IQF_MIN(next->stream_index > 0 ? next->stream_index : end->stream_index, MAX_SAMPLE_INDEX) +
         next->samples + input_lost_samples(next);
@@ -144,11 +153,12 @@ static void take_first(input_info *all, input_info *first, const char *name, sea
     input_learn_utc(all, first->utc_ns, first->utc_from);
     all->full_scale = first->full_scale;
     all->gps_week_s = first->gps_week_s;
+    all->sigmf_global = json_incref(first->sigmf_global);
     all->offset_hz = first->offset_hz;
     first->offset_hz = NULL;
     *end =
         (seam){name, all->freq_hz, .shift_hz = first->freq_from ? all->freq_hz - first->freq_hz : 0,
-               .first_utc_ns = first->utc_ns};
+               .first_utc_ns = first->utc_ns, .clock = {first->utc_ns, resolution_s(first)}};
 }
 
 static iqf_status survey_member(playlist *p, size_t index, input_info *all, seam *end)

@@ -30,6 +30,7 @@ def _segment(block: abi.Block, stream: abi.Stream) -> Segment:
         # IQF_UTC_UNKNOWN is also NumPy's NaT.
         utc=np.datetime64(stream.input_utc_ns, "ns") + np.timedelta64(round(1e9 * start_s), "ns"),
         freq_hz=stream.input_freq_hz,
+        clock_offsets=((0, stream.time_offset_s),),
     )
 
 

@@ -14,7 +14,7 @@ from .keepers import concatenate
 
 @dataclass(frozen=True)
 class Segment:
-    """Consecutive samples or rows on one clock and at one centre frequency."""
+    """Consecutive samples or rows with no unknown gap, and at one centre frequency."""
 
     number: int
     count: int
@@ -22,6 +22,24 @@ class Segment:
     step_s: float
     utc: np.datetime64  # of the first; NaT if unknown
     freq_hz: float  # the input's centre; NaN if unknown
+    # From each of these samples or rows on, the clock is this many seconds from the input's count.
+    clock_offsets: tuple[tuple[int, float], ...] = field(default=((0, 0.0),), repr=False)
+
+    def elapsed_s(self) -> NDArray[np.float64]:
+        """From the first sample or row to each, with the corrections of the clock."""
+        firsts, offsets_s = np.array(self.clock_offsets).T
+        lengths = np.diff(firsts, append=self.count).astype(int)
+        return self.step_s * np.arange(self.count) + np.repeat(offsets_s - offsets_s[0], lengths)
+
+    @classmethod
+    def join(cls, pieces: Sequence[Self]) -> Self:
+        count, offsets = 0, [pieces[0].clock_offsets[0]]
+        for piece in pieces:
+            for first, offset_s in piece.clock_offsets:
+                if offset_s != offsets[-1][1]:
+                    offsets.append((count + first, offset_s))
+            count += piece.count
+        return replace(pieces[0], count=count, clock_offsets=tuple(offsets))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +56,14 @@ class Series:
     @property
     def time_s(self) -> NDArray[np.float64]:
         """When each sample or row starts, from the input's start and without filter delays."""
-        parts = [s.start_s + s.step_s * np.arange(s.count) for s in self.segments]
+        parts = [s.start_s + s.elapsed_s() for s in self.segments]
         return np.concatenate([np.empty(0), *parts])
 
     @property
     def utc(self) -> NDArray[np.datetime64]:
         """The same as times, or NaT where the input's is unknown."""
         parts = [
-            s.utc + np.rint(1e9 * s.step_s * np.arange(s.count)).astype("timedelta64[ns]")
-            for s in self.segments
+            s.utc + np.rint(1e9 * s.elapsed_s()).astype("timedelta64[ns]") for s in self.segments
         ]
         return np.concatenate([np.empty(0, "datetime64[ns]"), *parts])
 
@@ -72,12 +89,10 @@ class Series:
         """Consecutive blocks of one stage as one."""
         if len(blocks) == 1:
             return blocks[0]
-        segments = []
-        for _, group in groupby((s for b in blocks for s in b.segments), lambda s: s.number):
-            pieces = list(group)
-            segments.append(replace(pieces[0], count=sum(piece.count for piece in pieces)))
+        groups = groupby((s for b in blocks for s in b.segments), lambda s: s.number)
+        segments = tuple(Segment.join(list(pieces)) for _, pieces in groups)
         data = concatenate([block.data for block in blocks])
-        return replace(blocks[0], data=data, segments=tuple(segments))
+        return replace(blocks[0], data=data, segments=segments)
 
 
 @dataclass(frozen=True, eq=False)
