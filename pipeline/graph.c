@@ -15,7 +15,8 @@ static void derive_timing(node *n)
     const double hops = plan->group == STAGE_GROUP_ALL ? 0 : (double)plan->group;
     out->start_sample = in->start_sample - plan->delay * in->step_samples;
     out->step_samples = in->step_samples * (double)plan->hop * hops / (double)plan->up;
-    if (out->kind == IQF_SAMPLES)
+    /* A stage may have set the rate itself, which the ratio could miss by a rounding. */
+    if (out->kind == IQF_SAMPLES && out->rate_hz == in->rate_hz)
         out->rate_hz = in->rate_hz * (double)plan->up / (double)plan->hop;
     n->reach = n->parent->reach +
                (double)(plan->window + iqf_ceil_div(plan->hop, plan->up)) * in->step_samples;
@@ -168,8 +169,9 @@ static void size_node(node *n, int in_flight)
 {
     const stage_plan *plan = &n->plan;
     const iqf_stream *out = &plan->out;
-    const int64_t most_samples = n->source->edge.max_count + plan->tail + clock_slack(n);
-    n->max_items = IQF_MIN(iqf_ceil_div(most_samples * plan->up, plan->hop), MAX_CALL_SAMPLES);
+    const __int128 most =
+        (__int128)(n->source->edge.max_count + plan->tail + clock_slack(n)) * plan->up;
+    n->max_items = (int64_t)IQF_MIN((most + plan->hop - 1) / plan->hop, MAX_CALL_SAMPLES);
     /* A block can finish a group that an earlier one began, and the last can leave a short one. */
     const int64_t outputs = iqf_ceil_div(n->max_items - 1, plan->group) + 1;
     if (out->kind == IQF_SAMPLES) {
@@ -184,6 +186,8 @@ static void size_node(node *n, int in_flight)
                          1, 1};
     }
     n->edge.in_flight = n->is_delivered || n->source != n->parent ? in_flight : 0;
+    if (n->is_delivered && out->has_clips) /* the writer may yet cut some from the input */
+        n->source->edge.in_flight = in_flight;
     /* To get through silence, a node that groups its items needs a whole window of it. */
     if (in_flight)
         n->source->edge.history =

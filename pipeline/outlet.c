@@ -65,6 +65,7 @@ void outlet_free(outlet *o)
     logbook_close(&o->book);
     free(o->values);
     free(o->clips);
+    clips_free(&o->clip_store);
     free(o->silence);
 }
 
@@ -75,9 +76,7 @@ void outlet_summarise(const outlet *o)
                 "%s: the band was too crowded, and at least %lld parts of signals were left out; "
                 "raise detect's margin",
                 o->node->id, (long long)o->lost_signals);
-    if (o->lost_clips > 0)
-        iqf_log(IQF_LOG_WARNING, "%s: %lld events have no clip; raise room, or shorten the clips",
-                o->node->id, (long long)o->lost_clips);
+    clips_summarise(&o->clip_store, o->node);
 }
 
 void outlet_start_segment(outlet *o, const segment *s)
@@ -150,14 +149,6 @@ static iqf_status fetch(outlet *o, const delivery *d, const char *from, int64_t 
     return device_copy_now(o->device, IQF_LANE_FETCH, o->records + at, from + at, bytes);
 }
 
-static iqf_signal_clip clip_of(outlet *o, const void *record, const void *samples)
-{
-    const iqf_signal *signal = record;
-    o->lost_clips += signal->clip_length == 0 && signal->clip_rate_hz > 0;
-    return (iqf_signal_clip){(const float *)samples + 2 * (int64_t)signal->clip_at,
-                             signal->clip_length, signal->clip_rate_hz};
-}
-
 static iqf_status deliver_events(outlet *o, const delivery *d, char *queue, const iqf_queue *head,
                                  iqf_receiver receiver, void *user)
 {
@@ -178,16 +169,19 @@ static iqf_status deliver_events(outlet *o, const delivery *d, char *queue, cons
                              (row_reader){receiver, user});
     const event_origin origin = {&o->stream, o->segment_first,
                                  step_of(o->node->source, d)->first_index, d->flaws, &o->clocks};
-    for (int64_t first = 0; first < count; first += EVENTS_A_BLOCK) {
-        const iqf_block block = {&o->stream, o->delivered, IQF_MIN(EVENTS_A_BLOCK, count - first),
-                                 .values = o->values, .clips = o->clips};
+    for (int64_t first = 0; first < count;) {
+        iqf_block block = {&o->stream, o->delivered, IQF_MIN(EVENTS_A_BLOCK, count - first),
+                           .values = o->values, .clips = o->clips};
+        const clip_source from = {o->node, &step_of(o->node, d)->work,
+                                  records + first * record_bytes, records + clips_at};
+        if (o->clips)
+            IQF_TRY(clips_gather(&o->clip_store, &from, o->clips, &block.count));
         for (int64_t i = 0; i < block.count; i++) {
             const char *record = records + (first + i) * record_bytes;
             events_decode(&o->table, o->node, &origin, record,
                           o->values + i * o->stream.field_count);
-            if (o->clips)
-                o->clips[i] = clip_of(o, record, records + clips_at);
         }
+        first += block.count;
         o->delivered += block.count;
         IQF_TRY(receiver(user, &block));
     }

@@ -3,6 +3,7 @@
 #ifndef IQF_OUTLET_H
 #define IQF_OUTLET_H
 
+#include "pipeline/clips.h"
 #include "pipeline/logbook.h"
 #include "pipeline/pass.h"
 
@@ -26,8 +27,9 @@ typedef struct outlet {
     char *records;
     iqf_value *values;
     iqf_signal_clip *clips;
-    int64_t lost_signals, lost_clips; /* for want of room on the device */
-    float *silence, *device_silence;  /* NULL unless the input can have gaps */
+    clip_store clip_store;
+    int64_t lost_signals;            /* for want of room on the device */
+    float *silence, *device_silence; /* NULL unless the input can have gaps */
 } outlet;
 
 /* Fills `stream`. The outlet must not move afterwards. */

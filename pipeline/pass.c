@@ -77,6 +77,7 @@ static iqf_status run_op(node *n, const iqf_work *work, step *s)
     s->cost = (iqf_cost){s->cost.flops + cost.flops, s->cost.bytes + cost.bytes,
                          s->cost.launches + cost.launches};
     s->ran = true;
+    s->work = *work;
     return IQF_OK;
 }
 

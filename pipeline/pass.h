@@ -12,6 +12,7 @@ typedef struct step {
     double first_fraction;
     int64_t zeros_from; /* in a pass of zeros: its first result that is sure to be zero */
     bool ran;
+    iqf_work work; /* of its last call */
     iqf_cost cost;
     int64_t done;   /* its items so far, these included */
     iqf_mark *mark; /* on the compute lane, after its work */
