@@ -51,6 +51,10 @@ const option_spec input_option_table[] = {
      .min = -1e12, .max = 1e12},
     {"rx", OPTION_NUMBERS, offsetof(input_options, live.radio.rx),
      "which of the radio's channels, as in 0,1", .min = 0, .max = 1024},
+    {"clock-source", OPTION_TEXT, offsetof(input_options, live.radio.clock_source),
+     "the radio's frequency reference, such as external or gpsdo"},
+    {"time-source", OPTION_TEXT, offsetof(input_options, live.radio.time_source),
+     "the PPS at which the radio's time is set to UTC, such as external or gpsdo"},
     {"settings", OPTION_TEXT, offsetof(input_options, live.radio.settings),
      "the driver's own, as in biastee=true"},
     {"stream-args", OPTION_TEXT, offsetof(input_options, live.radio.stream_args),
@@ -60,7 +64,8 @@ const option_spec input_option_table[] = {
     {"dwell", OPTION_SECONDS, offsetof(input_options, live.radio.sweep.dwell_s),
      "at each step of a sweep", .fallback = "100ms", .min = 1e-6, .max = 1e6},
     {"settle", OPTION_SECONDS, offsetof(input_options, live.radio.sweep.settle_s),
-     "what to discard after each step", .fallback = "100ms", .min = 0, .max = 1e6},
+     "what to discard after each step, beyond the driver's buffers", .fallback = "100ms", .min = 0,
+     .max = 1e6},
     {0},
 };
 

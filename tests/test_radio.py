@@ -75,10 +75,10 @@ def test_a_sound_radio(listen, tmp_path, arguments):
 
 
 def test_settings_reach_the_radio_and_what_it_took_is_used(listen):
-    flags = ["--rate=250.4k", "--freq=7000030", "--shift=125M", "--gain=LNA=24,VGA=9.5", "--ppm=-3"]
-    flags += ["--antenna=RX2", "--bandwidth=200k", "--settings=bias=on", "--stream-args=buffers=9"]
-    got = listen(*flags, "--duration=10ms", ppm=1)
-    expected = {"bias": "on", "antenna": "RX2", "ppm": "-3", "bandwidth": "200000", "agc": "0"}
+    flags = ["--rate=250.4k", "--freq=7000030", "--shift=125M", "--gain=LNA=24,VGA=9.5"]
+    flags += ["--antenna=RX2", "--bandwidth=200k", "--stream-args=buffers=9"]
+    got = listen(*flags, "--duration=10ms")
+    expected = {"antenna": "RX2", "bandwidth": "200000", "agc": "0"}
     expected |= {"LNA": "24", "VGA": "9.5", "frequency": "132000000", "buffers": "9"}
     assert dict(got.log).items() >= expected.items()
     assert got.meta["global"]["core:sample_rate"] == 250_000
@@ -91,8 +91,10 @@ def test_overall_gain(listen, gain, logged):
     assert logged in listen("--gain", gain, "--duration=1ms").log
 
 
-def test_ppm_is_applied_for_a_radio_that_cannot(listen):
-    got = listen("--freq=1000.1M", "--ppm=100", "--duration=1ms")
+@pytest.mark.parametrize("arguments", [{}, {"ppm": 1}], ids=str)
+def test_ppm_is_corrected_once(listen, arguments):
+    got = listen("--freq=1000.1M", "--ppm=100", "--duration=1ms", **arguments)
+    assert dict(got.log).get("ppm") == ("0" if arguments else None)
     assert ("frequency", "1000000000") in got.log
     assert got.meta["captures"][0]["core:frequency"] == pytest.approx(1000.1e6, abs=1e-3)
     assert got.meta["global"]["core:sample_rate"] == pytest.approx(1_000_100)
@@ -109,6 +111,21 @@ def test_ppm_is_applied_for_a_radio_that_cannot(listen):
         (radio(), "--freq=7G", "cannot set the frequency: out of range"),
         (radio(), "--channels=3", "receives on 2"),
         (radio(), "--rx=2", "0 to 1"),
+        (radio(), "--rx=0.5", "0 to 1"),
+        (radio(), "--rx=1,1", "twice"),
+        (radio(), "--rx=1 --channels=2", "channels is 2, but rx names 1"),
+        (radio(like="airspy"), "--rate=3M --freq=7M", "takes 10M or 2.5M"),
+        (radio(like="airspy"), "-q", "give --freq"),
+        (radio(like="airspy"), "--freq=50M", "takes 9k to 31M or 60M to 260M"),
+        (radio(like="airspy"), "--sweep=1M:100M", "a centre of the sweep is 31937500 Hz"),
+        (radio(like="hackrf"), "--rate=25M", "takes 1M to 20M"),
+        (radio(like="pluto"), "--freq=5.8G", "cannot tune to 5800000000 Hz"),
+        (radio(like="rspduo"), "--settings=biastee=true", "accepted: biasT_ctrl"),
+        (radio(), "--settings=biastee", "must be true or false"),
+        (radio(), "--settings=agc_setpoint=10", "from -60 to 0"),
+        (radio(), "--stream-args=buffers=many", "a whole number"),
+        (radio(), "--clock-source=external", "none is accepted"),
+        (radio(like="usrp"), "--time-source=gps", "did you mean 'gpsdo'"),
         (radio(), "--format=cu8", "CS16"),
         (radio(), "--sweep=9M:8M", "rising range"),
         (radio(), "--loop", "is live"),
@@ -117,8 +134,80 @@ def test_ppm_is_applied_for_a_radio_that_cannot(listen):
     ],
 )
 def test_refusals(iqflow, tmp_path, source, flag, cause):
-    assert cause in iqflow("run", source, flag, "-o", tmp_path / "x.npy", status=2).stderr
+    assert cause in iqflow("run", source, *flag.split(), "-o", tmp_path / "x.npy", status=2).stderr
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("like", "flags", "rate"),
+    [
+        ("airspy", "--freq=7M", 2.5e6),
+        ("airspy", "--freq=7M --rate=10M", 10e6),
+        ("hackrf", "--rate=2.4M", 2.4e6),
+        ("pluto", "--rate=30.72M --freq=50.1M --bandwidth=20M", 30.72e6),
+        ("rspduo", "--rate=2.4M", 2.4e6),
+        ("usrp", "--rate=25M", 25e6),
+    ],
+)
+def test_what_a_radio_truly_has_is_taken(listen, like, flags, rate):
+    got = listen(*flags.split(), "--duration=1ms", like=like)
+    assert got.meta["global"]["core:sample_rate"] == rate
+    assert [value for key, value in got.log if key == "rate"][-1] == f"{rate:.0f}"
+    assert "warning" not in got.messages
+
+
+@pytest.mark.parametrize(
+    ("like", "flag", "warning"),
+    [
+        ("rspduo", "--rate=1.5M", "rate of 1500000 Hz, but took 1000000 Hz"),
+        ("rspduo", "--bandwidth=2M", "bandwidth of 2000000 Hz, but took 1536000 Hz"),
+        ("pluto", "--bandwidth=80M", "takes 200k to 56M"),
+        ("airspy", "--bandwidth=2M", "no filter"),
+        ("airspy", "--gain=LNA=10", "LNA 10 dB, but took 12 dB"),
+        ("airspy", "--gain=20", "gain 20 dB, but took 18 dB"),
+        ("airspy", "--antenna=RX2", "antenna 'RX2', but reports 'RX1'"),
+        ("", "--settings=stuck=on", "stuck 'true', but reports 'false'"),
+        ("usrp", "--settings=biastee=true", "may ignore 'biastee'"),
+        ("", "--stream-args=bufers=3", "did you mean 'buffers'"),
+    ],
+)
+def test_what_a_radio_did_not_do_is_said(listen, like, flag, warning):
+    assert warning in listen(flag, "--freq=100M", "--duration=1ms", "-q", like=like).messages
+
+
+def test_settings_are_spelled_as_the_driver_reads_them(listen):
+    settings = "--settings=BiasTee=1, unlisted=Yes, agc_setpoint=-20.0, notch=off"
+    got = listen(settings, "--stream-args=buffers=1k", "--rx=1", "--duration=1ms", direct_samp=2)
+    expected = {"biastee": "true", "unlisted": "true", "agc_setpoint": "-20", "notch1": "false"}
+    assert dict(got.log).items() >= (expected | {"buffers": "1000", "direct_samp": "2"}).items()
+    assert "warning" not in got.messages
+
+
+@pytest.mark.parametrize(("source", "gps_s", "late"), [("external", 0, 1), ("gpsdo", 1, 0)])
+def test_a_usrp_takes_its_time_at_a_pulse(listen, source, gps_s, late):
+    flags = ["--rx=0,1", "--duration=10ms", f"--time-source={source}"]
+    flags += ["--clock-source=external"] if source == "external" else []
+    got = listen(*flags, like="usrp", gps=gps_s, late=late)
+    log = dict(got.log)
+    assert log["clock_source"] == log["time_source"] == source
+    first = np.datetime64(got.meta["captures"][0]["core:datetime"][:-1], "ns").astype(int)
+    assert first - int(log["started_ns"]) == pytest.approx(gps_s * 1e9, abs=1000)
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize(
+    ("missing", "cause"),
+    [("ref_locked", "does not lock"), ("gps_locked", "has no fix"), ("pps", "no PPS pulse")],
+)
+def test_a_reference_that_is_not_there(iqflow, tmp_path, missing, cause):
+    flags = ["--time-source=gpsdo", "-o", tmp_path / "x.npy"]
+    assert cause in iqflow("run", radio(like="usrp", missing=missing), *flags, status=1).stderr
+
+
+def test_a_lock_that_is_lost_is_said_once(listen):
+    flags = ["--clock-source=external", "--rate=100k", "--duration=2.2"]
+    got = listen(*flags, like="usrp", missing="ref_locked", at=1)
+    assert got.messages.count("lost the lock to its clock source") == 1
 
 
 def test_radios_are_listed(iqflow):
@@ -136,11 +225,19 @@ def test_the_radios_own_full_scale_wins(listen, read, tmp_path, native):
     assert got.run["gaps"] == 0
 
 
-def test_two_channels(listen):
-    got = listen("--rx=1,0", "--duration=50ms")
+@pytest.mark.parametrize("like", ["", "usrp", "rspduo"])
+def test_two_channels(listen, like):
+    got = listen("--rx=1,0", "--duration=50ms", like=like, short=1000)
     np.testing.assert_array_equal(
         got.samples.T, [counter(range(50_000), channel=c) for c in (1, 0)]
     )
+
+
+def test_streams_stay_aligned_when_one_overflows(listen):
+    got = listen("--rx=0,1", "--duration=50ms", like="rspduo", fault="overflow", at=20_000, lose=99)
+    expected = [counter(np.r_[:20_000, :30_000], channel=c) for c in (0, 1)]
+    np.testing.assert_array_equal(got.samples.T, expected)
+    assert gaps_of(got.run) == [(20_000, None)]
 
 
 @pytest.mark.parametrize("fault", ["overflow", "silent"])
@@ -338,11 +435,19 @@ def test_a_sweep_is_written_as_rtl_power_would(iqflow, tmp_path):
     ]
     assert rows[0][:2] == rows[1][:2] == rows[2][:2]
     counted, meta = read_recording(tmp_path / "raw.sigmf-meta")
-    np.testing.assert_array_equal(
-        counted, np.add.outer(11_000 * np.arange(6), np.r_[3000:11_000]).ravel()
-    )
+    hops = counted.reshape(6, 8000)
+    assert (hops[0, 0], set(np.diff(hops).flat)) == (3000, {1})
+    assert np.all(hops[1:, 0] - hops[:-1, -1] > 3000 + 4096)
     assert [c["core:frequency"] for c in meta["captures"]] == 2 * [88.375e6, 89.125e6, 89.875e6]
     assert json.loads(iqflow("info", tmp_path / "raw", "--json").stdout)["gaps"] == 0
+
+
+@pytest.mark.parametrize("like", ["", "pluto"])
+def test_no_hop_has_samples_from_before_its_tuning(listen, tmp_path, like):
+    flags = ["--sweep=88M:90M", "--dwell=2ms", "--settle=0", "--duration=8ms"]
+    got = listen(*flags, tuning=0.05, like=like)
+    tuned_at = [int(value) for key, value in got.log if key == "tuned_at"]
+    assert np.all(read_recording(tmp_path / "raw.sigmf-meta")[0][::2000] >= tuned_at[:4])
 
 
 def check_overload(process, folder, cause):

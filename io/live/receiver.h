@@ -10,6 +10,7 @@
 /* NULL, NaN and empty leave a setting as the radio has it. */
 typedef struct radio_options {
     const char *gain, *antenna, *settings, *stream_args;
+    const char *clock_source, *time_source;
     double bandwidth_hz, ppm;
     double shift_hz; /* the radio is tuned this much above the centre, as behind an upconverter */
     number_list rx;

@@ -1,204 +1,266 @@
 #include "io/live/soapy_radio.h"
 
-#include <SoapySDR/Logger.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/json_values.h"
+#include "io/live/soapy_settings.h"
 
-enum { RX = SOAPY_SDR_RX };
+/* No radio has this rate, so a driver that reports it only echoes. */
+#define IMPOSSIBLE_RATE_HZ 1000.0
 
-static _Thread_local bool logged_loss;
+/* What drivers take where they list less. An empty list leaves theirs. */
+typedef struct true_limits {
+    const char *driver;
+    hz_ranges rates, frequencies, bandwidths;
+} true_limits;
 
-/* Otherwise the drivers would print to standard error. "S" is a lost datagram. */
-static void take_log(const SoapySDRLogLevel level, const char *message)
+static const true_limits *true_limits_of(const soapy_radio *radio)
 {
-    if (level == SOAPY_SDR_SSI)
-        logged_loss |= strchr(message, 'S') != NULL;
-    else if (level <= SOAPY_SDR_WARNING)
-        iqf_log(IQF_LOG_WARNING, "SoapySDR: %s", message);
+    static const true_limits known[] = {
+        {"HackRF", .rates = {1, {{1e6, 20e6}}}},
+        {"PlutoSDR", .frequencies = {1, {{46.875e6, 6e9}}}, .bandwidths = {1, {{200e3, 56e6}}}},
+        {0},
+    };
+    const soapy_text driver = soapy_take_text(SoapySDRDevice_getDriverKey(radio->device));
+    const true_limits *limits = known;
+    while (limits->driver && !text_equal(limits->driver, driver.text))
+        limits++;
+    return limits;
 }
 
-bool soapy_take_logged_loss(void)
-{
-    const bool was = logged_loss;
-    logged_loss = false;
-    return was;
-}
+typedef SoapySDRRange *range_lister(const SoapySDRDevice *, int, size_t, size_t *);
 
-/* The next call to the device wipes its last error, so this must come first. */
-static iqf_status checked(int result, const char *what)
-{
-    return result == 0 ? IQF_OK : IQF_REFUSE("cannot set %s: %s", what, SoapySDRDevice_lastError());
-}
-
-/* Drivers ignore a name that they do not know. Takes the list. */
-static iqf_status check_name(const char *what, const char *given, char **names, size_t count)
-{
-    name_hint hint = {.given = given};
-    bool is_known = false;
-    for (size_t i = 0; i < count; i++) {
-        is_known |= strcmp(names[i], given) == 0;
-        name_hint_offer(&hint, names[i]);
-    }
-    const iqf_status status = is_known ? IQF_OK : name_hint_refuse(&hint, what);
-    SoapySDRStrings_clear(&names, count);
-    return status;
-}
-
-static iqf_status check_gain(const char *what, const char *text, SoapySDRRange range, double *db)
-{
-    if (!text_to_number(text, db) ||
-        (range.maximum > range.minimum && (*db < range.minimum || *db > range.maximum)))
-        return IQF_REFUSE("%s is '%.80s', but this radio takes %g to %g dB", what, text,
-                          range.minimum, range.maximum);
-    return IQF_OK;
-}
-
-static iqf_status set_element(SoapySDRDevice *device, size_t channel, const char *name,
-                              const char *value)
+static hz_ranges ranges_of(const soapy_radio *radio, size_t channel, range_lister *list,
+                           const hz_ranges *known)
 {
     size_t count = 0;
-    double db;
-    char **names = SoapySDRDevice_listGains(device, RX, channel, &count);
-    IQF_TRY(check_name("gain element", name, names, count));
-    IQF_TRY(check_gain(name, value, SoapySDRDevice_getGainElementRange(device, RX, channel, name),
-                       &db));
-    return checked(SoapySDRDevice_setGainElement(device, RX, channel, name, db), name);
+    return known->count ? *known
+                        : soapy_take_ranges(list(radio->device, RX, channel, &count), &count);
 }
 
-static iqf_status write_setting(SoapySDRDevice *device, size_t channel, const char *key,
-                                const char *value)
+static bool differs(double asked_hz, double taken_hz)
 {
-    return checked(SoapySDRDevice_writeSetting(device, key, value), key);
+    return fabs(taken_hz - asked_hz) > 1 + 1e-6 * fabs(asked_hz);
 }
 
-/* For each KEY=VALUE of a comma list. */
-static iqf_status set_each(SoapySDRDevice *device, size_t channel, const char *list,
-                           iqf_status (*set)(SoapySDRDevice *, size_t, const char *, const char *))
+static void warn_if_changed(const char *what, double asked_hz, double taken_hz)
 {
-    SoapySDRKwargs pairs = SoapySDRKwargs_fromString(list);
-    iqf_status status = IQF_OK;
-    for (size_t i = 0; i < pairs.size && status == IQF_OK; i++)
-        status = set(device, channel, pairs.keys[i], pairs.vals[i]);
-    SoapySDRKwargs_clear(&pairs);
-    return status;
-}
-
-static iqf_status set_gain(SoapySDRDevice *device, size_t channel, const char *gain)
-{
-    const bool is_auto = text_equal(gain, "auto");
-    if (SoapySDRDevice_hasGainMode(device, RX, channel))
-        IQF_TRY(checked(SoapySDRDevice_setGainMode(device, RX, channel, is_auto), "the gain mode"));
-    else if (is_auto)
-        return IQF_REFUSE("gain is auto, but this radio has no automatic gain");
-    if (is_auto || strchr(gain, '='))
-        return is_auto ? IQF_OK : set_each(device, channel, gain, set_element);
-    double db;
-    IQF_TRY(check_gain("gain", gain, SoapySDRDevice_getGainRange(device, RX, channel), &db));
-    return checked(SoapySDRDevice_setGain(device, RX, channel, db), "the gain");
-}
-
-static iqf_status set_up_channel(soapy_radio *radio, size_t channel, const radio_options *options,
-                                 double rate_hz)
-{
-    SoapySDRDevice *device = radio->device;
-    if (options->antenna) {
-        size_t count = 0;
-        char **names = SoapySDRDevice_listAntennas(device, RX, channel, &count);
-        IQF_TRY(check_name("antenna", options->antenna, names, count));
-        IQF_TRY(checked(SoapySDRDevice_setAntenna(device, RX, channel, options->antenna),
-                        "the antenna"));
-    }
-    if (!isnan(options->ppm) && SoapySDRDevice_hasFrequencyCorrection(device, RX, channel))
-        IQF_TRY(checked(SoapySDRDevice_setFrequencyCorrection(device, RX, channel, options->ppm),
-                        "ppm"));
-    else if (!isnan(options->ppm))
-        radio->clock_ratio = 1 + 1e-6 * options->ppm;
-    if (!isnan(rate_hz))
-        IQF_TRY(checked(SoapySDRDevice_setSampleRate(device, RX, channel, rate_hz), "the rate"));
-    if (!isnan(options->bandwidth_hz)) /* after the rate, from which many drivers derive one */
-        IQF_TRY(checked(SoapySDRDevice_setBandwidth(device, RX, channel, options->bandwidth_hz),
-                        "the bandwidth"));
-    return options->gain ? set_gain(device, channel, options->gain) : IQF_OK;
+    if (differs(asked_hz, taken_hz))
+        iqf_log(IQF_LOG_WARNING, "the radio was asked for a %s of %.10g Hz, but took %.10g Hz",
+                what, asked_hz, taken_hz);
 }
 
 static iqf_status choose_channels(soapy_radio *radio, const number_list *rx, const input_info *info)
 {
     const size_t present = SoapySDRDevice_getNumChannels(radio->device, RX);
     radio->channel_count = rx->count ? rx->count : info->channels_from ? (size_t)info->channels : 1;
-    if (radio->channel_count > IQF_MIN(present, MAX_RADIO_CHANNELS))
-        return IQF_REFUSE("%zu channels were asked for, but this radio receives on %zu",
-                          radio->channel_count, present);
+    if (info->channels_from && (size_t)info->channels != radio->channel_count)
+        return IQF_REFUSE("channels is %d, but rx names %zu", info->channels, rx->count);
+    if (radio->channel_count > IQF_MIN(present, MAX_RADIO_CHANNELS)) {
+        const soapy_text model = soapy_take_text(SoapySDRDevice_getHardwareKey(radio->device));
+        return IQF_REFUSE("%zu channels were asked for, but this radio receives on %zu%s",
+                          radio->channel_count, present,
+                          text_equal(model.text, "RSPduo") ? "; it has two with mode=DT" : "");
+    }
     for (size_t i = 0; i < radio->channel_count; i++) {
-        radio->channels[i] = rx->count ? (size_t)rx->values[i] : i;
-        if (radio->channels[i] >= present)
-            return IQF_REFUSE("rx is %zu, but this radio's channels are 0 to %zu",
-                              radio->channels[i], present - 1);
+        const double number = rx->count ? rx->values[i] : (double)i;
+        radio->channels[i] = (size_t)number;
+        if (radio->channels[i] >= present || number != floor(number))
+            return IQF_REFUSE("rx is %g, but this radio's channels are 0 to %zu", number,
+                              present - 1);
+        for (size_t k = 0; k < i; k++)
+            if (radio->channels[k] == radio->channels[i])
+                return IQF_REFUSE("rx names channel %g twice", number);
     }
     return IQF_OK;
 }
 
-static double read_centre_hz(const soapy_radio *radio)
+static hz_ranges rates_of(const soapy_radio *radio, size_t channel)
 {
-    return SoapySDRDevice_getFrequency(radio->device, RX, radio->channels[0]) * radio->clock_ratio -
-           radio->shift_hz;
+    return ranges_of(radio, channel, SoapySDRDevice_getSampleRateRange,
+                     radio->rtl ? &rtl_rates : &true_limits_of(radio)->rates);
+}
+
+static bool echoes_any_rate(SoapySDRDevice *device, size_t channel)
+{
+    soapy_mute_log(true);
+    const bool echoes =
+        SoapySDRDevice_setSampleRate(device, RX, channel, IMPOSSIBLE_RATE_HZ) == 0 &&
+        SoapySDRDevice_getSampleRate(device, RX, channel) == IMPOSSIBLE_RATE_HZ;
+    soapy_mute_log(false);
+    return echoes;
+}
+
+/* A rate that is not listed is believed only from a driver that reports the hardware's, as an
+ * SDRplay's and a Pluto's do. A USRP's list follows its rate, so the list is read last. */
+static iqf_status set_rate(const soapy_radio *radio, size_t channel, double rate_hz,
+                           double *taken_hz)
+{
+    SoapySDRDevice *device = radio->device;
+    hz_ranges rates = rates_of(radio, channel);
+    if (radio->rtl || true_limits_of(radio)->rates.count)
+        IQF_TRY(hz_ranges_check(&rates, "rate", rate_hz));
+    IQF_TRY(
+        soapy_check_set(SoapySDRDevice_setSampleRate(device, RX, channel, rate_hz), "the rate"));
+    *taken_hz = SoapySDRDevice_getSampleRate(device, RX, channel);
+    rates = rates_of(radio, channel);
+    if (hz_ranges_allow(&rates, *taken_hz) || differs(rate_hz, *taken_hz))
+        return IQF_OK;
+    if (echoes_any_rate(device, channel))
+        return hz_ranges_check(&rates, "rate", *taken_hz);
+    return soapy_check_set(SoapySDRDevice_setSampleRate(device, RX, channel, rate_hz), "the rate");
+}
+
+/* A driver's first rate may be one that it has not told the hardware, or that this model lacks. So
+ * a rate is set even if none was asked for. */
+static iqf_status choose_rate(const soapy_radio *radio, const input_info *info, double *rate_hz)
+{
+    const hz_ranges rates = rates_of(radio, radio->channels[0]);
+    const double first_hz = SoapySDRDevice_getSampleRate(radio->device, RX, radio->channels[0]);
+    *rate_hz = info->rate_from ? info->rate_hz : hz_ranges_nearest(&rates, first_hz);
+    return info->rate_from || first_hz > 0
+               ? IQF_OK
+               : IQF_REFUSE("it reports no sample rate; give one that it supports with --rate");
+}
+
+static iqf_status set_antenna(SoapySDRDevice *device, size_t channel, const char *name)
+{
+    size_t count = 0;
+    IQF_TRY(soapy_check_name(SoapySDRDevice_listAntennas(device, RX, channel, &count), &count,
+                             "antenna", name));
+    IQF_TRY(soapy_check_set(SoapySDRDevice_setAntenna(device, RX, channel, name), "the antenna"));
+    soapy_check_taken("antenna", name,
+                      soapy_take_text(SoapySDRDevice_getAntenna(device, RX, channel)).text);
+    return IQF_OK;
+}
+
+/* Radios take a filter near the one asked for, and no label depends on it, so this only warns. */
+static iqf_status set_bandwidth(const soapy_radio *radio, size_t channel, double hz)
+{
+    IQF_TRY(soapy_check_set(SoapySDRDevice_setBandwidth(radio->device, RX, channel, hz),
+                            "the bandwidth"));
+    const double taken_hz = SoapySDRDevice_getBandwidth(radio->device, RX, channel);
+    const hz_ranges listed = ranges_of(radio, channel, SoapySDRDevice_getBandwidthRange,
+                                       &true_limits_of(radio)->bandwidths);
+    if (!(taken_hz > 0))
+        iqf_log(IQF_LOG_WARNING, "bandwidth is ignored, since this radio has no filter to set");
+    else if (differs(hz, taken_hz))
+        warn_if_changed("bandwidth", hz, taken_hz);
+    else if (hz_ranges_check(&listed, "bandwidth", hz) != IQF_OK)
+        iqf_log(IQF_LOG_WARNING, "%s, and will use one of those", iqf_last_error());
+    return IQF_OK;
+}
+
+static iqf_status set_up_channel(soapy_radio *radio, size_t channel, const radio_options *options,
+                                 double rate_hz)
+{
+    SoapySDRDevice *device = radio->device;
+    if (options->antenna)
+        IQF_TRY(set_antenna(device, channel, options->antenna));
+    if (!isnan(options->ppm) && SoapySDRDevice_hasFrequencyCorrection(device, RX, channel))
+        IQF_TRY(soapy_check_set(SoapySDRDevice_setFrequencyCorrection(device, RX, channel, 0),
+                                "the driver's own ppm to 0"));
+    double taken_hz;
+    IQF_TRY(set_rate(radio, channel, rate_hz, &taken_hz));
+    if (channel != radio->channels[0] && taken_hz != radio->nominal_rate_hz)
+        return IQF_REFUSE("its channels took different rates, %.10g and %.10g Hz",
+                          radio->nominal_rate_hz, taken_hz);
+    radio->nominal_rate_hz = taken_hz;
+    if (!isnan(options->bandwidth_hz)) /* after the rate, from which many drivers derive one */
+        IQF_TRY(set_bandwidth(radio, channel, options->bandwidth_hz));
+    return options->gain ? soapy_set_gain(radio, channel, options->gain) : IQF_OK;
+}
+
+static double read_centre_hz(const soapy_radio *radio, size_t channel)
+{
+    return radio->has_ppm_component
+               ? SoapySDRDevice_getFrequencyComponent(radio->device, RX, channel, "RF")
+               : SoapySDRDevice_getFrequency(radio->device, RX, channel);
+}
+
+static int write_centre(const soapy_radio *radio, size_t channel, double hz)
+{
+    return radio->has_ppm_component
+               ? SoapySDRDevice_setFrequencyComponent(radio->device, RX, channel, "RF", hz, NULL)
+               : SoapySDRDevice_setFrequency(radio->device, RX, channel, hz, NULL);
 }
 
 iqf_status soapy_radio_tune(soapy_radio *radio, double *freq_hz)
 {
-    const double tuned_hz = (*freq_hz + radio->shift_hz) / radio->clock_ratio;
+    double tuned_hz;
+    IQF_TRY(tuning_to_radio(&radio->tuning, *freq_hz, &tuned_hz));
     for (size_t i = 0; i < radio->channel_count; i++)
-        IQF_TRY(checked(
-            SoapySDRDevice_setFrequency(radio->device, RX, radio->channels[i], tuned_hz, NULL),
-            "the frequency"));
-    *freq_hz = read_centre_hz(radio);
+        IQF_TRY(
+            soapy_check_set(write_centre(radio, radio->channels[i], tuned_hz), "the frequency"));
+    const double taken_hz = read_centre_hz(radio, radio->channels[0]);
+    if (!(fabs(taken_hz - tuned_hz) < radio->nominal_rate_hz / 2))
+        return IQF_REFUSE("it cannot tune to %.10g Hz, and is at %.10g Hz", tuned_hz, taken_hz);
+    for (size_t i = 1; i < radio->channel_count; i++) {
+        const double other_hz = read_centre_hz(radio, radio->channels[i]);
+        if (differs(taken_hz, other_hz))
+            return IQF_REFUSE("its channels took different centres, %.10g and %.10g Hz", taken_hz,
+                              other_hz);
+    }
+    *freq_hz = tuning_from_radio(&radio->tuning, taken_hz);
     return IQF_OK;
 }
 
-static void warn_if_changed(const char *what, double asked_hz, double taken_hz)
+static void learn_tuning(soapy_radio *radio, double freq_hz)
 {
-    if (fabs(taken_hz - asked_hz) > 1 + 1e-6 * fabs(asked_hz))
-        iqf_log(IQF_LOG_WARNING, "the radio was asked for a %s of %.10g Hz, but took %.10g Hz",
-                what, asked_hz, taken_hz);
+    const size_t channel = radio->channels[0];
+    size_t count = 0;
+    radio->has_ppm_component = soapy_lists(
+        SoapySDRDevice_listFrequencies(radio->device, RX, channel, &count), &count, "CORR");
+    radio->tuning.ranges = ranges_of(radio, channel, SoapySDRDevice_getFrequencyRange,
+                                     &true_limits_of(radio)->frequencies);
+    if (radio->rtl)
+        rtl_limit_tuning(&radio->tuning, radio->rtl,
+                         soapy_read_setting(radio, "direct_samp").text[0] > '0', freq_hz);
 }
 
-static iqf_status read_back(soapy_radio *radio, input_info *info)
+/* As with the rate, the radio is tuned even to the centre that it reports. */
+static iqf_status set_centre(soapy_radio *radio, input_info *info)
 {
-    double freq_hz = info->freq_hz;
-    if (info->freq_from)
-        IQF_TRY(soapy_radio_tune(radio, &freq_hz));
+    const tuning *t = &radio->tuning;
+    const double first_hz = read_centre_hz(radio, radio->channels[0]);
+    double freq_hz = info->freq_from ? info->freq_hz : tuning_from_radio(t, first_hz);
+    if (t->options->sweep.range)
+        IQF_TRY(tuning_check_sweep(t, info->rate_hz));
+    else if (!info->freq_from && !hz_ranges_allow(&t->ranges, first_hz))
+        return IQF_REFUSE("it is not tuned; give --freq");
     else
-        freq_hz = read_centre_hz(radio);
-    radio->nominal_rate_hz = SoapySDRDevice_getSampleRate(radio->device, RX, radio->channels[0]);
-    warn_if_changed("rate", info->rate_hz, radio->nominal_rate_hz);
+        IQF_TRY(soapy_radio_tune(radio, &freq_hz));
     warn_if_changed("centre", info->freq_hz, freq_hz);
-    info->rate_from = info->freq_from = info->channels_from = NULL;
-    info->rate_hz = info->freq_hz = NAN;
-    input_learn_rate(info, radio->nominal_rate_hz * radio->clock_ratio, "the radio");
+    info->freq_from = NULL;
     input_learn_freq(info, freq_hz, "the radio");
-    input_learn_channels(info, (int)radio->channel_count, "the radio");
-    return info->rate_from
-               ? IQF_OK
-               : IQF_REFUSE("it reports no sample rate; give one that it supports with --rate");
+    return IQF_OK;
 }
 
 iqf_status soapy_radio_open(soapy_radio *radio, const char *arguments, const radio_options *options,
                             input_info *info)
 {
-    SoapySDR_registerLogHandler(take_log);
-    *radio = (soapy_radio){SoapySDRDevice_makeStrArgs(arguments), .shift_hz = options->shift_hz,
-                           .clock_ratio = 1};
-    if (!radio->device)
+    soapy_take_over_log();
+    *radio = (soapy_radio){SoapySDRDevice_makeStrArgs(arguments), .tuning = tuning_of(options)};
+    SoapySDRDevice *device = radio->device;
+    if (!device)
         return IQF_REFUSE("cannot open the radio: %s; `iqflow devices --radios` lists those found",
                           SoapySDRDevice_lastError());
+    if (text_equal(soapy_take_text(SoapySDRDevice_getDriverKey(device)).text, "RTLSDR"))
+        radio->rtl = rtl_tuner_named(soapy_take_text(SoapySDRDevice_getHardwareKey(device)).text);
     IQF_TRY(choose_channels(radio, &options->rx, info));
-    if (options->settings)
-        IQF_TRY(set_each(radio->device, 0, options->settings, write_setting));
+    IQF_TRY(soapy_write_settings(radio, arguments, options->settings));
+    double rate_hz;
+    IQF_TRY(choose_rate(radio, info, &rate_hz));
     for (size_t i = 0; i < radio->channel_count; i++)
-        IQF_TRY(set_up_channel(radio, radio->channels[i], options, info->rate_hz));
-    return read_back(radio, info);
+        IQF_TRY(set_up_channel(radio, radio->channels[i], options, rate_hz));
+    warn_if_changed("rate", info->rate_hz, radio->nominal_rate_hz);
+    info->rate_from = info->channels_from = NULL;
+    input_learn_rate(info, radio->nominal_rate_hz * radio->tuning.clock_ratio, "the radio");
+    input_learn_channels(info, (int)radio->channel_count, "the radio");
+    if (!info->rate_from)
+        return IQF_REFUSE("it reports no sample rate after being given %.10g Hz", rate_hz);
+    learn_tuning(radio, info->freq_hz);
+    return set_centre(radio, info);
 }
 
 void soapy_radio_close(soapy_radio *radio)
@@ -223,7 +285,7 @@ static json_t *describe_radio(const SoapySDRKwargs *keys)
 
 iqf_status soapy_list_radios(const char *arguments, json_t **list)
 {
-    SoapySDR_registerLogHandler(take_log);
+    soapy_take_over_log();
     size_t count = 0;
     SoapySDRKwargs *found = SoapySDRDevice_enumerateStrArgs(arguments, &count);
     *list = json_array();
