@@ -16,6 +16,13 @@ target_compile_features(iqflow_test_radio PRIVATE cxx_std_17)
 target_compile_options(iqflow_test_radio PRIVATE -Wall -Wextra)
 set_target_properties(iqflow_test_radio PROPERTIES LINK_OPTIONS "")
 
+# Debian's SoapyRTLSDR and rtl_tcp load this, where a test puts its folder on LD_LIBRARY_PATH.
+add_library(stand_in_rtlsdr SHARED soapy/stand_in_rtlsdr.cpp)
+target_compile_features(stand_in_rtlsdr PRIVATE cxx_std_17)
+target_compile_options(stand_in_rtlsdr PRIVATE -Wall -Wextra)
+set_target_properties(stand_in_rtlsdr PROPERTIES LINK_OPTIONS "" OUTPUT_NAME rtlsdr SOVERSION 0
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+
 # It needs IQFLOW_FUZZ.
 add_executable(iqflow_fuzz EXCLUDE_FROM_ALL fuzz/targets.c)
 target_link_libraries(iqflow_fuzz PRIVATE iqflow_core)
