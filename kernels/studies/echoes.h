@@ -3,6 +3,7 @@
 #ifndef IQF_ECHOES_H
 #define IQF_ECHOES_H
 
+#include "kernels/echo_clip.h"
 #include "kernels/studies/ping.h"
 
 enum { MOST_ACTIVE = 8, MOST_AIRCRAFT = 8 };
@@ -131,30 +132,23 @@ TEAM void find_aircraft(const echo_window *w)
 }
 
 /* Passes an echo to the queue, and with a meteor its samples, brought to 0 Hz. */
-TEAM void hand_in(const echo_window *w, const iqf_work *work, const sample_source *source,
-                  int start, int channel, iqf_echo *e)
+TEAM void hand_in(const iqf_echoes *how, const iqf_work *work, iqf_format format, int start,
+                  int channel, iqf_echo *e)
 {
-    const iqf_echoes *how = w->how;
     iqf_queue *queue = (iqf_queue *)work->out;
     iqf_echo *records = (iqf_echo *)(queue + 1);
-    const int first = start + (int)e->signal.index - how->clip_lead;
+    iqf_signal *s = &e->signal;
     TEAM_ONE () {
-        iqf_signal *s = &e->signal;
         if (e->kind <= IQF_OVERDENSE) {
-            const int count = IQF_MIN(s->length + 2 * how->clip_lead, how->clip_most);
-            const int64_t at = (int64_t)count_up(&queue->clip_samples, count);
-            s->clip_at = at + count <= how->clip_room ? (int)at : 0;
-            s->clip_length = at + count <= how->clip_room ? count : 0;
+            reserve_clip(queue, s, s->length + 2 * how->clip_lead, how->clip_most, how->clip_room);
             s->clip_rate_hz = how->rate_hz;
         }
         s->channel = channel;
         s->index += work->in_index + start;
         records[count_up(&queue->count, 1)] = *e;
     }
-    pair *clip = (pair *)(records + work->out_stride) + e->signal.clip_at;
-    TEAM_FOR (n, e->signal.clip_length)
-        clip[n] = pair_times(sample_at(source, first + n),
-                             pair_phasor(e->signal.offset_hz / how->rate_hz * n));
+    pair *room = (pair *)(records + work->out_stride);
+    cut_echo(how, work, format, s, 0, s->clip_length, room + s->clip_at);
 }
 
 /* `memory` is the team's own, as echo_lay_out counts it. */
@@ -183,7 +177,7 @@ TEAM void echoes_task(const iqf_echoes *how, const iqf_feed *feed, const iqf_wor
         }
         find_aircraft(&w);
         for (int i = 0; i < *w.found_count; i++)
-            hand_in(&w, work, &source, start, channel, &w.found[i]);
+            hand_in(how, work, feed->format, start, channel, &w.found[i]);
     }
     TEAM_ONE () {
         count_up(&((iqf_queue *)work->out)->flops, (unsigned long long)w.fft.flops);

@@ -34,11 +34,12 @@ static const option_spec options[] = {
      "for which an echo is followed; events come this much and up to 9 s more after their onset",
      .fallback = "20s", .min = 3, .max = 120},
     {"clip", OPTION_SECONDS, offsetof(echoes, clip_s),
-     "the most of a meteor's samples to keep, from 0.25 s before its onset", .fallback = "3s",
+     "the most of a meteor's samples to keep, from 0.25 s before its onset, with a warning if that "
+     "shortens one; by default all, to 0.25 s after its end",
      .min = 0.5, .max = 120},
     {"room", OPTION_INTEGER, offsetof(echoes, room),
-     "for all the clips of one block; an event that finds none left has no clip, and a warning "
-     "says so",
+     "on the device for the short clips of one block; the others are cut one by one, which is "
+     "slower",
      "samples", "2097152", 1, 1 << 26},
     {0},
 };
@@ -72,18 +73,19 @@ static iqf_status plan_search(void *state, const iqf_stream *in, stage_plan *pla
         return IQF_REFUSE("the rate is %g Hz, but must be at least %g Hz", rate_hz,
                           LEAST_FRAME / FRAME_S);
     const int hop = (int)lround(FRAME_S / 4 * rate_hz), second = (int)lround(rate_hz / hop);
-    *how = (iqf_echoes){.length = 4 * hop,
-                        .hop = hop,
-                        .lead = (BACKGROUND_S - SLAB_S) * second,
-                        .slab = SLAB_S * second,
-                        .second = second,
-                        .hang = (int)lround(e->hang_s * rate_hz / hop),
-                        .longest = (int)lround(e->longest_s * rate_hz / hop),
-                        .threshold = (float)pow(10, e->threshold_db / 10),
-                        .clip_lead = (int)lround(CLIP_LEAD_S * rate_hz),
-                        .clip_most = (int)lround(e->clip_s * rate_hz),
-                        .clip_room = (int)e->room,
-                        .rate_hz = rate_hz};
+    *how =
+        (iqf_echoes){.length = 4 * hop,
+                     .hop = hop,
+                     .lead = (BACKGROUND_S - SLAB_S) * second,
+                     .slab = SLAB_S * second,
+                     .second = second,
+                     .hang = (int)lround(e->hang_s * rate_hz / hop),
+                     .longest = (int)lround(e->longest_s * rate_hz / hop),
+                     .threshold = (float)pow(10, e->threshold_db / 10),
+                     .clip_lead = (int)lround(CLIP_LEAD_S * rate_hz),
+                     .clip_most = isnan(e->clip_s) ? INT32_MAX : (int)lround(e->clip_s * rate_hz),
+                     .clip_room = (int)e->room,
+                     .rate_hz = rate_hz};
     how->frames = how->lead + how->slab + how->longest + second;
     IQF_TRY(plan_bands(e, rate_hz, how));
 
