@@ -48,8 +48,8 @@ def logs_in(folder):
     return {path.relative_to(folder): path.read_text() for path in folder.glob("[lg]*/*")}
 
 
-def test_the_configuration_gives_the_same_rows(batch, stored):
-    batch("run", "-c", "station.yaml", "--duration=1h", "--out-dir=again")
+def test_the_configuration_gives_the_same_rows(iqflow, stored):
+    iqflow("run", "-c", "station.yaml", "--duration=1h", "--out-dir=again")
     for stage, level in [("beacon", "c_dbfs"), ("doppler", "level_dbfs"), ("echoes", "snr2500_db")]:
         name = f"logs/{stage}-2026-03-01.csv"
         for new, old in zip(
@@ -60,8 +60,8 @@ def test_the_configuration_gives_the_same_rows(batch, stored):
             assert float(new[level]) == pytest.approx(float(old[level]), abs=0.1)
 
 
-def test_the_logs_go_on(batch, stored):
-    assert "warning" not in batch("run", "-c", "station.yaml", "--skip=1h")
+def test_the_logs_go_on(iqflow, stored):
+    assert "warning" not in iqflow("run", "-c", "station.yaml", "--skip=1h").stderr
     before, after = logs_in(stored), logs_in(Path())
     assert after.keys() == before.keys() and len(before) == 6
     for name, text in before.items():
@@ -76,15 +76,15 @@ def test_the_report_reads_the_logs():
     assert "N0CALL" in Path("report/index.html").read_text()
 
 
-def test_the_model_labels_the_recording_as_it_did(batch, device, stored):
+def test_the_model_labels_the_recording_as_it_did(iqflow, device, stored):
     chain = f"{CLASSIFY} precision=fp32"
-    batch("run", "recording", chain, "--device", device, "-o", "again.jsonl")
+    iqflow("run", "recording", chain, "--device", device, "-o", "again.jsonl")
     assert_has(read_events(Path("again.jsonl")), read_events(stored / "labels.jsonl"), 1e-4)
 
 
-def test_the_axes_and_the_telemetry_keep_their_keys(batch, stored):
+def test_the_axes_and_the_telemetry_keep_their_keys(iqflow, stored):
     chain = "spectrum size=10 overlap=0 average=5"
-    batch("run", "recording", chain, "--device=cpu", "-o", "again.npy", "--report=again.json")
+    iqflow("run", "recording", chain, "--device=cpu", "-o", "again.npy", "--report=again.json")
     np.testing.assert_allclose(np.load("again.npy"), np.load("rows.npy"), atol=1e-3)
     axes, old_axes, report, old = (
         json.loads(Path(name).read_text())
