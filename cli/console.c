@@ -2,19 +2,35 @@
 
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "cli/stop_signals.h"
 
 #define CLEAR_LINE "\r\033[K"
+
+enum { POLL_MS = 100 };
 
 static bool quiet;
 static atomic_bool showing_progress;
 
+bool console_has_room(void)
+{
+    while (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, POLL_MS) <= 0)
+        if (stop_was_signalled())
+            return false;
+    return true;
+}
+
 static void say(const char *prefix, const char *message)
 {
+    if (!console_has_room())
+        return;
     fprintf(stderr, "%siqflow: %s%s\n", atomic_exchange(&showing_progress, false) ? CLEAR_LINE : "",
             prefix, message);
 }
@@ -83,7 +99,7 @@ int console_out_of_memory(void)
 
 void console_progress(const char *line)
 {
-    if (atomic_exchange(&showing_progress, *line != '\0') || *line)
+    if ((atomic_exchange(&showing_progress, *line != '\0') || *line) && console_has_room())
         fprintf(stderr, CLEAR_LINE "%s", line);
 }
 

@@ -22,6 +22,10 @@ int console_status(iqf_status status);
 int console_refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int console_out_of_memory(void);
 
+/* Waits until standard error can take a line. False if a signal has come and its reader is stuck.
+ */
+bool console_has_room(void);
+
 /* A line that the next one replaces. An empty one clears it. */
 void console_progress(const char *line);
 

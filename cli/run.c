@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/runner.h"
+#include "cli/stop_signals.h"
 #include "cli/viewers/companion.h"
 #include "cli/viewers/listener.h"
 
@@ -103,7 +104,7 @@ static int run(const arguments *a)
         (arguments_value(a, "listen") || arguments_value(a, "allow-host")))
         return console_refuse("--listen and --allow-host need --view");
     const int code = runner_run(a, describe);
-    companion_finish(code == IQF_OK && !runner_was_stopped() && isatty(STDIN_FILENO) &&
+    companion_finish(code == IQF_OK && !stop_was_signalled() && isatty(STDIN_FILENO) &&
                      isatty(STDERR_FILENO));
     return code;
 }

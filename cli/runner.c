@@ -1,29 +1,11 @@
 #include "cli/runner.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-static iqf_pipeline *volatile running;
-static volatile sig_atomic_t was_stopped;
-
-static void stop_running(int signal_number)
-{
-    was_stopped = 1;
-    iqf_pipeline_stop(running); /* NOLINT(bugprone-signal-handler): it only sets an atomic flag */
-}
-
-/* The first signal drains the run and completes its files. A second ends the program at once. */
-static void catch_signals(iqf_pipeline *pipeline)
-{
-    const struct sigaction action = {.sa_handler = pipeline ? stop_running : SIG_DFL,
-                                     .sa_flags = SA_RESETHAND | SA_RESTART};
-    running = pipeline;
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
+#include "cli/stop_signals.h"
 
 static void show_progress(void *user, const char *json)
 {
@@ -94,12 +76,13 @@ static int run_described(iqf_pipeline *pipeline, bool quiet)
         iqf_pipeline_on_progress(pipeline, show_progress, NULL);
     iqf_status status = iqf_pipeline_prepare(pipeline);
     if (status == IQF_OK) {
-        catch_signals(pipeline);
+        stop_signals_catch(pipeline);
         status = iqf_pipeline_run(pipeline);
-        catch_signals(NULL);
+        stop_signals_release();
     }
     console_progress("");
-    return status != IQF_OK || quiet ? console_status(status) : print_summary(pipeline);
+    return status != IQF_OK || quiet || !console_has_room() ? console_status(status)
+                                                            : print_summary(pipeline);
 }
 
 static int print_plan(iqf_pipeline *pipeline)
@@ -117,11 +100,6 @@ int runner_run(const arguments *a, int (*describe)(const arguments *, iqf_pipeli
                                           : run_described(pipeline, arguments_value(a, "quiet"));
     iqf_pipeline_destroy(pipeline);
     return code;
-}
-
-bool runner_was_stopped(void)
-{
-    return was_stopped;
 }
 
 iqf_status runner_add_outputs(const arguments *a, iqf_pipeline *pipeline)

@@ -10,7 +10,4 @@ int runner_run(const arguments *a, int (*describe)(const arguments *, iqf_pipeli
 /* Adds an output for each -o. */
 iqf_status runner_add_outputs(const arguments *a, iqf_pipeline *pipeline);
 
-/* Whether a signal ended the run. */
-bool runner_was_stopped(void);
-
 #endif

@@ -5,7 +5,7 @@
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/viewers/stop_signals.h"
+#include "cli/stop_signals.h"
 #include "cli/viewers/top_text.h"
 
 enum { REDRAW_MS = 200, PIPED_COLUMNS = 100, WARNING_COLOUR = 1 };
@@ -109,7 +109,7 @@ static int top(const arguments *a)
     if (!t)
         return console_out_of_memory();
     subscriber s;
-    stop_signals_catch();
+    stop_signals_catch(NULL);
     int code = subscriber_open(&s, a->words[0], (const char *const[]){NULL});
     if (code == IQF_OK &&
         !(isatty(STDOUT_FILENO) && isatty(STDIN_FILENO) && watch_on_screen(&s, t)))

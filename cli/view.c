@@ -1,6 +1,6 @@
 #include "cli/commands.h"
+#include "cli/stop_signals.h"
 #include "cli/viewers/server.h"
-#include "cli/viewers/stop_signals.h"
 
 static const syntax view_syntax = {
     "Usage: iqflow view ENDPOINT [FLAG]...\n\n"
@@ -14,7 +14,7 @@ static int view(const arguments *a)
         return console_refuse("view takes one endpoint: iqflow view tcp://127.0.0.1:5556");
     listener l;
     const int code = listener_open(&l, a);
-    stop_signals_catch();
+    stop_signals_catch(NULL);
     return code == IQF_OK ? server_run(&l, a->words[0], 0) : code;
 }
 

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/stop_signals.h"
 #include "cli/viewers/server.h"
-#include "cli/viewers/stop_signals.h"
 #include "cli/viewers/subscriber.h"
 
 /* Long enough for open pages to learn how the run ended. */
@@ -18,11 +18,12 @@
 
 static pid_t companion;
 
-/* Ctrl-C reaches both processes, and this one must see the run drain. */
+/* Ctrl-C or a hangup reaches both processes, and this one must see the run drain. */
 static int accompany(const listener *l, const char *endpoint, pid_t parent)
 {
-    stop_signals_catch();
+    stop_signals_catch(NULL);
     signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent)
@@ -65,7 +66,7 @@ void companion_finish(bool stays)
     if (companion <= 0)
         return;
     if (stays) {
-        stop_signals_catch();
+        stop_signals_catch(NULL);
         end_output();
         console_note("the run has ended; its page stays until Ctrl-C");
         while (!stop_was_signalled())

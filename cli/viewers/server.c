@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/stop_signals.h"
 #include "cli/viewers/assets.h"
 #include "cli/viewers/feed.h"
-#include "cli/viewers/stop_signals.h"
 
 enum { MOST_CONNECTIONS = 64, IDLE_S = 10, REQUEST_BYTES = 32 << 10, TICK_MS = 100 };
 

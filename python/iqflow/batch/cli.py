@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Sequence
+from types import FrameType
 
 from .batch import Batch
 from .errors import RecordingError, UsageError, describe
@@ -9,10 +10,17 @@ from .options import parse
 from .progress import Progress
 
 
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # one hangup often comes twice
+    raise KeyboardInterrupt
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parse(arguments)
     progress = Progress(options.quiet)
-    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    stops = [signal.SIGTERM] if under_nohup else [signal.SIGTERM, signal.SIGHUP]
+    earlier_handlers = {stop: signal.signal(stop, _interrupt) for stop in stops}
     try:
         failures = Batch(options, progress).run()
     except UsageError as error:
@@ -25,7 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         progress.say("interrupted; the same command goes on from here")
         return 130
     finally:
-        signal.signal(signal.SIGTERM, earlier_handler)
+        for stop, handler in earlier_handlers.items():
+            signal.signal(stop, handler)
     if failures:
         progress.say("\n  ".join([f"{len(failures)} failed:", *failures]))
         return 1

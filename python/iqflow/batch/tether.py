@@ -11,8 +11,8 @@ import sys
 _PR_SET_PDEATHSIG = 1
 
 if __name__ == "__main__":
-    # After either signal iqflow would stop early with status 0, and the part would pass for whole.
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    # After any of these iqflow would stop early with status 0, and the part would pass for whole.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP, signal.SIGINT, signal.SIGTERM})
     if ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)) != 0:
         sys.exit("cannot tie the program's life to its worker's")
     if os.getppid() != int(sys.argv[1]):
