@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/text.h"
 
@@ -103,27 +102,4 @@ char *path_of_resource(const char *name)
     char *path = is_installed ? path_under(folder, name) : path_beside(self, name);
     free(folder);
     return path;
-}
-
-iqf_status file_replace(const char *path, const char *data, size_t size)
-{
-    char *draft = text_new("%s.new", path);
-    if (!draft)
-        return IQF_FAILED;
-    FILE *file = fopen(draft, "we");
-    bool is_done = file && fwrite(data, 1, size, file) == size && fflush(file) == 0 &&
-                   fsync(fileno(file)) == 0;
-    int error = errno;
-    if (file && fclose(file) != 0 && is_done) {
-        is_done = false;
-        error = errno;
-    }
-    if (is_done && rename(draft, path) != 0) {
-        is_done = false;
-        error = errno;
-    }
-    if (!is_done)
-        unlink(draft);
-    free(draft);
-    return is_done ? IQF_OK : IQF_FAIL("cannot write '%s': %s", path, strerror(error));
 }

@@ -8,9 +8,6 @@
  * a failure names the file. Release `*data` with free(). */
 iqf_status file_read_all(const char *path, size_t limit, char **data, size_t *size);
 
-/* Replaces a file whole or not at all, whatever happens meanwhile. */
-iqf_status file_replace(const char *path, const char *data, size_t size);
-
 /* `path` as seen from the folder `base`, or from the folder that holds the file `sibling`.
  * An absolute path and "-" stay as they are. A new string, or NULL with the message set. */
 char *path_under(const char *base, const char *path);

@@ -10,6 +10,7 @@ static const syntax generate_syntax = {
     (const flag[]){
         {"output", 'o', "FILE", "the file to write, in the format of its extension"},
         {"duration", 0, "TIME", "stop after this much of the scene", "input"},
+        {"out-format", 0, "NAME", "the sample format of a WAV or SigMF output, or of -", "run"},
         {"overwrite", 0, NULL, "replace existing outputs", "run"},
         {"quiet", 'q', NULL, "print only warnings and errors"},
         {0},

@@ -17,7 +17,11 @@ typedef struct sink_request {
     const char *input_name;  /* INPUT as it was typed */
     bool is_input;           /* the samples are the input's own, so its annotations apply */
     const atomic_bool *stop; /* set once the user wants the run to end, so that no sink waits on */
-    const int64_t *samples_seen; /* of the input, before the block in hand and without gaps */
+    const int64_t *samples_seen;    /* of the input, before the block in hand and without gaps */
+    double latency_s;               /* the most by which a result follows the input at its time */
+    const text_list *channel_names; /* of a stage that logs beacons; or NULL */
+    const char *sample_format;      /* what the run asks of its sample outputs; or NULL */
+    bool overwrite;                 /* in a log, this run's results replace earlier ones */
 } sink_request;
 
 typedef struct sink_type {
@@ -33,7 +37,11 @@ typedef struct sink_type {
      * `files`. It touches nothing: the engine checks all outputs before it opens any. */
     iqf_status (*plan)(void *state, const sink_request *request, text_list *files);
 
-    /* Creates or truncates the files. */
+    /* For a log, whose files are not among those: claims the ones for a run that starts at this
+     * time, which may be unknown. It comes before any output is opened. May be NULL. */
+    iqf_status (*claim)(void *state, int64_t utc_ns);
+
+    /* Creates or truncates the files. May be NULL. */
     iqf_status (*open)(void *state);
 
     /* Takes one block, never an empty one. Memory must not grow with the length of the run. */
@@ -47,10 +55,6 @@ typedef struct sink_type {
     /* The stream now describes a later segment, whose results start at `first`. May be NULL. */
     iqf_status (*segment)(void *state, int64_t first);
 
-    /* The stream's clock has been corrected a little, for the results from `first` on. They are of
-     * the same segment as those before. May be NULL. */
-    iqf_status (*retime)(void *state, int64_t first);
-
     /* Tells of a flaw, in order, once its end is known and before the stream leaves its segment.
      * May be NULL. */
     iqf_status (*flaw)(void *state, const flaw *found);
@@ -62,6 +66,12 @@ typedef struct sink_type {
     /* For a log that is appended to: the time of its last row before `utc_ns`. It leaves `*row_ns`
      * alone if there is no recent one. May be NULL. */
     iqf_status (*latest_row)(void *state, int64_t utc_ns, int64_t *row_ns);
+
+    /* For a file that is rewritten whole. Between two blocks, the first quickly copies what the
+     * file is to show. The second then writes that copy, on another thread and while blocks go on.
+     * It has returned before the next snapshot or the finish. Both may be NULL. */
+    iqf_status (*snapshot)(void *state);
+    iqf_status (*publish)(void *state);
 
     /* Leaves the files complete and readable. Called once after a successful open, also when the
      * run or a write has failed, and also when no block came. */

@@ -40,11 +40,19 @@ void zmq_link_close(zmq_link *link)
         zmq_close(link->socket);
     while (link->context && zmq_ctx_term(link->context) != 0 && zmq_errno() == EINTR)
         continue;
+    claim_release(&link->path);
     *link = (zmq_link){0};
 }
 
 iqf_status zmq_link_attach(zmq_link *link, const char *endpoint, bool bind)
 {
+    /* Binding to a path would take it from the run that has it. */
+    const char *path = text_starts_with(endpoint, "ipc://") ? endpoint + strlen("ipc://") : "";
+    const bool is_taken = bind && !link->path.is_held && !strchr("@*", *path) &&
+                          claim_take(&link->path, path) != IQF_OK;
+    if (is_taken)
+        return IQF_REFUSE("cannot bind to '%s': another run has it; give a free endpoint",
+                          endpoint);
     if ((bind ? zmq_bind : zmq_connect)(link->socket, endpoint) == 0)
         return IQF_OK;
     return IQF_REFUSE(

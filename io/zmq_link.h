@@ -3,6 +3,7 @@
 #define IQF_ZMQ_LINK_H
 
 #include "base/options.h"
+#include "io/claim.h"
 
 #define ZMQ_PREFIX "zmq:"
 
@@ -19,6 +20,7 @@ void zmq_address_free(zmq_address *address);
 /* All zero is a closed link. */
 typedef struct zmq_link {
     void *context, *socket;
+    claim path; /* of the first ipc:// endpoint that it binds */
 } zmq_link;
 
 /* Closing waits up to `linger_ms` for what is queued. Close it whether or not this succeeds. */

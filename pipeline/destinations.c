@@ -68,6 +68,17 @@ static iqf_status check_new(const char *path, const char *resolved, const new_fo
     return IQF_REFUSE("cannot write '%s': its folder: %s", path, strerror(errno));
 }
 
+static iqf_status refuse_existing(const char *path)
+{
+    return IQF_REFUSE("'%s' exists; give --overwrite to replace it", path);
+}
+
+iqf_status destinations_check_absent(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode) ? refuse_existing(path) : IQF_OK;
+}
+
 static iqf_status check_one(const char *path, const char *resolved, const text_list *read,
                             const new_folder *made, bool overwrite)
 {
@@ -81,7 +92,7 @@ static iqf_status check_one(const char *path, const char *resolved, const text_l
         if (same_file(resolved, read->items[i]))
             return IQF_REFUSE("'%s' is an input of this run, and is never overwritten", path);
     if (S_ISREG(about.st_mode) && !overwrite)
-        return IQF_REFUSE("'%s' exists; give --overwrite to replace it", path);
+        return refuse_existing(path);
     if (access(resolved, W_OK) != 0)
         return IQF_REFUSE("cannot write '%s': %s", path, strerror(errno));
     return IQF_OK;
@@ -114,4 +125,28 @@ iqf_status destinations_check(const text_list *written, const text_list *read, c
     const iqf_status status = check_all(written, read, folder, overwrite, &seen);
     text_list_free(&seen);
     return status;
+}
+
+/* It must be of this type: a terminal or a socket may well be standard input too. */
+static bool is_standard_output(const char *path, mode_t type)
+{
+    struct stat named, out;
+    return fstat(STDOUT_FILENO, &out) == 0 && (out.st_mode & S_IFMT) == type &&
+           stat(path, &named) == 0 && out.st_dev == named.st_dev && out.st_ino == named.st_ino;
+}
+
+iqf_status destinations_check_standard_output(const text_list *written, const text_list *read)
+{
+    for (size_t i = 0; i < read->count; i++)
+        if (is_standard_output(read->items[i], S_IFREG) ||
+            is_standard_output(read->items[i], S_IFIFO))
+            return IQF_REFUSE(
+                "standard output is '%s', which is an input of this run, and is never "
+                "overwritten",
+                read->items[i]);
+    for (size_t i = 0; i < written->count; i++)
+        if (is_standard_output(written->items[i], S_IFREG))
+            return IQF_REFUSE("two outputs would both write '%s', which is also standard output",
+                              written->items[i]);
+    return IQF_OK;
 }

@@ -38,7 +38,10 @@ static iqf_status plan_outputs(job *j, const recipe *r, const atomic_bool *stop)
     text_list read = {0};
     iqf_status status = job_list_files_read(j, r, &read);
     if (status == IQF_OK)
-        status = destinations_check(&j->outputs.files, &read, options->out_dir, options->overwrite);
+        status = destinations_check(&j->outputs.files, &read, options->out_dir,
+                                    options->overwrite || options->keep_earlier);
+    if (status == IQF_OK && j->outputs.uses_standard_output)
+        status = destinations_check_standard_output(&j->outputs.files, &read);
     text_list_free(&read);
     return status;
 }

@@ -4,9 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/utc.h"
+#include "pipeline/destinations.h"
+#include "pipeline/earlier_results.h"
 
 /* What each step of planning needs. */
 typedef struct planner {
@@ -49,8 +52,8 @@ static iqf_status plan_overlay(const planner *p, output *out, const char *id)
 
 static char *place(const outputs *o, const char *target)
 {
-    return o->folder && !sink_is_address(target) ? path_under(o->folder, target)
-                                                 : text_new("%s", target);
+    return o->options->out_dir && !sink_is_address(target) ? path_under(o->options->out_dir, target)
+                                                           : text_new("%s", target);
 }
 
 static iqf_status plan_recording(outputs *o, const input *in, const run_options *options)
@@ -83,13 +86,27 @@ static iqf_status plan_sink(const planner *p, output *out, const node *n, const 
     IQF_TRY(iqf_within(options_parse(out->sink->options, options, out->state), "output '%s'",
                        out->path));
     const bool is_input = n->type == &unpack_stage;
+    const run_options *run = p->outputs->options;
     const sink_request request = {
-        out->path,      stream,   is_input ? "input" : n->id, &p->input->info,
-        p->input->name, is_input, p->outputs->stop,           &p->outputs->samples_seen};
+        .target = out->path,
+        .stream = stream,
+        .stage_id = is_input ? "input" : n->id,
+        .input = &p->input->info,
+        .input_name = p->input->name,
+        .is_input = is_input,
+        .stop = p->outputs->stop,
+        .samples_seen = &p->outputs->samples_seen,
+        .latency_s = n->reach / stream->input_rate_hz,
+        .channel_names = n->plan.events.rows ? n->plan.events.columns[0].names : NULL,
+        .sample_format = out->outlet && stream->kind == IQF_SAMPLES ? run->out_format : NULL,
+        .overwrite = run->overwrite && !run->keep_earlier};
     const char *overlaid = out->sink->overlay_from ? out->sink->overlay_from(out->state) : NULL;
     if (overlaid)
         IQF_TRY(plan_overlay(p, out, overlaid));
-    return out->sink->plan(out->state, &request, &p->outputs->files);
+    out->first_file = p->outputs->files.count;
+    IQF_TRY(out->sink->plan(out->state, &request, &p->outputs->files));
+    out->end_file = p->outputs->files.count;
+    return IQF_OK;
 }
 
 static iqf_status plan_named(const planner *p, const part *wanted)
@@ -130,7 +147,7 @@ static iqf_status plan_saved(const planner *p, const node *n)
 }
 
 /* Lines of JSON say which stage they come from, so only they can share standard output. */
-static iqf_status check_standard_output(const outputs *o, bool has_report)
+static iqf_status check_standard_output(outputs *o, bool has_report)
 {
     int writers = has_report, of_events = has_report;
     for (int i = 0; i < o->count; i++) {
@@ -139,10 +156,19 @@ static iqf_status check_standard_output(const outputs *o, bool has_report)
             of_events += o->items[i].sink->kind == IQF_EVENTS;
         }
     }
+    o->uses_standard_output = writers > 0;
     if (writers > 1 && of_events < writers)
         return IQF_REFUSE("samples cannot share standard output with another result; give the "
                           "others a file");
     return IQF_OK;
+}
+
+static iqf_status check_sample_format(const outputs *o)
+{
+    for (const output *out = o->items; out < o->items + o->count; out++)
+        if (out->sink && out->outlet && out->sink->kind == IQF_SAMPLES)
+            return IQF_OK;
+    return IQF_REFUSE("out-format is '%.80s', but no output takes samples", o->options->out_format);
 }
 
 iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in,
@@ -150,7 +176,7 @@ iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in,
 {
     const char *report = options->report;
     const planner p = {o, g, in};
-    o->folder = options->out_dir;
+    o->options = options;
     o->stop = stop;
     o->items = iqf_calloc(r->output_count + 2 * r->stage_count, sizeof *o->items);
     o->outlets = iqf_calloc(g->count, sizeof *o->outlets);
@@ -166,6 +192,8 @@ iqf_status outputs_plan(outputs *o, const recipe *r, graph *g, const input *in,
             IQF_TRY(plan_saved(&p, n));
     }
     IQF_TRY(plan_recording(o, in, options));
+    if (options->out_format)
+        IQF_TRY(check_sample_format(o));
     const bool prints_report = report && strcmp(report, "-") == 0;
     if (report && !prints_report)
         IQF_TRY(text_list_add(&o->files, report));
@@ -182,6 +210,7 @@ iqf_status outputs_allocate(outputs *o, iqf_device *device, const input *in)
 
 void outputs_free(outputs *o)
 {
+    outputs_leave(o, false);
     for (int i = 0; i < o->count; i++) {
         output *out = &o->items[i];
         if (out->state && out->sink->release)
@@ -206,11 +235,16 @@ static iqf_status write_to_sink(void *user, const iqf_block *block)
     return out->sink->write(out->state, block);
 }
 
+static int64_t start_time(const outlet *from)
+{
+    return utc_after(from->stream.input_utc_ns, (double)from->segment_first,
+                     from->stream.input_rate_hz);
+}
+
 static iqf_status resume_log(output *out)
 {
     outlet *from = out->outlet;
-    const int64_t now_ns = utc_after(from->stream.input_utc_ns, (double)from->segment_first,
-                                     from->stream.input_rate_hz);
+    const int64_t now_ns = start_time(from);
     int64_t latest_ns = IQF_UTC_UNKNOWN;
     if (now_ns != IQF_UTC_UNKNOWN)
         IQF_TRY(out->sink->latest_row(out->state, now_ns, &latest_ns));
@@ -222,27 +256,48 @@ static iqf_status resume_log(output *out)
 /* The folder of results, and those within it. */
 static iqf_status create_folders(const outputs *o)
 {
-    IQF_TRY(folder_create(o->folder));
-    for (size_t i = 0; i < o->files.count; i++) {
-        if (!text_starts_with(o->files.items[i], o->folder))
-            continue;
-        char *parent = path_beside(o->files.items[i], ".");
-        const iqf_status status = parent ? folder_create(parent) : IQF_FAILED;
-        free(parent);
-        IQF_TRY(status);
-    }
+    char *inside = path_under(o->options->out_dir, ".");
+    const iqf_status status = inside ? output_make_folder_of(inside) : IQF_FAILED;
+    free(inside);
+    IQF_TRY(status);
+    for (size_t i = 0; i < o->files.count; i++)
+        if (text_starts_with(o->files.items[i], o->options->out_dir))
+            IQF_TRY(output_make_folder_of(o->files.items[i]));
+    return IQF_OK;
+}
+
+/* Every name is claimed before any file is touched, so a run that loses one damages nothing. */
+static iqf_status claim_all(outputs *o)
+{
+    o->claims = iqf_calloc(o->files.count, sizeof *o->claims);
+    if (!o->claims)
+        return IQF_FAILED;
+    for (size_t i = 0; i < o->files.count; i++)
+        IQF_TRY(claim_take(&o->claims[i], o->files.items[i]));
+    for (output *out = o->items; out < o->items + o->count; out++)
+        if (out->sink && out->sink->claim)
+            IQF_TRY(out->sink->claim(out->state, start_time(out->outlet)));
+    if (o->options->keep_earlier)
+        return earlier_results_keep(&o->files);
+    for (size_t i = 0; i < o->files.count && !o->options->overwrite; i++)
+        IQF_TRY(
+            destinations_check_absent(o->files.items[i])); /* the input may have kept us waiting */
     return IQF_OK;
 }
 
 static iqf_status open_all(outputs *o)
 {
-    o->is_open = true;
-    if (o->folder)
+    IQF_TRY(disk_sync_start(&o->sync));
+    output_set_context((output_context){o->sync, o->stop});
+    if (o->options->out_dir)
         IQF_TRY(create_folders(o));
+    IQF_TRY(claim_all(o));
+    o->is_open = true;
     for (output *out = o->items; out < o->items + o->count; out++) {
         if (!out->sink)
             continue;
-        IQF_TRY(out->sink->open(out->state));
+        if (out->sink->open)
+            IQF_TRY(out->sink->open(out->state));
         out->is_open = true;
         if (out->sink->latest_row && out->outlet->book.node)
             IQF_TRY(resume_log(out));
@@ -252,22 +307,21 @@ static iqf_status open_all(outputs *o)
     return IQF_OK;
 }
 
-static iqf_status retime(outputs *o, const segment *s)
+static void retime(outputs *o, const segment *s)
 {
     o->utc_ns = s->utc_ns;
     for (int i = 0; i < o->outlet_count; i++)
         if (o->outlets[i].node)
             outlet_retime(&o->outlets[i], s);
-    for (output *out = o->items; out < o->items + o->count; out++)
-        if (out->is_open && out->outlet && out->sink->retime)
-            IQF_TRY(out->sink->retime(out->state, out->outlet->delivered));
-    return IQF_OK;
 }
 
 iqf_status outputs_enter_segment(outputs *o, const segment *s)
 {
-    if (o->is_open && o->segment == s->number)
-        return o->utc_ns == s->utc_ns ? IQF_OK : retime(o, s);
+    if (o->is_open && o->segment == s->number) {
+        if (o->utc_ns != s->utc_ns)
+            retime(o, s);
+        return IQF_OK;
+    }
     o->segment = s->number;
     o->utc_ns = s->utc_ns;
     for (int i = 0; i < o->outlet_count; i++)
@@ -325,11 +379,12 @@ static iqf_status write_block(void *user, const iqf_block *block)
 {
     const outputs *o = user;
     display_send_events(o->display, block);
-    for (const output *out = o->items; out < o->items + o->count; out++) {
+    for (output *out = o->items; out < o->items + o->count; out++) {
         if (out->overlay && &out->overlay->stream == block->stream)
             IQF_TRY(out->sink->overlay(out->state, block));
         if (!out->outlet || &out->outlet->stream != block->stream)
             continue;
+        out->has_results = true;
         if (out->sink) {
             IQF_TRY(out->sink->write(out->state, block));
             continue;
@@ -352,6 +407,16 @@ iqf_status outputs_write(outputs *o, const delivery *d, int64_t samples)
     return IQF_OK;
 }
 
+static void finish_sinks(outputs *o, bool are_sockets, failure *first)
+{
+    for (output *out = o->items; out < o->items + o->count; out++) {
+        if (out->is_open && sink_is_address(out->path) == are_sockets) {
+            failure_note(first, out->sink->finish(out->state));
+            out->is_open = false;
+        }
+    }
+}
+
 iqf_status outputs_finish(outputs *o, iqf_status status)
 {
     failure first = {0};
@@ -359,12 +424,34 @@ iqf_status outputs_finish(outputs *o, iqf_status status)
     for (int i = 0; i < o->outlet_count && status == IQF_OK; i++)
         failure_note(&first, logbook_flush(&o->outlets[i].book, (row_reader){write_block, o}));
     failure_note(&first, recorder_finish(&o->recorder));
-    for (output *out = o->items; out < o->items + o->count; out++) {
-        if (out->is_open)
-            failure_note(&first, out->sink->finish(out->state));
-        out->is_open = false;
-    }
+    finish_sinks(o, false, &first);
+    output_set_context((output_context){0});
+    failure_note(&first, disk_sync_finish(o->sync));
+    o->sync = NULL;
+    finish_sinks(o, true, &first); /* last, since their receivers can keep them waiting */
     for (int i = 0; i < o->outlet_count; i++)
         outlet_summarise(&o->outlets[i]);
     return failure_raise(&first);
+}
+
+static void remove_if_regular(const char *path)
+{
+    struct stat about;
+    if (lstat(path, &about) == 0 && S_ISREG(about.st_mode))
+        unlink(path);
+}
+
+void outputs_leave(outputs *o, bool failed_at_once)
+{
+    if (failed_at_once && o->is_open && o->options->keep_earlier) {
+        for (const output *out = o->items; out < o->items + o->count; out++)
+            for (size_t i = out->first_file; i < out->end_file && !out->has_results; i++)
+                remove_if_regular(o->files.items[i]);
+        if (o->options->report && strcmp(o->options->report, "-") != 0)
+            remove_if_regular(o->options->report);
+    }
+    for (size_t i = 0; o->claims && i < o->files.count; i++)
+        claim_release(&o->claims[i]);
+    free(o->claims);
+    o->claims = NULL;
 }

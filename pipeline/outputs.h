@@ -2,6 +2,7 @@
 #ifndef IQF_OUTPUTS_H
 #define IQF_OUTPUTS_H
 
+#include "io/claim.h"
 #include "io/recorder.h"
 #include "io/sink.h"
 #include "pipeline/display.h"
@@ -17,7 +18,8 @@ typedef struct output {
     const sink_type *sink; /* NULL for a receiver */
     void *state;
     char *path;
-    bool is_open;
+    size_t first_file, end_file; /* its part of the run's `files` */
+    bool is_open, has_results;
 
     iqf_stream saved_stream;
     iqf_block saved;
@@ -29,15 +31,17 @@ typedef struct outputs {
     int count;
     outlet *outlets; /* one a node; in use where it has a `node` */
     int outlet_count;
-    const char *folder;
+    const run_options *options;
     const atomic_bool *stop;
     display *display; /* which is shown their events */
     iqf_flaw_handler on_flaw;
     void *flaw_user;
     recorder recorder;
-    bool is_open;
+    disk_sync *sync;
+    bool is_open, uses_standard_output;
     int64_t segment, utc_ns, samples_seen;
     text_list files; /* all that opening will create */
+    claim *claims;   /* one for each of those */
 } outputs;
 
 /* Chooses and checks the sinks, and marks the nodes that they read. It touches no file. Call
@@ -57,8 +61,12 @@ iqf_status outputs_note_intake(outputs *o, const intake *in);
 iqf_status outputs_download(outputs *o, const delivery *d);
 iqf_status outputs_write(outputs *o, const delivery *d, int64_t samples);
 
-/* Completes every file that was opened. Returns `status` if that is a failure, with its message,
- * and otherwise the first failure here. */
+/* Completes every file that was opened, and waits until it is on the disk. Returns `status` if that
+ * is a failure, with its message, and otherwise the first failure here. */
 iqf_status outputs_finish(outputs *o, iqf_status status);
+
+/* Comes last, and lets other runs have the files. A service whose runs all fail at once must not
+ * pile up files, so with keep-earlier such a run takes back those that got no result. */
+void outputs_leave(outputs *o, bool failed_at_once);
 
 #endif

@@ -8,11 +8,11 @@ enum { MAX_BLOCK = 1 << 28 };
 enum { MAPPED_AUTO, MAPPED_ON, MAPPED_OFF };
 
 typedef struct run_options {
-    const char *device, *telemetry, *report, *out_dir, *record;
+    const char *device, *telemetry, *report, *out_dir, *record, *out_format;
     int64_t threads, block;
     double memory_bytes, rotate_s;
     int mapped;
-    bool overwrite, guard, small_gpu;
+    bool overwrite, keep_earlier, guard, small_gpu;
 } run_options;
 
 extern const option_spec run_option_table[];

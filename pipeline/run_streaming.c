@@ -1,11 +1,15 @@
 #include <stdlib.h>
 
 #include "base/json_values.h"
-#include "io/sinks/output_file.h"
+#include "io/sinks/whole_file.h"
 #include "kernels/device.h"
+#include "pipeline/refresher.h"
 #include "pipeline/report.h"
 #include "pipeline/run.h"
 #include "pipeline/scheduler.h"
+
+/* A run that fails sooner has failed at once. */
+#define SETTLED_S 60.0
 
 /* Those who follow the run, and the records that they are to be given next. */
 typedef struct audience {
@@ -13,13 +17,57 @@ typedef struct audience {
     iqf_progress progress;
     void *user;
     json_t *report, *run, *graph;
+    json_t *stored; /* for the report's file, so that a killed run leaves one */
+    double stored_s;
 } audience;
+
+static iqf_status write_line(void *text, output_file *file)
+{
+    output_text(file, text);
+    output_text(file, "\n");
+    return IQF_OK;
+}
+
+static iqf_status write_in_place(const char *path, char *text, const atomic_bool *stop)
+{
+    output_file *file = iqf_calloc(1, sizeof *file);
+    if (!file)
+        return IQF_FAILED;
+    output_set_context((output_context){.stop = stop});
+    iqf_status status = output_open(file, path);
+    if (status == IQF_OK)
+        status = write_line(text, file);
+    if (status == IQF_OK)
+        status = output_close(file);
+    output_abandon(file);
+    output_set_context((output_context){0});
+    free(file);
+    return status;
+}
+
+static iqf_status write_report(const job *j, json_t *report)
+{
+    const char *path = j->options.report;
+    char *text;
+    IQF_TRY(json_into_text(report, &text));
+    const iqf_status status = whole_file_can_replace(path)
+                                  ? whole_file_replace(path, write_line, text)
+                                  : write_in_place(path, text, j->outputs.stop);
+    free(text);
+    return status;
+}
 
 static void take_records(void *user)
 {
     audience *a = user;
     a->report = a->job->telemetry.link.socket ? report_all(a->job) : NULL;
     a->run = a->progress ? report_run(a->job) : NULL;
+    const meters *m = &a->job->meters;
+    if (a->job->options.report && m->samples > 0 && !m->finished &&
+        m->elapsed_s >= a->stored_s + REFRESH_INTERVAL_S) {
+        a->stored_s = m->elapsed_s;
+        a->stored = report_all(a->job);
+    }
 }
 
 /* A record that memory was too short for is left out: the next one says it all again. */
@@ -34,28 +82,10 @@ static void give_records(void *user)
         a->progress(a->user, text);
         free(text);
     }
-}
-
-static iqf_status write_text(const char *path, const char *text)
-{
-    output_file *file = iqf_calloc(1, sizeof *file);
-    iqf_status status = file ? output_open(file, path) : IQF_FAILED;
-    if (status == IQF_OK) {
-        output_text(file, text);
-        output_text(file, "\n");
-        status = output_close(file);
-    }
-    free(file);
-    return status;
-}
-
-static iqf_status write_report(const job *j)
-{
-    char *text;
-    IQF_TRY(json_into_text(report_all(j), &text));
-    const iqf_status status = write_text(j->options.report, text);
-    free(text);
-    return status;
+    if (a->stored && whole_file_can_replace(a->job->options.report))
+        (void)write_report(a->job, json_incref(a->stored)); /* the final one reports a failure */
+    json_decref(a->stored);
+    a->stored = NULL;
 }
 
 static void warn_of_idle_stages(const job *j)
@@ -93,7 +123,8 @@ iqf_status run_streaming(job *j, const atomic_bool *stop, iqf_progress progress,
     give_records(&a);
     json_decref(a.graph);
     if (j->options.report && j->meters.samples > 0)
-        failure_note(&first, write_report(j));
+        failure_note(&first, write_report(j, report_all(j)));
+    outputs_leave(&j->outputs, first.status != IQF_OK && j->meters.elapsed_s < SETTLED_S);
     j->meters.failure = NULL;
     return failure_raise(&first);
 }

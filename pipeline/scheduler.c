@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/utc.h"
+#include "pipeline/refresher.h"
 #include "pipeline/slot.h"
 
 #define WATCH_INTERVAL_S 0.2
@@ -28,6 +29,7 @@ struct scheduler {
     atomic_bool stop_reading;
     slot slots[RING_SLOTS];
     double start_s;
+    refresher refresher; /* the writer's */
 
     /* The lock covers what follows, each worker's `done`, and the job's meters. */
     pthread_mutex_t lock;
@@ -44,16 +46,20 @@ static bool has_turn(const scheduler *s, role r)
     return r == READER ? w[READER].done - w[WRITER].done < RING_SLOTS : w[r].done < w[r - 1].done;
 }
 
-/* The next slot of this worker, or NULL if the run was given up. */
-static slot *await_turn(worker *w)
+/* Gives the next slot of this worker, or NULL if the run was given up. False after QUIET_S without
+ * either. */
+static bool await_turn(worker *w, slot **next)
 {
     scheduler *s = w->scheduler;
+    const struct timespec due = steady_timespec(steady_seconds() + QUIET_S);
     pthread_mutex_lock(&s->lock);
-    while (!s->aborted && !has_turn(s, w->role))
-        pthread_cond_wait(&w->turn, &s->lock);
-    slot *next = s->aborted ? NULL : &s->slots[w->done % RING_SLOTS];
+    while (!s->aborted && !has_turn(s, w->role) &&
+           pthread_cond_clockwait(&w->turn, &s->lock, CLOCK_MONOTONIC, &due) == 0)
+        continue;
+    const bool has_come = s->aborted || has_turn(s, w->role);
+    *next = s->aborted ? NULL : &s->slots[w->done % RING_SLOTS];
     pthread_mutex_unlock(&s->lock);
-    return next;
+    return has_come;
 }
 
 static void hand_on(worker *w)
@@ -110,7 +116,12 @@ static iqf_status work_to_the_end(worker *w)
 {
     scheduler *s = w->scheduler;
     IQF_TRY(s->job->device->kernels->attach(s->job->device));
-    for (slot *next; (next = await_turn(w));) {
+    for (slot *next;;) {
+        while (!await_turn(w, &next))
+            if (w->role == WRITER)
+                IQF_TRY(refresher_turn(&s->refresher, false));
+        if (!next)
+            break;
         IQF_TRY(w->role == READER     ? read_block(s, next)
                 : w->role == ENQUEUER ? slot_enqueue(next, s->job)
                                       : write_block(s, next));
@@ -118,6 +129,8 @@ static iqf_status work_to_the_end(worker *w)
         hand_on(w);
         if (last)
             break;
+        if (w->role == WRITER)
+            IQF_TRY(refresher_turn(&s->refresher, true));
     }
     return IQF_OK;
 }
@@ -132,6 +145,14 @@ static void block_write_signals(void)
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
+static iqf_status finish_writing(scheduler *s, iqf_status status)
+{
+    failure first = {0};
+    failure_note(&first, status);
+    failure_note(&first, refresher_finish(&s->refresher));
+    return outputs_finish(&s->job->outputs, failure_raise(&first));
+}
+
 static void *work(void *argument)
 {
     static const char *const names[] = {"iqflow-read", "iqflow-enqueue", "iqflow-write"};
@@ -141,7 +162,7 @@ static void *work(void *argument)
     block_write_signals();
     iqf_status status = work_to_the_end(w);
     if (w->role == WRITER)
-        status = outputs_finish(&s->job->outputs, status);
+        status = finish_writing(s, status);
     if (status != IQF_OK)
         fail(s, status, true);
 
@@ -199,6 +220,7 @@ iqf_status scheduler_run(job *j, const atomic_bool *stop, const watcher *w)
 {
     scheduler s = {.job = j,
                    .stop_asked = stop,
+                   .refresher = {&j->outputs},
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .ended = PTHREAD_COND_INITIALIZER};
     iqf_status status = j->device->kernels->attach(j->device);

@@ -1,12 +1,14 @@
 #include "tests/faults.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "kernels/device.h"
 
@@ -68,6 +70,17 @@ WRAP(int, pthread_create,
      (pthread_t * thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument))
 {
     return fails(MEMORY) ? EAGAIN : real_pthread_create(thread, attributes, start, argument);
+}
+
+/* These thousands of short runs need not wait for the disk. The program's own tests do. */
+int fdatasync(int fd)
+{
+    return 0;
+}
+
+int sync_file_range(int fd, off64_t offset, off64_t count, unsigned flags)
+{
+    return 0;
 }
 
 static const iqf_kernels *sound;

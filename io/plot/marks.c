@@ -29,6 +29,14 @@ iqf_status marks_add(plot_marks *marks, plot_mark mark)
     return IQF_OK;
 }
 
+iqf_status marks_copy(plot_marks *empty, const plot_marks *from)
+{
+    empty->is_thinned = from->is_thinned;
+    for (size_t i = 0; i < from->count; i++)
+        IQF_TRY(marks_add(empty, from->items[i]));
+    return IQF_OK;
+}
+
 void marks_release(plot_marks *marks)
 {
     free(marks->items);

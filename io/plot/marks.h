@@ -19,6 +19,7 @@ typedef struct plot_marks {
 } plot_marks;
 
 iqf_status marks_add(plot_marks *marks, plot_mark mark);
+iqf_status marks_copy(plot_marks *empty, const plot_marks *from);
 void marks_release(plot_marks *marks);
 
 /* Draws those that reach into the box. A label is left out where it would cover another. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct index_range {
     int64_t first, end;
@@ -39,6 +40,15 @@ iqf_status raster_init(raster *self, int64_t bins, int width, int height)
                      .rows_per_line = 1};
     self->cells = iqf_calloc(2 * (size_t)height * (size_t)self->columns, sizeof *self->cells);
     return self->cells ? IQF_OK : IQF_FAILED;
+}
+
+iqf_status raster_copy(raster *self, const raster *from)
+{
+    IQF_TRY(raster_init(self, from->bins, from->width, from->height));
+    float *cells = self->cells;
+    *self = *from;
+    self->cells = memcpy(cells, from->cells, (size_t)from->lines * from->columns * sizeof *cells);
+    return IQF_OK;
 }
 
 void raster_release(raster *self)

@@ -17,6 +17,7 @@ typedef struct raster {
 } raster;
 
 iqf_status raster_init(raster *self, int64_t bins, int width, int height);
+iqf_status raster_copy(raster *self, const raster *from);
 void raster_release(raster *self);
 void raster_add_row(raster *self, const float *row);
 

@@ -1,9 +1,9 @@
 /* doppler's rows as the daily files of a HamSCI Grape station, one for each carrier. */
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "base/utc.h"
 #include "io/sinks/day_log.h"
 #include "io/sinks/signal_columns.h"
@@ -11,9 +11,11 @@
 enum { WHOLE_SECONDS = 19 }; /* characters of a time */
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+#define RULE "#######################################\n"
 
 typedef struct grape_state {
-    const char *node, *grid;
+    const char *node, *grid, *callsign, *city, *radio, *antenna, *standard;
+    double latitude, longitude, elevation_m;
     sink_request request;
     day_log *logs; /* one a channel */
 } grape_state;
@@ -23,47 +25,124 @@ static const option_spec options[] = {
      .fallback = "N0000000"},
     {"grid", OPTION_TEXT, offsetof(grape_state, grid), "its Maidenhead locator",
      .fallback = "AA00aa"},
+    {"latitude", OPTION_NUMBER, offsetof(grape_state, latitude),
+     "north; by default the middle of the locator's square", "degrees", .min = -90, .max = 90},
+    {"longitude", OPTION_NUMBER, offsetof(grape_state, longitude), "east; likewise", "degrees",
+     .min = -180, .max = 180},
+    {"elevation", OPTION_NUMBER, offsetof(grape_state, elevation_m), "above the sea", "m", "0",
+     -500, 9000},
+    {"callsign", OPTION_TEXT, offsetof(grape_state, callsign), "the operator's",
+     .fallback = "Unknown"},
+    {"city", OPTION_TEXT, offsetof(grape_state, city), "and state", .fallback = "Unknown"},
+    {"radio", OPTION_TEXT, offsetof(grape_state, radio), "the receiver", .fallback = "Unknown"},
+    {"antenna", OPTION_TEXT, offsetof(grape_state, antenna), "its antenna", .fallback = "Unknown"},
+    {"standard", OPTION_TEXT, offsetof(grape_state, standard), "its frequency standard",
+     .fallback = "Unknown"},
     {0},
 };
+
+/* Each pair of characters divides the square of those before, longitude first. */
+static void locate(grape_state *s)
+{
+    static const int divisions[] = {18, 10, 24, 10};
+    double east = 0, north = 0, side = 1;
+    for (size_t i = 0; i < IQF_COUNT(divisions) && 2 * i + 1 < strlen(s->grid); i++) {
+        const int first = i % 2 ? '0' : 'A';
+        const int x = toupper(s->grid[2 * i]) - first, y = toupper(s->grid[2 * i + 1]) - first;
+        if (IQF_MIN(x, y) < 0 || IQF_MAX(x, y) >= divisions[i])
+            break;
+        side /= divisions[i];
+        east += x * side;
+        north += y * side;
+    }
+    s->longitude = isnan(s->longitude) ? 360 * (east + side / 2) - 180 : s->longitude;
+    s->latitude = isnan(s->latitude) ? 180 * (north + side / 2) - 90 : s->latitude;
+}
+
+/* Readers split the first line at its commas, and some count the lines. */
+static char *make_comments(const grape_state *s, const char *beacon)
+{
+    char place[64], city[128], name[128];
+    text_format(place, sizeof place, "%.6f,%.6f,%g", s->latitude, s->longitude, s->elevation_m);
+    text_format(city, sizeof city, "%s", s->city);
+    text_format(name, sizeof name, "%s", beacon);
+    for (char *comma; (comma = strchr(city, ',')) || (comma = strchr(name, ','));)
+        *comma = ' ';
+    return text_new("T00:00:00Z,%s,%s,%s,%s,G1,%s\n" RULE "# MetaData for Grape Gen 1 Station\n"
+                    "#\n"
+                    "# Station Node Number      %s\n"
+                    "# Callsign                 %s\n"
+                    "# Grid Square              %s\n"
+                    "# Lat, Long, Elv           %s\n"
+                    "# City State               %s\n"
+                    "# Radio1                   %s\n"
+                    "# Radio1ID                 G1\n"
+                    "# Antenna                  %s\n"
+                    "# Frequency Standard       %s\n"
+                    "# System Info              iqflow " IQFLOW_VERSION
+                    "; Vpk is a share of the receiver's full scale\n"
+                    "#\n"
+                    "# Beacon Now Decoded       %s\n"
+                    "#\n" RULE,
+                    s->node, s->grid, place, city, name, s->node, s->callsign, s->grid, place, city,
+                    s->radio, s->antenna, s->standard, name);
+}
+
+static iqf_status name_log(const grape_state *s, day_log *log, const char *beacon)
+{
+    log->rules = (log_rules){1, -1, s->request.overwrite};
+    log->before = text_new("%s/", s->request.target);
+    log->after = text_new("T000000Z_%s_G1_%s_FRQ_%s", s->node, s->grid, beacon);
+    log->comments = make_comments(s, beacon);
+    log->columns = text_new("UTC,Freq,Vpk\n");
+    if (!log->before || !log->after || !log->comments || !log->columns)
+        return IQF_FAILED;
+    for (char *c = log->after; *c; c++)
+        if (!(*c & 0x80) && !strchr(NAME_LETTERS "_", *c))
+            *c = *c == '.' ? 'p' : '-';
+    return IQF_OK;
+}
+
+static iqf_status check_station(const grape_state *s)
+{
+    if (s->node[strspn(s->node, NAME_LETTERS)] || s->grid[strspn(s->grid, NAME_LETTERS)])
+        return IQF_REFUSE(
+            "node and grid are part of a file's name, and can hold only letters and digits");
+    const char *const texts[] = {s->callsign, s->city, s->radio, s->antenna, s->standard};
+    for (size_t i = 0; i < IQF_COUNT(texts); i++)
+        if (strpbrk(texts[i], "\r\n"))
+            return IQF_REFUSE("'%.80s' goes into a Grape file's header, and must be one line",
+                              texts[i]);
+    return IQF_OK;
+}
 
 static iqf_status grape_plan(void *state, const sink_request *request, text_list *files)
 {
     grape_state *s = state;
     const iqf_stream *stream = request->stream;
     s->request = *request;
-    if (stream_column(stream, "shift_hz") < 0 || stream_column(stream, "level_dbfs") < 0)
+    if (stream_column(stream, "shift_hz") < 0 || stream_column(stream, "level_dbfs") < 0 ||
+        !request->channel_names)
         return IQF_REFUSE("Grape files take the rows of doppler, and not those of %s",
                           request->stage_id);
     if (isnan(stream->input_freq_hz))
         return IQF_REFUSE(
             "Grape files hold radio frequencies, but the centre is unknown; give --freq");
-    if (s->node[strspn(s->node, NAME_LETTERS)] || s->grid[strspn(s->grid, NAME_LETTERS)])
-        return IQF_REFUSE(
-            "node and grid are part of a file's name, and can hold only letters and digits");
+    IQF_TRY(check_station(s));
+    locate(s);
     s->logs = iqf_calloc(stream->channels, sizeof *s->logs);
-    return s->logs ? log_folder_check(request) : IQF_FAILED;
+    IQF_TRY(s->logs ? log_folder_check(request) : IQF_FAILED);
+    for (int c = 0; c < stream->channels; c++)
+        IQF_TRY(name_log(s, &s->logs[c], request->channel_names->items[c]));
+    return IQF_OK;
 }
 
-static iqf_status grape_open(void *state)
+static iqf_status grape_claim(void *state, int64_t utc_ns)
 {
-    return folder_create(((grape_state *)state)->request.target);
-}
-
-static iqf_status name_log(const grape_state *s, day_log *log, const char *beacon)
-{
-    log->rank_cell = -1;
-    log->key_cells = 1;
-    log->before = text_new("%s/", s->request.target);
-    log->after = text_new("T000000Z_%s_G1_%s_FRQ_%s", s->node, s->grid, beacon);
-    log->header = text_new("# Node,%s\n# Grid,%s\n# Beacon,%s\n# Software,iqflow\n"
-                           "# Vpk is the amplitude as a share of the receiver's full scale\n"
-                           "UTC,Freq,Vpk\n",
-                           s->node, s->grid, beacon);
-    if (!log->before || !log->after || !log->header)
-        return IQF_FAILED;
-    for (char *c = log->after; *c; c++)
-        if (!strchr(NAME_LETTERS "_", *c))
-            *c = *c == '.' ? 'p' : '-';
+    grape_state *s = state;
+    IQF_TRY(log_folder_create(&s->request));
+    for (int c = 0; c < s->request.stream->channels; c++)
+        IQF_TRY(day_log_claim(&s->logs[c], utc_ns));
     return IQF_OK;
 }
 
@@ -74,12 +153,12 @@ static iqf_status grape_write(void *state, const iqf_block *block)
     const iqf_value none = {0};
     for (int64_t event = 0; event < block->count; event++) {
         const int64_t utc_ns = value_or(block, event, "utc", none).integer;
-        if (!value_or(block, event, "detected", none).integer || utc_ns == IQF_UTC_UNKNOWN ||
-            value_or(block, event, "valid_fraction", none).real < 0.5)
+        if (utc_ns == IQF_UTC_UNKNOWN || value_or(block, event, "valid_fraction", none).real < 0.5)
             continue;
         day_log *log = &s->logs[value_or(block, event, "channel", none).integer];
-        if (!log->header)
-            IQF_TRY(name_log(s, log, value_or(block, event, "beacon", none).text));
+        IQF_TRY(day_log_cover_row(log, block, event));
+        if (!value_or(block, event, "detected", none).integer)
+            continue;
         IQF_TRY(day_log_begin_row(log, utc_ns));
         char time[UTC_TEXT_SIZE];
         const bool is_whole = fmod(value_or(block, event, "duration_s", none).real, 1) == 0;
@@ -97,8 +176,10 @@ static iqf_status grape_finish(void *state)
 {
     grape_state *s = state;
     failure first = {0};
-    for (int c = 0; c < s->request.stream->channels; c++)
+    for (int c = 0; c < s->request.stream->channels; c++) {
         failure_note(&first, day_log_close(&s->logs[c]));
+        claim_release(&s->logs[c].claim);
+    }
     return failure_raise(&first);
 }
 
@@ -117,7 +198,7 @@ const sink_type events_grape_sink = {
     .options = options,
     .state_size = sizeof(grape_state),
     .plan = grape_plan,
-    .open = grape_open,
+    .claim = grape_claim,
     .write = grape_write,
     .finish = grape_finish,
     .release = grape_release,

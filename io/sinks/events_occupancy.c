@@ -1,11 +1,12 @@
 /* Events as band occupancy: for each channel of a raster, the share of the time that some event
- * covered it. The table is written when the run ends, with rows for each centre that it visited. */
+ * covered it. The table has rows for each centre that the run visited. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
-#include "io/sinks/file_sink.h"
 #include "io/sinks/signal_columns.h"
+#include "io/sinks/whole_file.h"
 
 enum { USUAL_CHANNELS = 100, MOST_CHANNELS = 1 << 16, MOST_CELLS = 1 << 22 };
 
@@ -29,6 +30,9 @@ typedef struct occupancy {
     tuning *tunings;
     size_t tuning_count, current;
     int64_t counted; /* of the samples seen, those that have been given to a tuning */
+    tuning *shown;   /* the snapshot, with all its tallies in `shown_tallies` */
+    tally *shown_tallies;
+    size_t shown_count;
 } occupancy;
 
 static const option_spec options[] = {
@@ -57,13 +61,18 @@ static iqf_status occupancy_plan(void *state, const sink_request *request, text_
     return file_sink_plan(state, request, files);
 }
 
+static void count_samples(occupancy *s)
+{
+    if (s->tuning_count > 0)
+        s->tunings[s->current].samples += *s->base.request.samples_seen - s->counted;
+    s->counted = *s->base.request.samples_seen;
+}
+
 static iqf_status occupancy_segment(void *state, int64_t first)
 {
     occupancy *s = state;
     const double freq_hz = s->base.request.stream->input_freq_hz;
-    if (s->tuning_count > 0)
-        s->tunings[s->current].samples += *s->base.request.samples_seen - s->counted;
-    s->counted = *s->base.request.samples_seen;
+    count_samples(s);
     for (size_t i = 0; i < s->tuning_count; i++) {
         if (s->tunings[i].freq_hz == freq_hz || (isnan(freq_hz) && isnan(s->tunings[i].freq_hz))) {
             s->current = i;
@@ -80,12 +89,6 @@ static iqf_status occupancy_segment(void *state, int64_t first)
     s->current = s->tuning_count++;
     s->tunings[s->current] = (tuning){freq_hz, 0, channels};
     return IQF_OK;
-}
-
-static iqf_status occupancy_open(void *state)
-{
-    IQF_TRY(occupancy_segment(state, 0));
-    return file_sink_open(state);
 }
 
 static int64_t channel_at(const occupancy *s, double offset_hz)
@@ -111,31 +114,66 @@ static iqf_status occupancy_write(void *state, const iqf_block *block)
     return IQF_OK;
 }
 
-static void write_rows(occupancy *s, const tuning *at)
+static void write_rows(const occupancy *s, const tuning *at, output_file *file)
 {
     const double centre_hz = isnan(at->freq_hz) ? 0 : at->freq_hz;
     const double seconds = (double)at->samples / s->base.request.stream->input_rate_hz;
     for (int64_t c = 0; c < s->count; c++) {
         const tally *t = &at->channels[c];
         const double low_hz = s->low_hz + (double)c * s->step_hz;
-        output_print(&s->base.file, "%.15g,%.15g,%.6f,%.9g,%lld,", centre_hz + low_hz,
+        output_print(file, "%.15g,%.15g,%.6f,%.9g,%lld,", centre_hz + low_hz,
                      centre_hz + fmin(low_hz + s->step_hz, s->high_hz),
                      fmin((double)t->covered / (double)IQF_MAX(at->samples, 1), 1), seconds,
                      (long long)t->events);
         if (t->events > 0 && isfinite(t->best_snr_db))
-            output_print(&s->base.file, "%.1f", t->best_snr_db);
-        output_text(&s->base.file, "\n");
+            output_print(file, "%.1f", t->best_snr_db);
+        output_text(file, "\n");
     }
+}
+
+static iqf_status write_table(void *state, output_file *file)
+{
+    const occupancy *s = state;
+    output_text(file, "low_hz,high_hz,occupancy,observed_s,events,best_snr_db\n");
+    for (size_t i = 0; i < s->shown_count; i++)
+        write_rows(s, &s->shown[i], file);
+    return IQF_OK;
+}
+
+static iqf_status occupancy_open(void *state)
+{
+    IQF_TRY(occupancy_segment(state, 0));
+    return whole_file_open(state, write_table);
+}
+
+static iqf_status occupancy_snapshot(void *state)
+{
+    occupancy *s = state;
+    count_samples(s);
+    free(s->shown);
+    free(s->shown_tallies);
+    s->shown = iqf_calloc(s->tuning_count, sizeof *s->shown);
+    s->shown_tallies = iqf_calloc(s->tuning_count * s->count, sizeof(tally));
+    if (!s->shown || !s->shown_tallies)
+        return IQF_FAILED;
+    s->shown_count = s->tuning_count;
+    for (size_t i = 0; i < s->tuning_count; i++) {
+        s->shown[i] = s->tunings[i];
+        s->shown[i].channels = memcpy(s->shown_tallies + i * s->count, s->tunings[i].channels,
+                                      s->count * sizeof(tally));
+    }
+    return IQF_OK;
+}
+
+static iqf_status occupancy_publish(void *state)
+{
+    return whole_file_refresh(state, write_table);
 }
 
 static iqf_status occupancy_finish(void *state)
 {
-    occupancy *s = state;
-    s->tunings[s->current].samples += *s->base.request.samples_seen - s->counted;
-    output_text(&s->base.file, "low_hz,high_hz,occupancy,observed_s,events,best_snr_db\n");
-    for (size_t i = 0; i < s->tuning_count; i++)
-        write_rows(s, &s->tunings[i]);
-    return file_sink_finish(state);
+    IQF_TRY(occupancy_snapshot(state));
+    return whole_file_finish(state, write_table);
 }
 
 static void occupancy_release(void *state)
@@ -144,6 +182,8 @@ static void occupancy_release(void *state)
     for (size_t i = 0; i < s->tuning_count; i++)
         free(s->tunings[i].channels);
     free(s->tunings);
+    free(s->shown);
+    free(s->shown_tallies);
     file_sink_release(state);
 }
 
@@ -156,6 +196,8 @@ const sink_type events_occupancy_sink = {
     .open = occupancy_open,
     .write = occupancy_write,
     .segment = occupancy_segment,
+    .snapshot = occupancy_snapshot,
+    .publish = occupancy_publish,
     .finish = occupancy_finish,
     .release = occupancy_release,
 };

@@ -2,40 +2,41 @@
  *
  * That format cannot say how much of an hour was observed, so a table beside it does. With that, a
  * restart adds to its hour, and a recording that is run twice counts once. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/files.h"
 #include "base/utc.h"
 #include "io/sinks/day_log.h"
+#include "io/sinks/rmob_files.h"
 #include "io/sinks/signal_columns.h"
 
-enum { HOUR_S = 3600, SAVE_EVERY_S = 600, LINE_SIZE = 128, MOST_BYTES = 1 << 20 };
-enum { TALLY_KEY = 13, COUNT_KEY = 10 }; /* the characters of a line that name its hour */
+/* Times that differ by less are the same, when two runs are compared. */
+#define SLACK_S 1.0
 
-#define HOUR_NS (HOUR_S * INT64_C(1000000000))
-
-typedef struct tally {
-    double first_s, last_s, observed_s; /* within the hour */
-    double count;
-} tally;
+#define NO_TALLY ((rmob_tally){.first_s = HOUR_S})
 
 typedef struct hour {
     int64_t number;
-    tally earlier, sum; /* of earlier runs, and with this one */
-    bool is_foreign;    /* some other program has counted it */
-    bool is_changed;
+    rmob_tally earlier;
+    rmob_tally again,
+        added;        /* by this run: between the earlier first and last times, and outside */
+    bool was_counted; /* the bulletin has it already */
+    bool is_changed;  /* since the last snapshot */
 } hour;
 
 typedef struct rmob_state {
     double least;
     sink_request request;
     double freq_hz; /* the first centre. At any other, the transmitter is not being watched */
-    hour *hours;    /* that events may still come for */
+    coverage observed;
+    hour *hours; /* the latest two, and those that have not been saved */
     size_t count;
-    double unsaved_s;
+    hour *shown; /* the snapshot */
+    size_t shown_count;
+    claim claim;
+    int64_t kept_hours, first_kept; /* whose earlier counts stay against this run's */
 } rmob_state;
 
 static const option_spec options[] = {
@@ -45,129 +46,91 @@ static const option_spec options[] = {
     {0},
 };
 
-/* An hour's line in each of its month's files. */
-typedef struct entry {
-    char *path;
-    char line[LINE_SIZE];
-    size_t key;
-    const char *header;
-} entry;
-
-static iqf_status make_entry(const rmob_state *s, const hour *h, bool is_tally, entry *e)
+static void add_tally(rmob_tally *sum, rmob_tally part)
 {
-    char t[UTC_TEXT_SIZE];
-    utc_format(t, h->number * HOUR_NS);
-    *e = (entry){text_new("%s/RMOB-%.4s%.2s%s", s->request.target, t, t + 5,
-                          is_tally ? ".hours.csv" : ".dat"),
-                 .key = is_tally ? TALLY_KEY : COUNT_KEY,
-                 .header = is_tally ? "utc,first_s,last_s,observed_s,count\n" : ""};
-    if (is_tally)
-        text_format(e->line, LINE_SIZE, "%.19sZ,%.3f,%.3f,%.3f,%.0f\n", t, h->sum.first_s,
-                    h->sum.last_s, h->sum.observed_s, h->sum.count);
-    else
-        text_format(e->line, LINE_SIZE, "%.4s%.2s%.2s%.2s , %.2s , %.0f\r\n", t, t + 5, t + 8,
-                    t + 11, t + 11, h->sum.count);
-    return e->path ? IQF_OK : IQF_FAILED;
+    *sum = (rmob_tally){fmin(sum->first_s, part.first_s), fmax(sum->last_s, part.last_s),
+                        fmin(sum->observed_s + part.observed_s, HOUR_S), sum->count + part.count};
 }
 
-static const char *next_line(const char *line)
+static void add_time(rmob_tally *sum, double from_s, double to_s)
 {
-    line += strcspn(line, "\n");
-    return line + (*line != '\0');
+    if (to_s > from_s)
+        add_tally(sum, (rmob_tally){from_s, to_s, to_s - from_s});
 }
 
-/* Gives the file's text, and the place at which the entry's line is or belongs. */
-static iqf_status find_entry(const entry *e, char **text, const char **place)
+/* An earlier count cannot be split, so only a run over all of its time can stand in for it. */
+static bool repeats_earlier(const hour *h)
 {
-    size_t size;
-    *text = NULL;
-    IQF_TRY(access(e->path, F_OK) == 0 ? file_read_all(e->path, MOST_BYTES, text, &size)
-                                       : text_replace(text, e->header));
-    for (*place = *text; **place; *place = next_line(*place))
-        if (**place >= '0' && **place <= '9' && strncmp(*place, e->line, e->key) >= 0)
-            break;
-    return IQF_OK;
+    return h->again.first_s < h->earlier.first_s + SLACK_S &&
+           h->again.last_s > h->earlier.last_s - SLACK_S;
 }
 
-static iqf_status save_entry(const rmob_state *s, const hour *h, bool is_tally)
+static bool replaces_earlier(const rmob_state *s, const hour *h)
 {
-    entry e;
-    char *text = NULL, *changed = NULL;
-    const char *place;
-    iqf_status status = make_entry(s, h, is_tally, &e);
-    if (status == IQF_OK)
-        status = find_entry(&e, &text, &place);
-    if (status == IQF_OK) {
-        const bool lacks_end = place > text && place[-1] != '\n';
-        changed = text_new("%.*s%s%s%s", (int)(place - text), text, lacks_end ? "\r\n" : "", e.line,
-                           strncmp(place, e.line, e.key) == 0 ? next_line(place) : place);
-        status = changed ? file_replace(e.path, changed, strlen(changed)) : IQF_FAILED;
-    }
-    free(e.path);
-    free(text);
-    free(changed);
-    return status;
+    return repeats_earlier(h) &&
+           (s->request.overwrite || h->again.observed_s > h->earlier.observed_s + SLACK_S);
 }
 
-static void read_tally(const char *line, tally *t)
+static rmob_tally total_of(const rmob_state *s, const hour *h)
 {
-    double *const cells[] = {&t->first_s, &t->last_s, &t->observed_s, &t->count};
-    for (size_t i = 0; i < IQF_COUNT(cells) && *(line += strcspn(line, ",\n")) == ','; i++)
-        *cells[i] = text_to_double(line + 1, &line);
+    rmob_tally sum = replaces_earlier(s, h) ? h->again : h->earlier;
+    add_tally(&sum, h->added);
+    return sum;
 }
 
-static iqf_status load_entry(const rmob_state *s, hour *h, bool is_tally)
+static bool is_enough(const rmob_state *s, rmob_tally t)
 {
-    entry e;
-    char *text = NULL;
-    const char *place;
-    iqf_status status = make_entry(s, h, is_tally, &e);
-    if (status == IQF_OK)
-        status = find_entry(&e, &text, &place);
-    if (status == IQF_OK && strncmp(place, e.line, e.key) == 0) {
-        if (is_tally)
-            read_tally(place, &h->earlier);
-        else
-            h->is_foreign = h->earlier.observed_s == 0;
-    }
-    free(e.path);
-    free(text);
-    return status;
+    return t.observed_s >= s->least * HOUR_S - 1e-3;
 }
 
-static iqf_status save_hours(rmob_state *s)
+static bool is_foreign(const hour *h)
 {
-    s->unsaved_s = 0;
-    for (size_t i = 0; i < s->count; i++) {
-        hour *h = &s->hours[i];
-        if (!h->is_changed || h->is_foreign)
-            continue;
-        IQF_TRY(save_entry(s, h, true));
-        if (h->sum.observed_s >= s->least * HOUR_S - 1e-3)
-            IQF_TRY(save_entry(s, h, false));
-        h->is_changed = false;
-    }
-    return IQF_OK;
+    return h->was_counted && h->earlier.observed_s == 0;
+}
+
+static void note_if_kept(rmob_state *s, const hour *h)
+{
+    const bool is_kept = is_foreign(h)
+                             ? is_enough(s, h->added) && !s->request.overwrite
+                             : h->again.observed_s > SLACK_S && !replaces_earlier(s, h) &&
+                                   !(repeats_earlier(h) && h->again.count == h->earlier.count);
+    if (is_kept && s->kept_hours++ == 0)
+        s->first_kept = h->number;
 }
 
 static iqf_status find_hour(rmob_state *s, int64_t utc_ns, hour **found, double *second)
 {
     const int64_t number = iqf_floor_div(utc_ns, HOUR_NS);
     *second = (double)(utc_ns - number * HOUR_NS) / 1e9;
-    for (size_t i = 0; i < s->count; i++) {
-        *found = &s->hours[i];
-        if ((*found)->number == number)
-            return IQF_OK;
+    size_t i = s->count;
+    while (i > 0 && s->hours[i - 1].number != number)
+        i--;
+    if (i == 0) {
+        hour h = {number, NO_TALLY, NO_TALLY, NO_TALLY};
+        IQF_TRY(rmob_load(s->request.target, number, &h.earlier, &h.was_counted));
+        IQF_TRY(iqf_make_room(&s->hours, s->count, sizeof h));
+        s->hours[s->count] = h;
+        i = ++s->count;
     }
-    hour h = {number, .earlier.first_s = HOUR_S};
-    IQF_TRY(load_entry(s, &h, true));
-    IQF_TRY(load_entry(s, &h, false));
-    h.sum = h.earlier;
-    hour *grown = iqf_realloc(s->hours, s->count + 1, sizeof *grown);
-    if (!grown)
-        return IQF_FAILED;
-    s->hours = grown;
-    *(*found = &grown[s->count++]) = h;
+    *found = &s->hours[i - 1];
+    (*found)->is_changed = true;
+    return IQF_OK;
+}
+
+static iqf_status count_time(void *state, time_span span)
+{
+    while (span.from_ns < span.to_ns) {
+        hour *h;
+        double from_s;
+        IQF_TRY(find_hour(state, span.from_ns, &h, &from_s));
+        const int64_t stop_ns = IQF_MIN(span.to_ns, (h->number + 1) * HOUR_NS);
+        const double to_s = from_s + (double)(stop_ns - span.from_ns) / 1e9;
+        const double first_s = h->earlier.first_s, last_s = fmax(h->earlier.last_s, first_s);
+        add_time(&h->added, from_s, fmin(to_s, first_s));
+        add_time(&h->again, fmax(from_s, first_s), fmin(to_s, last_s));
+        add_time(&h->added, fmax(from_s, last_s), to_s);
+        span.from_ns = stop_ns;
+    }
     return IQF_OK;
 }
 
@@ -175,6 +138,7 @@ static iqf_status rmob_plan(void *state, const sink_request *request, text_list 
 {
     rmob_state *s = state;
     s->request = *request;
+    s->observed = (coverage){&s->request, count_time, s};
     s->freq_hz = request->stream->input_freq_hz;
     if (stream_column(request->stream, "slope_hz_s") < 0 || request->stream->channels > 1)
         return IQF_REFUSE(
@@ -183,9 +147,12 @@ static iqf_status rmob_plan(void *state, const sink_request *request, text_list 
     return log_folder_check(request);
 }
 
-static iqf_status rmob_open(void *state)
+static iqf_status rmob_claim(void *state, int64_t utc_ns)
 {
-    return folder_create(((rmob_state *)state)->request.target);
+    rmob_state *s = state;
+    return utc_ns == IQF_UTC_UNKNOWN
+               ? IQF_OK
+               : rmob_claim_month(&s->claim, s->request.target, iqf_floor_div(utc_ns, HOUR_NS));
 }
 
 static bool is_retuned(const rmob_state *s)
@@ -196,59 +163,99 @@ static bool is_retuned(const rmob_state *s)
 static iqf_status rmob_observe(void *state, int64_t first, int64_t count)
 {
     rmob_state *s = state;
-    const iqf_stream *stream = s->request.stream;
-    int64_t utc_ns = utc_after(stream->input_utc_ns, (double)first, stream->input_rate_hz);
-    const int64_t end_ns =
-        utc_after(stream->input_utc_ns, (double)(first + count), stream->input_rate_hz);
-    if (utc_ns == IQF_UTC_UNKNOWN || end_ns == IQF_UTC_UNKNOWN || is_retuned(s))
-        return IQF_OK;
-    if (s->unsaved_s >= SAVE_EVERY_S) {
-        IQF_TRY(save_hours(s));
-        while (s->count > 2 && s->hours[0].number < utc_ns / HOUR_NS - 1)
-            memmove(s->hours, s->hours + 1, --s->count * sizeof *s->hours);
-    }
-    while (utc_ns < end_ns) {
-        hour *h;
-        double from_s;
-        IQF_TRY(find_hour(s, utc_ns, &h, &from_s));
-        const int64_t stop_ns = IQF_MIN(end_ns, (h->number + 1) * HOUR_NS);
-        const double to_s = from_s + (double)(stop_ns - utc_ns) / 1e9;
-        const double again_s =
-            IQF_MIN(to_s, h->earlier.last_s) - IQF_MAX(from_s, h->earlier.first_s);
-        h->sum.observed_s += to_s - from_s - IQF_MAX(again_s, 0);
-        h->sum.first_s = IQF_MIN(h->sum.first_s, from_s);
-        h->sum.last_s = IQF_MAX(h->sum.last_s, to_s);
-        h->is_changed = true;
-        s->unsaved_s += to_s - from_s;
-        utc_ns = stop_ns;
-    }
-    return IQF_OK;
+    return is_retuned(s) ? IQF_OK : coverage_add(&s->observed, first, count);
+}
+
+static iqf_status rmob_segment(void *state, int64_t first)
+{
+    return coverage_settle_all(&((rmob_state *)state)->observed);
 }
 
 static iqf_status rmob_write(void *state, const iqf_block *block)
 {
+    rmob_state *s = state;
     for (int64_t event = 0; event < block->count; event++) {
         const signal_view echo = signal_view_of(block, event);
-        if (!text_ends_with(echo.label, "dense") || echo.utc_ns == IQF_UTC_UNKNOWN ||
-            is_retuned(state))
+        if (!text_ends_with(echo.label, "dense") || echo.utc_ns == IQF_UTC_UNKNOWN || is_retuned(s))
             continue;
+        IQF_TRY(coverage_settle_through(&s->observed, echo.utc_ns));
         hour *h;
         double second;
-        IQF_TRY(find_hour(state, echo.utc_ns, &h, &second));
-        h->sum.count += second < h->earlier.first_s || second >= h->earlier.last_s;
-        h->is_changed = true;
+        IQF_TRY(find_hour(s, echo.utc_ns, &h, &second));
+        const bool is_again = second >= h->earlier.first_s && second < h->earlier.last_s;
+        (is_again ? &h->again : &h->added)->count++;
     }
+    return IQF_OK;
+}
+
+static iqf_status rmob_snapshot(void *state)
+{
+    rmob_state *s = state;
+    IQF_TRY(coverage_settle_old(&s->observed));
+    free(s->shown);
+    s->shown_count = 0;
+    s->shown = iqf_calloc(s->count, sizeof *s->shown);
+    if (!s->shown)
+        return IQF_FAILED;
+    for (size_t i = 0; i < s->count; i++) {
+        const hour h = s->hours[i];
+        if (!h.is_changed && i + 2 < s->count) {
+            note_if_kept(s, &h);
+            continue;
+        }
+        s->shown[s->shown_count] = s->hours[s->shown_count] = h;
+        s->hours[s->shown_count++].is_changed = false;
+    }
+    s->count = s->shown_count;
+    return IQF_OK;
+}
+
+/* An hour that has not changed is put back if an editor's older copy of the file lacks it. */
+static iqf_status rmob_publish(void *state)
+{
+    rmob_state *s = state;
+    for (const hour *h = s->shown; h < s->shown + s->shown_count; h++) {
+        const rmob_tally sum = total_of(s, h);
+        if (is_foreign(h) && !(s->request.overwrite && is_enough(s, sum)))
+            continue;
+        IQF_TRY(rmob_claim_month(&s->claim, s->request.target, h->number));
+        IQF_TRY(rmob_save(s->request.target, h->number, &sum, is_enough(s, sum) || h->was_counted,
+                          !h->is_changed));
+    }
+    return IQF_OK;
+}
+
+static iqf_status save_all(rmob_state *s)
+{
+    IQF_TRY(coverage_settle_all(&s->observed));
+    IQF_TRY(rmob_snapshot(s));
+    IQF_TRY(rmob_publish(s));
+    for (size_t i = 0; i < s->count; i++)
+        note_if_kept(s, &s->hours[i]);
+    char first[UTC_TEXT_SIZE];
+    if (s->kept_hours > 0)
+        iqf_log(IQF_LOG_WARNING,
+                "'%s' keeps the earlier RMOB count of %" PRId64 " %s, from %.16sZ; to replace a "
+                "count, run all the time that it covers with --overwrite",
+                s->request.target, s->kept_hours, s->kept_hours == 1 ? "hour" : "hours",
+                utc_format(first, s->first_kept * HOUR_NS));
     return IQF_OK;
 }
 
 static iqf_status rmob_finish(void *state)
 {
-    return save_hours(state);
+    const iqf_status status = save_all(state);
+    claim_release(&((rmob_state *)state)->claim);
+    return status;
 }
 
 static void rmob_release(void *state)
 {
-    free(((rmob_state *)state)->hours);
+    rmob_state *s = state;
+    claim_release(&s->claim);
+    coverage_free(&s->observed);
+    free(s->hours);
+    free(s->shown);
 }
 
 const sink_type events_rmob_sink = {
@@ -258,9 +265,12 @@ const sink_type events_rmob_sink = {
     .options = options,
     .state_size = sizeof(rmob_state),
     .plan = rmob_plan,
-    .open = rmob_open,
+    .claim = rmob_claim,
     .write = rmob_write,
+    .segment = rmob_segment,
     .observe = rmob_observe,
+    .snapshot = rmob_snapshot,
+    .publish = rmob_publish,
     .finish = rmob_finish,
     .release = rmob_release,
 };

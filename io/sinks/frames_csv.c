@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/utc.h"
-#include "io/sinks/file_sink.h"
+#include "io/sinks/row_sink.h"
 
 /* Readers such as heatmap.py take only finite levels. This is beyond any power in a float. */
 #define LEVEL_LIMIT_DB 999.0f
@@ -12,7 +12,7 @@
 enum { NS_PER_S = 1000000000 };
 
 typedef struct csv_state {
-    file_sink base;
+    row_sink rows;
     char stamp[64];
     double freq_hz; /* of the row before */
 } csv_state;
@@ -40,7 +40,7 @@ static iqf_status csv_open(void *state)
                 "rows of '%s' share time stamps, which are whole seconds; average=1s avoids that",
                 request->target);
     tzset();
-    return file_sink_open(state);
+    return row_sink_open(state);
 }
 
 /* Local time, as rtl_power has it. An input without a clock starts at midnight in every zone. */
@@ -103,17 +103,18 @@ static void write_levels(output_file *file, const float *levels, int64_t bins)
 static iqf_status csv_write(void *state, const iqf_block *block)
 {
     csv_state *s = state;
-    output_file *file = &s->base.file;
-    const bin_range bins = bins_kept(&s->base.request);
+    output_file *file = &s->rows.base.file;
+    const bin_range bins = bins_kept(&s->rows.base.request);
     const iqf_stream *stream = block->stream;
     const float *levels = block->data;
+    IQF_TRY(row_sink_follow(state));
     for (int64_t row = 0; row < block->count && !block->is_silence; row++) {
         const double start =
             stream->start_sample + (double)(block->first + row) * stream->step_samples;
         const double left = block->end_sample - start;
         const double span = stream->step_samples > 0 ? fmin(stream->step_samples, left) : left;
         /* The rows of one sweep share the time of its first. */
-        const bool is_sweeping = s->base.request.input->sweep_hops > 1;
+        const bool is_sweeping = s->rows.base.request.input->sweep_hops > 1;
         if (!is_sweeping || !s->stamp[0] || stream->input_freq_hz < s->freq_hz)
             make_stamp(s, stream, start);
         s->freq_hz = stream->input_freq_hz;
@@ -134,6 +135,6 @@ const sink_type frames_csv_sink = {
     .plan = csv_plan,
     .open = csv_open,
     .write = csv_write,
-    .finish = file_sink_finish,
+    .finish = row_sink_finish,
     .release = file_sink_release,
 };

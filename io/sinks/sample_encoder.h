@@ -13,7 +13,10 @@ typedef struct sample_encoder {
     int64_t chunk_samples;
     float *interleaved;
     int16_t *codes;
-    int64_t values, clipped; /* so far */
+    float gain; /* before rounding to integers; it starts as 1 */
+
+    int64_t values, clipped;      /* so far */
+    double power, rounding_power; /* of those, summed, in codes */
 } sample_encoder;
 
 /* The format is the one named (or NULL), else that of the target's extension, else 32-bit floats.
@@ -26,7 +29,7 @@ void sample_encoder_free(sample_encoder *e);
 const void *sample_encoder_encode(sample_encoder *e, const iqf_block *block, int64_t first,
                                   int64_t count);
 
-/* Says how many values were clipped, if any. */
+/* Says if values were clipped, or were so small that rounding has spoilt them. */
 void sample_encoder_warn(const sample_encoder *e, const char *target);
 
 #endif

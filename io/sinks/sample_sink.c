@@ -1,16 +1,32 @@
 #include "io/sinks/sample_sink.h"
 
 #include <inttypes.h>
+#include <math.h>
+
+#include "io/formats/file_type.h"
 
 const option_spec sample_sink_options[] = {
     {"format", OPTION_TEXT, offsetof(sample_sink, format_option), ENCODER_FORMATS},
+    {"gain", OPTION_NUMBER, offsetof(sample_sink, gain_db),
+     "applied before the samples are rounded to integers", "dB", "0", -200, 200},
     {0},
 };
 
 iqf_status sample_sink_plan(void *state, const sink_request *request, text_list *files)
 {
     sample_sink *s = state;
-    IQF_TRY(sample_encoder_init(&s->encoder, request->stream, s->format_option, request->target));
+    const char *format = s->format_option ? s->format_option : request->sample_format;
+    IQF_TRY(sample_encoder_init(&s->encoder, request->stream, format, request->target));
+    iqf_format named;
+    if (!s->format_option && file_type_raw(request->target, &named) &&
+        (named.scalar != s->encoder.format.scalar ||
+         named.is_complex != s->encoder.format.is_complex))
+        return IQF_REFUSE("out-format is '%s', but the name '%s' says otherwise", format,
+                          request->target);
+    if (s->gain_db != 0 && s->encoder.format.scalar == IQF_F32)
+        return IQF_REFUSE("output '%s': gain is for integer formats; floats keep any level",
+                          request->target);
+    s->encoder.gain = (float)pow(10, s->gain_db / 20);
     return file_sink_plan(state, request, files);
 }
 

@@ -8,6 +8,7 @@
 typedef struct sample_sink {
     file_sink base;
     const char *format_option; /* or NULL */
+    double gain_db;
     sample_encoder encoder;
     int64_t samples; /* committed, in each channel */
 } sample_sink;

@@ -2,6 +2,16 @@
 #include "io/formats/npy.h"
 #include "io/sinks/sample_sink.h"
 
+static iqf_status npy_plan(void *state, const sink_request *request, text_list *files)
+{
+    IQF_TRY(sample_sink_plan(state, request, files));
+    if (((sample_sink *)state)->encoder.format.scalar != IQF_F32)
+        return IQF_REFUSE("out-format is '%s', but '%s' holds floats; write SigMF, WAV or bare "
+                          "samples",
+                          request->sample_format, request->target);
+    return IQF_OK;
+}
+
 static iqf_status update_header(sample_sink *s)
 {
     const int channels = s->base.request.stream->channels;
@@ -28,7 +38,7 @@ const sink_type samples_npy_sink = {
     .endings = (const char *const[]){".npy", NULL},
     .needs_file = true,
     .state_size = sizeof(sample_sink),
-    .plan = sample_sink_plan,
+    .plan = npy_plan,
     .open = npy_open,
     .write = npy_write,
     .segment = sample_sink_warn_of_segment,

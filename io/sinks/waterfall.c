@@ -1,13 +1,13 @@
 /* Frames as a PNG waterfall, or maps as one picture of their highest levels. Rows are reduced as
- * they arrive, and drawn when the run ends. */
+ * they arrive, and a copy of the result is drawn from time to time. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/sinks/file_sink.h"
 #include "io/sinks/frames_shape.h"
 #include "io/sinks/signal_columns.h"
 #include "io/sinks/waterfall_figure.h"
+#include "io/sinks/whole_file.h"
 
 enum { MAX_PICTURE_SIZE = 8192, MIN_PANEL_SIZE = 64, LEVEL_LIMIT_DB = 1000 };
 
@@ -19,6 +19,8 @@ typedef struct waterfall {
     iqf_stream stream; /* as it was in the first segment: later ones are drawn straight after it */
     waterfall_figure figure;
     float *highest; /* of maps: [delays][bins] */
+    iqf_stream shown_stream;
+    waterfall_figure shown; /* the snapshot */
 } waterfall;
 
 static const option_spec options[] = {
@@ -96,12 +98,28 @@ static iqf_status waterfall_plan(void *state, const sink_request *request, text_
     return file_sink_plan(state, request, files);
 }
 
+/* The file keeps any error until it is committed. */
+static cairo_status_t append_bytes(void *file, const unsigned char *bytes, unsigned size)
+{
+    output_write(file, bytes, size);
+    return CAIRO_STATUS_SUCCESS;
+}
+
+/* It stands in until the first drawing, which is too slow for a radio to wait for. */
+static iqf_status write_blank(void *state, output_file *file)
+{
+    cairo_t *cr = canvas_create(MIN_PANEL_SIZE, MIN_PANEL_SIZE);
+    const iqf_status status = canvas_write_png(cr, append_bytes, file);
+    cairo_destroy(cr);
+    return status;
+}
+
 static iqf_status waterfall_open(void *state)
 {
     waterfall *self = state;
     self->stream = *self->base.request.stream;
     self->figure.stream = &self->stream;
-    return file_sink_open(state);
+    return whole_file_open(state, write_blank);
 }
 
 static iqf_status waterfall_segment(void *state, int64_t first)
@@ -169,33 +187,76 @@ static iqf_status waterfall_overlay(void *state, const iqf_block *events)
     return IQF_OK;
 }
 
-/* The file keeps any error until it is closed. */
-static cairo_status_t append_bytes(void *file, const unsigned char *bytes, unsigned size)
+static void release_figure(waterfall_figure *figure)
 {
-    output_write(file, bytes, size);
-    return CAIRO_STATUS_SUCCESS;
+    for (int c = 0; c < MAX_PANELS; c++)
+        raster_release(&figure->rasters[c]);
+    marks_release(&figure->marks);
+}
+
+/* Makes the figure the one that is shown, with the same memory. */
+static void lend_figure(waterfall *self)
+{
+    release_figure(&self->shown);
+    self->shown = self->figure;
+    self->shown_stream = self->stream;
+    self->shown.stream = &self->shown_stream;
+}
+
+static void disown(waterfall_figure *figure)
+{
+    memset(figure->rasters, 0, sizeof figure->rasters);
+    figure->marks = (plot_marks){0};
+}
+
+static void show_maps(waterfall *self)
+{
+    for (int64_t d = self->figure.maps ? self->stream.channels : 0; d-- > 0;) /* from the top */
+        raster_add_row(self->shown.rasters, self->highest + d * self->stream.bins);
+}
+
+static iqf_status waterfall_snapshot(void *state)
+{
+    waterfall *self = state;
+    lend_figure(self);
+    disown(&self->shown);
+    for (int c = 0; c < waterfall_panels(&self->stream); c++)
+        IQF_TRY(raster_copy(&self->shown.rasters[c], &self->figure.rasters[c]));
+    show_maps(self);
+    return marks_copy(&self->shown.marks, &self->figure.marks);
+}
+
+static iqf_status write_picture(void *state, output_file *file)
+{
+    waterfall_figure *shown = &((waterfall *)state)->shown;
+    cairo_t *cr = canvas_create(shown->width, shown->height);
+    iqf_status status = waterfall_draw(cr, shown);
+    release_figure(shown);
+    if (status == IQF_OK)
+        status = canvas_write_png(cr, append_bytes, file);
+    cairo_destroy(cr);
+    return status;
+}
+
+static iqf_status waterfall_publish(void *state)
+{
+    return whole_file_refresh(state, write_picture);
 }
 
 static iqf_status waterfall_finish(void *state)
 {
     waterfall *self = state;
-    for (int64_t d = self->figure.maps ? self->stream.channels : 0;
-         d-- > 0;) /* the top one first */
-        raster_add_row(self->figure.rasters, self->highest + d * self->stream.bins);
-    cairo_t *cr = canvas_create(self->figure.width, self->figure.height);
-    iqf_status status = waterfall_draw(cr, &self->figure);
-    if (status == IQF_OK)
-        status = canvas_write_png(cr, append_bytes, &self->base.file);
-    cairo_destroy(cr);
-    return status == IQF_OK ? file_sink_finish(state) : status;
+    lend_figure(self);
+    disown(&self->figure);
+    show_maps(self);
+    return whole_file_finish(state, write_picture);
 }
 
 static void waterfall_release(void *state)
 {
     waterfall *self = state;
-    for (int c = 0; c < MAX_PANELS; c++)
-        raster_release(&self->figure.rasters[c]);
-    marks_release(&self->figure.marks);
+    release_figure(&self->figure);
+    release_figure(&self->shown);
     free(self->default_title);
     free(self->highest);
     file_sink_release(state);
@@ -215,6 +276,8 @@ const sink_type waterfall_sink = {
     .overlay = waterfall_overlay,
     .segment = waterfall_segment,
     .flaw = waterfall_flaw,
+    .snapshot = waterfall_snapshot,
+    .publish = waterfall_publish,
     .finish = waterfall_finish,
     .release = waterfall_release,
 };

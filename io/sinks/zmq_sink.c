@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <zmq.h>
 
@@ -39,6 +41,7 @@ iqf_status zmq_sink_plan(void *state, const sink_request *request, text_list *fi
         return IQF_REFUSE("output '%s': a key needs socket=pub", request->target);
     if ((s->tags || s->format) && request->stream->kind != IQF_SAMPLES)
         return IQF_REFUSE("output '%s': tags and format are for samples", request->target);
+    s->format = s->format ? s->format : request->sample_format;
     /* An XPUB is a PUB that can tell when it has a subscriber, and when it is full. */
     IQF_TRY(zmq_link_create(&s->link, s->socket == SOCKET_PUB ? ZMQ_XPUB : ZMQ_PUSH,
                             request->input->is_live ? LIVE_LINGER_MS : FILE_LINGER_MS));
@@ -110,10 +113,44 @@ iqf_status zmq_sink_send(zmq_sink *s, const char *topic, const zmq_frame *frames
     return IQF_OK;
 }
 
+static void *close_link(void *link)
+{
+    zmq_link_close(link);
+    free(link);
+    return NULL;
+}
+
+/* Closing waits for the receiver to take what is queued, and cannot be interrupted. So another
+ * thread does it, which a stop need not wait for. False if the queue may not have emptied. */
+static bool close_unless_stopped(zmq_sink *s)
+{
+    const double start_s = steady_seconds();
+    zmq_link *link = malloc(sizeof *link);
+    pthread_t thread;
+    if (link)
+        *link = s->link;
+    if (!link || pthread_create(&thread, NULL, close_link, link) != 0) {
+        free(link);
+        zmq_link_close(&s->link);
+        return true;
+    }
+    s->link = (zmq_link){0};
+    for (int waited_ms = 0; waited_ms <= LIVE_LINGER_MS + POLL_MS;
+         waited_ms += *s->request.stop * POLL_MS) {
+        const struct timespec due = steady_timespec(steady_seconds() + 1e-3 * POLL_MS);
+        if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &due) == 0)
+            return steady_seconds() - start_s < 1e-3 * FILE_LINGER_MS;
+    }
+    pthread_detach(thread);
+    return false;
+}
+
 iqf_status zmq_sink_finish(void *state)
 {
     zmq_sink *s = state;
-    zmq_link_close(&s->link);
+    if (!close_unless_stopped(s))
+        iqf_log(IQF_LOG_WARNING, "the receiver of '%s' did not take the last of the %s",
+                s->request.target, kind_name(s->request.stream->kind));
     if (s->dropped > 0)
         iqf_log(IQF_LOG_WARNING, "'%s' dropped %" PRId64 " of %" PRId64 " %s", s->request.target,
                 s->dropped, s->dropped + s->sent, kind_name(s->request.stream->kind));
