@@ -4,17 +4,15 @@ import csv
 import json
 import os
 import shutil
-import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from conftest import BUILD
-from processes import wait_for_size, wait_until
+from processes import wait_until
 
 STAND_IN = BUILD / "stand-in"
 MODULE = next(Path("/usr/lib").glob("*/SoapySDR/modules*/librtlsdrSupport.so"), None)
@@ -210,16 +208,9 @@ def test_refusals(dongle, iqflow, tmp_path, flags, cause):
 
 
 @only_soapy
-def test_the_drivers_stamps_measure_an_overflow(dongle, start, tmp_path):
-    """While the process is stopped, the dongle's buffers pile up beyond the driver's two."""
-    flags = ["--rate=1M", "--freq=100.25M", "--stream-args=bufflen=16384,buffers=2", "--duration=2"]
-    process = start("run", dongle(), *flags, "-o", tmp_path / "x.cf32")
-    wait_for_size(tmp_path / "x.cf32", 8 * 100_000)
-    process.send_signal(signal.SIGSTOP)
-    time.sleep(0.3)
-    process.send_signal(signal.SIGCONT)
-    assert process.wait(60) == 0
-    x = np.fromfile(tmp_path / "x.cf32", np.complex64)
+def test_the_drivers_stamps_measure_an_overflow(dongle, hear):
+    flags = ["--rate=1M", "--freq=100.25M", "--stream-args=bufflen=4096,buffers=32", "--duration=1"]
+    x = hear(dongle(hold=400), *flags).samples
     (heard,) = np.nonzero(x)
     steady = x[heard] * np.exp(-2j * np.pi * 0.05 * heard)
     assert len(heard) < len(x)

@@ -183,7 +183,7 @@ def test_settings_are_spelled_as_the_driver_reads_them(listen):
     assert "warning" not in got.messages
 
 
-@pytest.mark.parametrize(("source", "gps_s", "late"), [("external", 0, 1), ("gpsdo", 1, 0)])
+@pytest.mark.parametrize(("source", "gps_s", "late"), [("external", 0, 1), ("gpsdo", 3600, 0)])
 def test_a_usrp_takes_its_time_at_a_pulse(listen, source, gps_s, late):
     flags = ["--rx=0,1", "--duration=10ms", f"--time-source={source}"]
     flags += ["--clock-source=external"] if source == "external" else []

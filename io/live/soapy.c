@@ -16,6 +16,9 @@ enum { USB_PACKET_BYTES = 512, USB_BLOCK_BYTES = 16384 };
 #define DRAIN_WAIT_S 0.025
 #define LONGEST_QUEUE_S 4.0
 
+/* So many full buffers may wait below the driver, while its thread is kept from running. */
+enum { MOST_TRANSFERS = 16 };
+
 /* SoapyRTLSDR 0.3.3 counts bytes for the stamp of each buffer, so those run at twice the speed. */
 typedef struct rtl_stamps {
     int speed; /* 1 or 2; 0 until two buffers have shown which */
@@ -32,6 +35,8 @@ typedef struct soapy_state {
     radio_clock clock;
     rtl_stamps rtl_stamps;
     lock_watch lock;
+    double received_s; /* of samples, since the last tuning */
+    double origin_s;   /* the first of them was taken by then, on the steady clock */
 } soapy_state;
 
 static void ask_for(soapy_stream *stream, const char *name, iqf_format format)
@@ -145,6 +150,8 @@ static iqf_status read_samples(soapy_state *s, void *samples, int64_t max, long 
     got->count = read.count;
     if (read.count == 0)
         return IQF_OK;
+    s->received_s += (double)read.count / s->radio.nominal_rate_hz;
+    s->origin_s = fmin(s->origin_s, steady_seconds() - s->received_s);
     if (s->radio.rtl)
         correct_rtl_stamp(&s->rtl_stamps, s->radio.nominal_rate_hz, &read);
     const int64_t stamp_ns = read.stamp_ns;
@@ -168,26 +175,32 @@ static iqf_status soapy_receive(void *state, void *samples, int64_t max, recepti
  * faster than their rate. */
 static iqf_status drain(soapy_state *s)
 {
-    const double start_s = steady_seconds();
-    double drained_s = 0;
+    const double start_s = steady_seconds(), before_s = s->received_s;
+    double drained_s;
     reception got;
     do {
         IQF_TRY(read_samples(s, NULL, PLANE_SAMPLES, 0, &got));
-        drained_s += (double)got.count / s->radio.nominal_rate_hz;
+        drained_s = s->received_s - before_s;
     } while (got.count > 0 && drained_s < LONGEST_QUEUE_S &&
              steady_seconds() - start_s < DRAIN_WAIT_S + drained_s / 2);
     return IQF_OK;
 }
 
-/* What the driver has queued is from before, and so may be all of the buffer that it is filling. */
+/* What the driver has queued is from before. So may be all of the buffer that it is filling, and so
+ * is whatever should have arrived by now. */
 static iqf_status soapy_tune(void *state, double *freq_hz, int64_t *stale)
 {
     soapy_state *s = state;
     IQF_TRY(soapy_radio_tune(&s->radio, freq_hz));
-    if (s->stream.active_count == 0)
-        return IQF_OK;
-    *stale = s->stream.mtu;
-    return drain(s);
+    if (s->stream.active_count > 0) {
+        const double tuned_s = steady_seconds(), mtu = (double)s->stream.mtu;
+        IQF_TRY(drain(s));
+        const double overdue = (tuned_s - s->origin_s - s->received_s) * s->radio.nominal_rate_hz;
+        *stale = llround(fmin(fmax(overdue, mtu), MOST_TRANSFERS * mtu));
+    }
+    s->received_s = 0;
+    s->origin_s = INFINITY;
+    return IQF_OK;
 }
 
 static void soapy_disconnect(void *state)

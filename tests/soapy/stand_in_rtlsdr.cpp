@@ -6,6 +6,7 @@
 //   DONGLE_LEVEL=CODES  its amplitude; 40 by default
 //   DONGLE_PPM=PPM      by how much the crystal is fast
 //   DONGLE_TUNER=N      librtlsdr's number for the tuner; 5, an R820T, by default
+//   DONGLE_HOLD=N       keep back N buffers after the tenth, and then hand them over at once
 //   DONGLE_LOG=PATH     append each setting
 #include <algorithm>
 #include <atomic>
@@ -241,15 +242,21 @@ int rtlsdr_read_async(void *device, void (*deliver)(uint8_t *, uint32_t, void *)
     is_cancelled = false;
     Converter converter;
     Clock::time_point time = Clock::now();
-    while (!is_cancelled && rtlsdr_get_sample_rate(device)) {
+    const int held_until = 10 + int(from_environment("DONGLE_HOLD", 0));
+    std::vector<std::vector<uint8_t>> full;
+    for (int count = 1; !is_cancelled && rtlsdr_get_sample_rate(device); count++) {
         for (size_t at = 0; at < buffer.size() && !is_cancelled; at += 2 * piece_samples) {
             if (Clock::now() < time)
                 std::this_thread::sleep_until(time + std::chrono::milliseconds(2));
             const double seconds = converter.sample(history.at(time), &buffer[at]);
             time += std::chrono::nanoseconds(std::llround(1e9 * seconds));
         }
-        if (!is_cancelled)
-            deliver(buffer.data(), buffer.size(), context);
+        full.push_back(buffer);
+        if (is_cancelled || (count > 10 && count < held_until))
+            continue;
+        for (auto &codes : full)
+            deliver(codes.data(), codes.size(), context);
+        full.clear();
     }
     return 0;
 }

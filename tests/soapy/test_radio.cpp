@@ -226,7 +226,7 @@ class TestRadio : public SoapySDR::Device
             return {};
         auto mode = described("direct_samp", ArgInfo::STRING),
              level = described("agc_setpoint", ArgInfo::INT);
-        mode.options = {"0", "1", "2"};
+        mode.options = mode.optionNames = {"0", "1", "2"};
         level.range = {-60, 0};
         return {described(like("rspduo") ? "biasT_ctrl" : "biastee", ArgInfo::BOOL), mode, level,
                 described("stuck", ArgInfo::BOOL)};
