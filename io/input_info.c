@@ -30,6 +30,18 @@ void input_learn_format(input_info *info, iqf_format format, const char *from)
     info->format_from = from;
 }
 
+void input_learn_stated_format(input_info *info, iqf_format format, const char *from)
+{
+    char given[FORMAT_NAME_SIZE], stated[FORMAT_NAME_SIZE];
+    if (input_is_flag(info->format_from) &&
+        !text_equal(format_name(given, info->format), format_name(stated, format)))
+        iqf_log(IQF_LOG_WARNING,
+                "--format reads the input as %s, but its %s says %s; --out-format sets the format "
+                "of the outputs",
+                given, from, stated);
+    input_learn_format(info, format, from);
+}
+
 void input_learn_channels(input_info *info, int channels, const char *from)
 {
     if (info->channels_from || channels < 1 || channels > MAX_CHANNELS)

@@ -31,9 +31,10 @@ typedef struct input_info {
     int64_t utc_ns; /* of sample 0 */
     const char *utc_from;
 
-    double full_scale;     /* the code that stands for 1; 0 where it is the format's own */
-    double gps_week_s;     /* sample 0's second of the GPS week; NaN when unknown */
-    const char *recording; /* which of an archive's recordings was asked for; or NULL */
+    double full_scale;      /* the code that stands for 1; 0 where it is the format's own */
+    double gps_week_s;      /* sample 0's second of the GPS week; NaN when unknown */
+    const char *recording;  /* which recording or Digital RF channel was asked for; or NULL */
+    bool needs_annotations; /* the run copies them to an output */
 
     /* For joining it to the file before. */
     int64_t stream_index; /* of sample 0, in the radio's stream; 0 when unknown */
@@ -61,6 +62,15 @@ void input_learn_channels(input_info *info, int channels, const char *from);
 void input_learn_rate(input_info *info, double rate_hz, const char *from);
 void input_learn_freq(input_info *info, double freq_hz, const char *from);
 void input_learn_utc(input_info *info, int64_t utc_ns, const char *from);
+
+/* Like input_learn_format, for a format that the input states. It warns if --format differs. */
+void input_learn_stated_format(input_info *info, iqf_format format, const char *from);
+
+/* Whether a value that came from there is the user's own. */
+static inline bool input_is_flag(const char *from)
+{
+    return from && from[0] == '-';
+}
 
 iqf_status input_add_break(input_info *info, input_break added);
 

@@ -5,6 +5,7 @@
 
 #include "base/json_values.h"
 #include "base/utc.h"
+#include "io/formats/sigmf_meta.h"
 #include "io/sources/memory.h"
 #include "io/sources/playlist.h"
 #include "pipeline/replay.h"
@@ -30,6 +31,15 @@ static iqf_status take_options(input *in, const input_options *given)
     input_learn_utc(info, utc_ns, "--utc");
     info->recording = given->recording;
     return IQF_OK;
+}
+
+static bool copies_to_sigmf(const recipe *r)
+{
+    for (const part *out = r->outputs; out < r->outputs + r->output_count; out++)
+        if (out->from == FROM_INPUT && out->target &&
+            (text_ends_with(out->target, SIGMF_META) || text_ends_with(out->target, SIGMF_DATA)))
+            return true;
+    return false;
 }
 
 static iqf_status open_source(input *in, const recipe *r)
@@ -72,6 +82,7 @@ static iqf_status open_input(input *in, const recipe *r, int threads, bool is_pl
     }
     in->name = r->inputs.items[0];
     in->threads = threads;
+    in->info.needs_annotations = copies_to_sigmf(r);
     IQF_TRY(open_source(in, r));
 
     input_info *info = &in->info;

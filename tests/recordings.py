@@ -111,3 +111,23 @@ def npy(array):
     buffer = io.BytesIO()
     np.save(buffer, array)
     return buffer.getvalue()
+
+
+def gr_header(size, seconds=1_772_366_400, fraction=0.25, rate=1000.0, freq_hz=7e6):
+    """A header of GNU Radio's File Meta Sink, for `size` bytes of complex floats."""
+
+    def dictionary(**values):
+        keys = (struct.pack(">BBBH", 9, 7, 2, len(key)) + key.encode() for key in values)
+        return b"".join(k + v for k, v in zip(keys, values.values(), strict=True)) + b"\6"
+
+    fixed = dictionary(
+        strt=struct.pack(">BQ", 11, 171),
+        bytes=struct.pack(">BQ", 11, size),
+        rx_time=struct.pack(">BIBQBd", 12, 2, 11, seconds, 4, fraction),
+        cplx=b"\0",
+        type=struct.pack(">Bi", 3, 5),
+        size=struct.pack(">Bi", 3, 8),
+        rx_rate=struct.pack(">Bd", 4, rate),
+        version=struct.pack(">Bi", 3, 0),
+    )
+    return fixed + dictionary(rx_freq=struct.pack(">Bd", 4, freq_hz))

@@ -82,6 +82,14 @@ SAME_SAMPLES = {
     "rf64.wav": lambda: riff(ds64(4000), fmt(), chunk(b"data", CODES, -1), LIST, magic=b"RF64"),
     "bw64.wav": lambda: riff(ds64(4000), fmt(), chunk(b"data", CODES, -1), magic=b"BW64"),
     "wav-by-another-name.iq": lambda: riff(fmt(), DATA),
+    "two-in-a-row.wav": lambda: b"".join(from_scipy(half) for half in np.split(CODES, 2)),
+    "packed.wav.gz": lambda: gzip.compress(riff(fmt(), auxi(7_000_000), DATA, LIST)),
+    "packed-by-another-name.wav": lambda: lzma.compress(riff(fmt(), DATA)),
+    "packed-by-another-name.cs16": lambda: bz2.compress(bytes(CODES)),
+    "sdriq-by-another-name.bin": lambda: sdriq(CODES),
+    "upper-case.sigmf": lambda: tar(
+        {"A.SIGMF-META": sigmf_meta().encode(), "A.SIGMF-DATA": bytes(CODES)}
+    ),
     "16.sdriq": lambda: sdriq(CODES),
     "24.sdriq": lambda: sdriq(WIDE << 8, 24),
     "little.blue": lambda: blue(CODES, keywords=[(b"COMMENT", b"A", b"x")]),
@@ -203,6 +211,32 @@ def test_a_wav_size_that_wrapped_past_four_gib(iqflow, info, tmp_path, trailer):
             UTC.replace("25", "00"),
         ),
         ("HDSDR_20260301_123045Z_5760000kHz_RF.wav", [auxi(5_760_000_000), DATA], 5.76e9, UTC),
+        (
+            "in.wav",
+            [chunk(b"rcvr", struct.pack("<III20x", 7_100_000, 2, 1_772_368_245)), DATA],
+            7.1e6,
+            UTC.replace("25", "00"),
+        ),
+        # The whole seconds from one place, and their fraction from another.
+        (
+            "01-Mar-2026 180045.250 7.100MHz.wav",
+            [auxi_xml(7_100_000, 1_772_368_245), DATA],
+            7.1e6,
+            UTC,
+        ),
+        (
+            "01-Mar-2026 180046.250 7.100MHz.wav",
+            [auxi_xml(7_100_000, 1_772_368_245), DATA],
+            7.1e6,
+            UTC.replace("25", "00"),
+        ),
+        ("SDRSharp_20260301_123045Z_145Hz_IQ.wav", [auxi(145, stopped=False), DATA], 145, UTC),
+        (
+            "rec.2026-03-01T12_30_45_250.wav",
+            [auxi(145, (2026, 3, 0, 1, 21, 30, 45, 251), False), DATA],
+            145,
+            UTC,
+        ),
         ("HDSDR_20200101_000000Z_1kHz_RF.wav", [auxi(7_100_000), DATA], 7.1e6, UTC),
     ],
 )
@@ -210,6 +244,37 @@ def test_auxi(info, put, monkeypatch, name, chunks, freq_hz, utc):
     monkeypatch.setenv("TZ", "EST5")
     found = info(put(name, riff(fmt(), *chunks)))
     assert (found["freq_hz"], found["utc"], found["samples"]) == (freq_hz, utc, 1000)
+
+
+@pytest.mark.parametrize(
+    ("name", "ms"), [("in.wav", "004"), ("7100k2026-03-01T12:30:45.2Z.wav", "200")]
+)
+def test_an_unfinished_file_from_ka9q_radio_is_in_utc(info, put, monkeypatch, name, ms):
+    monkeypatch.setenv("TZ", "EST5")
+    chunks = [fmt(extensible=True), auxi(7_100_000, (2026, 3, 0, 1, 12, 30, 45, 4), stopped=False)]
+    found = info(put(name, riff(*chunks, chunk(b"data", CODES, -1))))
+    assert found["utc"] == UTC.replace("250", ms)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "SDRSharp_20260301_120000Z_145800000Hz_AF.wav",
+        "HDSDR_20260301_120000Z_7100kHz_AF.wav",
+        "audio_145500000Hz_12-00-00_01-03-2026.wav",
+        "gqrx_20260301_120000_145500000.wav",
+    ],
+)
+def test_a_wav_file_named_as_audio_is_real(read, put, name):
+    samples, _ = read(put(name, riff(fmt(), DATA)))
+    np.testing.assert_array_equal(samples, scaled(CODES).reshape(-1, 2))
+
+
+def test_two_equal_tracks_are_said_to_be_audio(read, put):
+    path = put("in.wav", from_scipy(np.repeat(CODES, 2)))
+    assert "seems to be audio" in read(path)[1]
+    assert "warning" not in read(path, "--format=rs16")[1]
+    assert "warning" not in read(put("silence.wav", from_scipy(0 * CODES)))[1]
 
 
 def kiwi_stamps(start_s, lost_after=None):
@@ -315,7 +380,9 @@ def test_a_file_cut_short_gives_what_it_has(read, put, name):
         ("in.npy", npy(np.zeros((2, 3, 4))), "3 axes"),
         ("in.npy", npy(np.zeros((2, 100))), "2 samples of 100 channels"),
         ("in.npy", npy(np.zeros(0)), "no samples"),
-        ("in.wav.gz", gzip.compress(riff(fmt(), DATA)), "holds a WAV file; unpack"),
+        ("in.wav.gz", gzip.compress(riff(fmt())), "no data chunk"),
+        ("in.wav", riff(fmt(), DATA) + riff(fmt(8), DATA), "different formats"),
+        ("in.wav", riff(fmt(), 5000 * chunk(b"JUNK", b""), DATA), "more chunks than the limit"),
         ("in.gz", gzip.compress(bytes(CODES)), "--format"),
         ("in.sigmf", tar({"README": b"x"}), "holds no .sigmf-meta"),
         ("in.sigmf", tar({"a.sigmf-meta": sigmf_meta().encode()}), "lacks the samples"),

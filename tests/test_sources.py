@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 from processes import wait_for_size
-from recordings import RAMP, RAMP_SAMPLES, core, write_sigmf
+from recordings import RAMP, RAMP_SAMPLES, chunk, core, fmt, riff, write_sigmf
 from samples import numpy_dtype, scaled
 
 SCALARS = ["i8", "u8"] + [
@@ -144,6 +144,14 @@ def test_what_the_sigmf_package_writes(read, info, tmp_path):
         ("complex16s", "ci8"),
         ("cfile", "cf32_le"),
         ("complex", "cf32_le"),
+        ("complex32s", "ci16_le"),
+        ("C8", "ci8"),
+        ("sc16", "ci16_le"),
+        ("fc32", "cf32_le"),
+        ("u8", "cu8"),
+        ("s8", "ci8"),
+        ("s16", "ci16_le"),
+        ("f32", "cf32_le"),
     ],
 )
 def test_format_from_the_extension(info, tmp_path, extension, name):
@@ -182,6 +190,24 @@ def test_format_flag_reads_a_container_as_samples(read, tmp_path):
     samples, messages = read(tmp_path / "in.wav", "--format=cs16", "--rate=1k")
     np.testing.assert_array_equal(samples, RAMP_SAMPLES)
     assert "seems to be a WAV file" in messages
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "given", "warns"),
+    [
+        ("in.cu8", bytes(RAMP), "rs16", True),
+        ("in.cs16", bytes(RAMP), "rs16", True),
+        ("in.wav", riff(fmt(), chunk(b"data", RAMP)), "cs8", True),
+        ("in.cs16", bytes(RAMP), "ci16_le", False),
+        ("in.s16", bytes(RAMP), "rs16", False),
+        ("in.bin", bytes(RAMP), "rs16", False),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_format_flag_that_contradicts_the_input(read, tmp_path, name, data, given, warns):
+    (tmp_path / name).write_bytes(data)
+    _, messages = read(tmp_path / name, "--format", given, "--rate=1k", "-q")
+    assert messages.count("--out-format") == warns
 
 
 def test_truncated_last_sample(read, tmp_path):

@@ -73,6 +73,7 @@ static void learn_time(const char *header, bool big, input_info *info)
                      from_header);
     const double timecode_s = bytes_real(header + TIMECODE_AT, 8, big);
     const double later_s = bytes_real(header + X_START_AT, 8, big) + precise_part_s(header);
+    info->has_exact_time = timecode_s > 0;
     if (timecode_s > 0)
         input_learn_utc(info, utc_after(utc_after(EPOCH_1950_NS, timecode_s, 1), later_s, 1),
                         from_header);

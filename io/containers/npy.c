@@ -62,6 +62,7 @@ iqf_status npy_read(sample_file *file, input_info *info)
                 file->path, header.dtype.kind, 8 * header.dtype.bytes);
     /* A flat list of I, Q, I, Q is as good as pairs. */
     const bool is_paired = channels == 1 && !format.is_complex && info->format.is_complex;
+    format.is_complex |= info->format.is_complex;
     IQF_TRY(sample_file_describe(info, format, frame_bytes * (is_paired ? 2 : 1), from_header));
     return sample_file_take_stated(file, (int64_t)header.size,
                                    (double)samples * (double)frame_bytes, info);

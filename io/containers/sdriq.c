@@ -18,7 +18,8 @@ static iqf_status describe(const uint8_t *header, input_info *info)
     const uint64_t bits = bytes_little(header + BITS_AT, 4);
     if (bits != 16 && bits != 24)
         return IQF_REFUSE("its samples have %" PRIu64 " bits, but must have 16 or 24", bits);
-    input_learn_format(info, (iqf_format){bits == 16 ? IQF_I16 : IQF_I32, true}, from_header);
+    input_learn_stated_format(info, (iqf_format){bits == 16 ? IQF_I16 : IQF_I32, true},
+                              from_header);
     if (bits == 24 && info->format.scalar == IQF_I32)
         info->full_scale = 0x1p23;
     input_learn_rate(info, (double)bytes_little(header + RATE_AT, 4), from_header);

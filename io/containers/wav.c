@@ -3,77 +3,41 @@
  * No library is used, since recorders leave sizes at zero, stale or wrapped past 4 GiB, and
  * libsndfile then stops early without a word. */
 #include <inttypes.h>
-#include <stdlib.h>
 
-#include "base/bytes.h"
 #include "io/containers/container.h"
 #include "io/containers/kiwi_clock.h"
-#include "io/containers/wav_auxi.h"
-#include "io/formats/file_name.h"
+#include "io/containers/wav_chunks.h"
 
-enum { TAG_PCM = 1, TAG_FLOAT = 3, TAG_EXTENSIBLE = 0xFFFE };
-enum { FIRST_CHUNK = 12, CHUNK_HEAD = 8, ID3V1_BYTES = 128, MAX_TRAILING_CHUNKS = 64 };
-
-#define WRAP_BYTES (INT64_C(1) << 32)
-
-static const char from_header[] = "WAV header";
-
-typedef struct chunk {
-    char id[5];
-    int64_t body, size;
-} chunk;
+enum { ID3V1_BYTES = 128, MAX_TRAILING_CHUNKS = 64, COMPARED_BYTES = 1 << 15 };
 
 typedef struct walk {
     sample_file *file;
+    wav_facts facts;
     int64_t next;
-    int64_t long_data_size; /* from ds64; or -1 */
-    int data_chunks;        /* so far, counted up to 2 */
+    int data_chunks; /* so far, counted up to 2 */
 } walk;
 
-static bool is(const chunk *c, const char *id)
-{
-    return strcmp(c->id, id) == 0;
-}
-
 /* False where there is no chunk header: too few bytes, or an id that is not text. */
-static bool peek_chunk(const sample_file *file, int64_t at, chunk *c)
+static bool peek_chunk(const sample_file *file, int64_t at, wav_chunk *c)
 {
-    uint8_t head[CHUNK_HEAD];
-    if (at > file->file_bytes - CHUNK_HEAD ||
-        sample_file_peek(file, at, head, CHUNK_HEAD) != IQF_OK)
-        return false;
-    *c = (chunk){.body = at + CHUNK_HEAD, .size = (int64_t)bytes_little(head + 4, 4)};
-    for (int i = 0; i < 4; i++) {
-        if (head[i] < ' ' || head[i] > '~')
-            return false;
-        c->id[i] = (char)head[i];
-    }
-    return true;
-}
-
-static bool is_known(const chunk *c)
-{
-    static const char *const ids[] = {"fmt ", "data", "kiwi", "auxi", "LIST", "JUNK",
-                                      "id3 ", "ID3 ", "bext", "cue ", "fact", "PEAK"};
-    for (size_t i = 0; i < IQF_COUNT(ids); i++)
-        if (is(c, ids[i]))
-            return true;
-    return false;
+    char head[WAV_CHUNK_HEAD];
+    return at <= file->file_bytes - WAV_CHUNK_HEAD &&
+           sample_file_peek(file, at, head, sizeof head) == IQF_OK && wav_chunk_parse(head, at, c);
 }
 
 /* A chunk of odd size is followed by a pad byte, which some writers leave out. */
 static int64_t after(const sample_file *file, int64_t body, int64_t size)
 {
-    chunk unpadded;
+    wav_chunk unpadded;
     const bool lacks_pad =
-        size % 2 && peek_chunk(file, body + size, &unpadded) && is_known(&unpadded);
+        size % 2 && peek_chunk(file, body + size, &unpadded) && wav_chunk_is_known(&unpadded);
     return body + size + (size % 2 && !lacks_pad);
 }
 
 static bool is_id3_tag(const sample_file *file, int64_t at)
 {
     char head[5] = "";
-    if (at > file->file_bytes - CHUNK_HEAD || sample_file_peek(file, at, head, 5) != IQF_OK)
+    if (at > file->file_bytes - WAV_CHUNK_HEAD || sample_file_peek(file, at, head, 5) != IQF_OK)
         return false;
     return (memcmp(head, "TAG", 3) == 0 && file->file_bytes - at == ID3V1_BYTES) ||
            memcmp(head, "ID3\3\0", 5) == 0 || memcmp(head, "ID3\4\0", 5) == 0;
@@ -84,9 +48,9 @@ static bool ends_samples(const sample_file *file, int64_t at)
 {
     if (is_id3_tag(file, at))
         return true;
-    chunk c;
+    wav_chunk c;
     for (int i = 0; i < MAX_TRAILING_CHUNKS && peek_chunk(file, at, &c); i++) {
-        if (is_known(&c))
+        if (wav_chunk_is_known(&c))
             return true;
         at = after(file, c.body, c.size);
     }
@@ -95,16 +59,15 @@ static bool ends_samples(const sample_file *file, int64_t at)
 
 /* The stated size if something else begins there, then the same plus 4 GiB and so on, and else the
  * rest of the file. */
-static int64_t true_data_size(const walk *w, const chunk *c)
+static int64_t true_data_size(const walk *w, const wav_chunk *c)
 {
     const int64_t room = w->file->file_bytes - c->body;
-    const int64_t stated =
-        c->size == UINT32_MAX && w->long_data_size >= 0 ? w->long_data_size : c->size;
-    if (w->data_chunks > 0 && stated <= room && room - stated < CHUNK_HEAD)
+    const int64_t stated = wav_data_size(&w->facts, c);
+    if (w->data_chunks > 0 && stated <= room && room - stated < WAV_CHUNK_HEAD)
         return stated; /* one of many, and the next one's header was cut */
     int64_t size = stated;
     while (size <= room && !ends_samples(w->file, after(w->file, c->body, size)))
-        size += WRAP_BYTES;
+        size += WAV_WRAP_BYTES;
     size = IQF_MIN(size, room);
     if (size != stated)
         iqf_log(IQF_LOG_WARNING,
@@ -114,85 +77,71 @@ static int64_t true_data_size(const walk *w, const chunk *c)
     return size;
 }
 
-static bool next_chunk(walk *w, chunk *c)
+/* Moves past the chunk `c`, after correcting its size and noting what it says. */
+static iqf_status take_chunk(walk *w, wav_chunk *c)
 {
-    if (!peek_chunk(w->file, w->next, c))
-        return false;
-    uint8_t sizes[16];
-    if (is(c, "ds64") && sample_file_peek(w->file, c->body, sizes, sizeof sizes) == IQF_OK)
-        w->long_data_size = (int64_t)(bytes_little(sizes + 8, 8) & INT64_MAX);
-    if (is(c, "data")) {
+    if (wav_chunk_is(c, "data")) {
         c->size = true_data_size(w, c);
         w->data_chunks = IQF_MIN(w->data_chunks + 1, 2);
     }
     c->size = IQF_MIN(c->size, w->file->file_bytes - c->body);
     w->next = after(w->file, c->body, c->size);
-    return true;
+    char body[WAV_MOST_WANTED];
+    IQF_TRY(sample_file_peek(w->file, c->body, body, wav_chunk_wanted(c)));
+    return wav_facts_add(&w->facts, c, body);
 }
 
-/* Samples are scaled by the width that they are stored in, whatever their valid bits. */
-static bool find_scalar(uint64_t tag, int bytes, iqf_scalar *scalar)
+static iqf_status read_chunks(walk *w, const name_facts *named, kiwi_clock *clock, input_info *info)
 {
-    static const iqf_scalar integers[] = {IQF_U8, IQF_I16, IQF_I24, IQF_I32};
-    const bool is_integer = tag == TAG_PCM && bytes >= 1 && bytes <= 4;
-    *scalar = is_integer ? integers[bytes - 1] : bytes == 4 ? IQF_F32 : IQF_F64;
-    return is_integer || (tag == TAG_FLOAT && (bytes == 4 || bytes == 8));
-}
-
-static iqf_status read_format(sample_file *file, input_info *info, double *rate_hz)
-{
-    chunk c;
-    for (walk w = {file, FIRST_CHUNK, -1}; !next_chunk(&w, &c) || !is(&c, "fmt ");)
-        if (!peek_chunk(file, w.next, &c))
-            return IQF_REFUSE("it has no fmt chunk to describe its samples");
-    uint8_t body[26] = {0};
-    if (c.size < 16)
-        return IQF_REFUSE("its fmt chunk has %" PRId64 " of the 16 bytes that it needs", c.size);
-    IQF_TRY(sample_file_peek(file, c.body, body, (size_t)IQF_MIN(c.size, (int64_t)sizeof body)));
-    const uint64_t first_tag = bytes_little(body, 2);
-    const uint64_t tag = first_tag == TAG_EXTENSIBLE ? bytes_little(body + 24, 2) : first_tag;
-    const int tracks = (int)bytes_little(body + 2, 2), align = (int)bytes_little(body + 12, 2);
-    const int bits = (int)bytes_little(body + 14, 2);
-    /* Some writers give the alignment of one channel, or none. */
-    const int bytes = IQF_MAX((bits + 7) / 8, tracks ? align / tracks : 0);
-    iqf_format format = {.is_complex = tracks % 2 == 0};
-    if (tracks == 0 || !find_scalar(tag, bytes, &format.scalar))
-        return IQF_REFUSE("it holds %d channels of %d bits in encoding %" PRIu64
-                          ", but must hold PCM (1) of 8 to 32 bits or floats (3)",
-                          tracks, bits, tag);
-    *rate_hz = (double)bytes_little(body + 4, 4);
-    return sample_file_describe(info, format, (int64_t)tracks * bytes, from_header);
-}
-
-static iqf_status read_chunks(sample_file *file, input_info *info, kiwi_clock *clock,
-                              wav_auxi *auxi)
-{
-    walk w = {file, FIRST_CHUNK, -1};
-    for (chunk c; next_chunk(&w, &c);) {
-        if (is(&c, "data"))
-            IQF_TRY(sample_file_take(file, c.body, c.size, info));
-        else if (is(&c, "kiwi"))
-            IQF_TRY(kiwi_clock_add(clock, file, c.body, c.size));
-        else if (is(&c, "auxi"))
-            IQF_TRY(wav_auxi_read(auxi, file, c.body, c.size));
+    wav_chunk c;
+    walk ahead = *w; /* the format may come after the samples */
+    while (!ahead.facts.format_size && peek_chunk(w->file, ahead.next, &c))
+        IQF_TRY(take_chunk(&ahead, &c));
+    IQF_TRY(wav_facts_describe(&ahead.facts, named, info));
+    while (peek_chunk(w->file, w->next, &c)) {
+        IQF_TRY(take_chunk(w, &c));
+        if (wav_chunk_is(&c, "data"))
+            IQF_TRY(sample_file_take(w->file, c.body, c.size, info));
+        else if (wav_chunk_is(&c, "kiwi"))
+            IQF_TRY(kiwi_clock_add(clock, w->file, c.body, c.size));
     }
-    return w.data_chunks ? IQF_OK : IQF_REFUSE("it has no data chunk");
+    return w->data_chunks ? IQF_OK : IQF_REFUSE("it has no data chunk");
+}
+
+/* Noise alone makes I differ from Q, so the middle of the file is enough to tell. */
+static iqf_status warn_of_mono(const sample_file *file, const input_info *info)
+{
+    char frames[COMPARED_BYTES];
+    const int64_t frame = file->frame_bytes, count = IQF_MIN(COMPARED_BYTES / frame, file->samples);
+    if (file->extent_count != 1 || count < 256)
+        return IQF_OK;
+    IQF_TRY(sample_file_peek(file, file->extents->first_byte + (file->samples - count) / 2 * frame,
+                             frames, count * frame));
+    for (const char *f = frames; f < frames + count * frame; f += frame)
+        if (memcmp(f, f + frame / 2, frame / 2) != 0)
+            return IQF_OK;
+    char name[FORMAT_NAME_SIZE];
+    if (memcmp(frames, frames + frame, (count - 1) * frame) != 0)
+        iqf_log(IQF_LOG_WARNING,
+                "the two tracks of '%s' are the same, so it seems to be audio and not I and Q; for "
+                "audio, give --format %s",
+                file->path, format_name(name, (iqf_format){info->format.scalar}));
+    return IQF_OK;
 }
 
 iqf_status wav_read(sample_file *file, input_info *info)
 {
-    double rate_hz;
-    IQF_TRY(read_format(file, info, &rate_hz));
-    input_info named = input_info_unknown();
-    file_name_learn(file->path, false, &named);
-
+    const name_facts named = file_name_facts(file->path);
+    walk w = {file};
     kiwi_clock clock = {0};
-    wav_auxi auxi = {0};
-    iqf_status status = read_chunks(file, info, &clock, &auxi);
+    iqf_status status = read_chunks(&w, &named, &clock, info);
     if (status == IQF_OK)
-        status = kiwi_clock_learn(&clock, rate_hz, named.utc_ns, info);
+        status = kiwi_clock_learn(&clock, wav_facts_rate_hz(&w.facts),
+                                  utc_from_civil(&named.time, named.is_local), info);
     kiwi_clock_free(&clock);
-    wav_auxi_learn(&auxi, &named, info);
-    input_learn_rate(info, rate_hz, from_header);
-    return status;
+    IQF_TRY(status);
+    wav_facts_learn(&w.facts, &named, info);
+    const bool may_be_audio = info->format.is_complex && info->channels == 1 &&
+                              !input_is_flag(info->format_from) && !w.facts.auxi.is_present;
+    return may_be_audio ? warn_of_mono(file, info) : IQF_OK;
 }

@@ -3,35 +3,34 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/utc.h"
-
 #define DIGITS "0123456789"
 
 static const char from_name[] = "file name";
 
-/* %Y %m %d %H %M %S are as in strftime, with %b for an English month and any fraction of a second
- * after %S. %f is a frequency with an optional k, M or G, and %r a rate. Case is ignored. */
+/* %Y %m %d %H %M %S are as in strftime, with %b for an English month, any fraction of a second
+ * after %S, and %L for milliseconds. %f is a frequency with an optional k, M or G, %r a rate, and
+ * %n any other number. Case is ignored. */
 static const struct {
     const char *pattern;
-    bool is_local;
+    bool is_local, is_audio;
     const char *format;
 } conventions[] = {
-    {"gqrx_%Y%m%d_%H%M%S_%f_%r_fc", false, "cf32"},
-    {"SDRSharp_%Y%m%d_%H%M%SZ_%fHz"},
-    {"HDSDR_%Y%m%d_%H%M%SZ_%fHz"},
-    {"SDRuno_%Y%m%d_%H%M%SZ_%fHz"},
-    {"%Y%m%dT%H%M%SZ_%f_"},                    /* KiwiSDR */
-    {"HackRF_%Y%m%d_%H%M%SZ_%fHz", true},      /* despite the Z */
-    {"baseband_%fHz_%H-%M-%S_%d-%m-%Y", true}, /* SDR++ */
+    {"gqrx_%Y%m%d_%H%M%S_%f_%r_fc", .format = "cf32"},
+    {"gqrx_%Y%m%d_%H%M%S_%f.wav", .is_audio = true},
+    {"HackRF_%Y%m%d_%H%M%SZ_%fHz", true},         /* despite the Z */
+    {"%Y%m%d_%H%M%SZ_%fHz_AF", .is_audio = true}, /* SDR# and HDSDR */
+    {"%Y%m%d_%H%M%SZ_%fHz"},                      /* those and SDRuno */
+    {"%Y%m%dT%H%M%SZ_%f_"},                       /* KiwiSDR and ka9q-radio */
+    {"%n%Y-%m-%dT%H:%M:%SZ"},                     /* ka9q-radio */
+    {"baseband_%fHz_%H-%M-%S_%d-%m-%Y", true},    /* SDR++ */
+    {"audio_%fHz_%H-%M-%S_%d-%m-%Y", true, true},
     {"baseband_%fHz"},
     {"SDRconnect_IQ_%Y%m%d_%H%M%S_%fHz", true},
-    {"%d-%b-%Y %H%M%S %fHz", true}, /* SDR Console */
+    {"%d-%b-%Y %H%M%S %fHz", true},   /* SDR Console */
+    {"%Y-%m-%d_%H-%M-%S_%rSPS_%fHz"}, /* SatDump */
+    {"%Y-%m-%d_%H-%M-%S-%L_%rSPS_%fHz"},
+    {"%Y-%m-%dT%H_%M_%S_%L"}, /* SDRangel */
 };
-
-typedef struct name_facts {
-    civil_time time;
-    double freq_hz, rate_hz;
-} name_facts;
 
 static bool is_word_character(char c)
 {
@@ -91,7 +90,15 @@ static bool take_seconds(const char **text, civil_time *time)
 static bool take_field(char code, const char **text, name_facts *facts)
 {
     civil_time *t = &facts->time;
+    double other;
     switch (code) {
+    case 'n':
+        return take_number(text, &other);
+    case 'L':
+        if (!take_digits(text, 3, &t->nanosecond))
+            return false;
+        t->nanosecond *= 1000000;
+        return true;
     case 'f':
         return take_number(text, &facts->freq_hz);
     case 'r':
@@ -133,25 +140,27 @@ static bool starts_word(const char *name, const char *place)
     return place == name || !is_word_character(place[-1]);
 }
 
-static bool learn_convention(const char *name, input_info *info)
+static const char *without_folder(const char *path)
 {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+name_facts file_name_facts(const char *path)
+{
+    const char *name = without_folder(path);
     name_facts facts;
-    iqf_format format;
     for (size_t i = 0; i < IQF_COUNT(conventions); i++) {
         for (const char *place = name; *place; place++) {
             if (!starts_word(name, place) || !matches(conventions[i].pattern, place, &facts))
                 continue;
-            const bool is_local = conventions[i].is_local;
-            input_learn_freq(info, facts.freq_hz, from_name);
-            input_learn_rate(info, facts.rate_hz, from_name);
-            input_learn_utc(info, utc_from_civil(&facts.time, is_local),
-                            is_local ? "file name" UTC_FROM_LOCAL : from_name);
-            if (conventions[i].format && format_parse(conventions[i].format, &format))
-                input_learn_format(info, format, from_name);
-            return true;
+            facts.is_local = conventions[i].is_local;
+            facts.is_audio = conventions[i].is_audio;
+            facts.format = conventions[i].format;
+            return facts;
         }
     }
-    return false;
+    return (name_facts){.freq_hz = NAN, .rate_hz = NAN};
 }
 
 /* Whether `place` follows "433_", "433," or "433.", so that it may be the decimals of a number. */
@@ -173,37 +182,120 @@ static void offer(double *value, double found)
     *value = isnan(*value) || *value == found ? found : INFINITY;
 }
 
+/* What the word beside a number of hertz says that it is. */
+typedef enum role { UNLABELLED, CENTRE, RATE, OTHER, ROLE_COUNT } role;
+
+static bool is_separator(char c)
+{
+    return c && strchr("_- =", c);
+}
+
+/* The number lies from `place` to `end`. A label goes before it, but "2MHz_bw" is usual too. */
+static role role_of(const char *name, const char *place, const char *end)
+{
+    static const struct {
+        const char *word;
+        role role;
+    } labels[] = {
+        {"fc", CENTRE},       {"cf", CENTRE},     {"freq", CENTRE},     {"frequency", CENTRE},
+        {"centre", CENTRE},   {"center", CENTRE}, {"fs", RATE},         {"sr", RATE},
+        {"samplerate", RATE}, {"bw", OTHER},      {"bandwidth", OTHER}, {"span", OTHER},
+        {"wide", OTHER},      {"if", OTHER},      {"offset", OTHER},    {"shift", OTHER},
+        {"tone", OTHER},      {"dev", OTHER},     {"rate", OTHER},      {"step", OTHER}};
+    role found = UNLABELLED;
+    for (size_t i = 0; i < IQF_COUNT(labels); i++) {
+        const char *word = labels[i].word;
+        const ptrdiff_t length = (ptrdiff_t)strlen(word);
+        if (place - name > length && is_separator(place[-1]) &&
+            starts_word(name, place - 1 - length) && text_starts_with(place - 1 - length, word))
+            return labels[i].role;
+        if (labels[i].role == OTHER && is_separator(*end) && text_starts_with(end + 1, word) &&
+            !is_word_character(end[1 + length]) &&
+            !(is_separator(end[1 + length]) && decimal_length(end + 2 + length)))
+            found = OTHER;
+    }
+    return found;
+}
+
 /* rtl_433 takes any bare M for the centre and any bare k for the rate, but people also write "4M"
  * for a rate. So those count only in its own "_433.92M_250k". */
-static void learn_words(const char *name, input_info *info)
+static void read_words(const char *name, double values[ROLE_COUNT])
 {
-    double freq_hz = NAN, rate_hz = NAN, first, second;
+    double first, second;
     for (const char *place = name; *place; place++) {
         const char *end = place;
         if (!starts_word(name, place) || !take_number(&end, &first))
             continue;
         const double value = may_be_decimals(name, place) ? INFINITY : first;
         if (text_starts_with(end, "Hz") && !is_word_character(end[2])) {
-            offer(&freq_hz, value);
+            offer(&values[role_of(name, place, end + 2)], value);
         } else if (text_starts_with(end, "sps") && !is_word_character(end[3])) {
-            offer(&rate_hz, value);
+            offer(&values[RATE], value);
         } else if (text_starts_with(end - 1, "M_")) {
             const char *rate = end + 1;
             if (take_number(&rate, &second) && (rate[-1] | 0x20) == 'k' &&
                 !is_word_character(*rate)) {
-                offer(&freq_hz, value);
-                offer(&rate_hz, second);
+                offer(&values[CENTRE], value);
+                offer(&values[RATE], second);
             }
         }
         place = end - 1;
     }
-    input_learn_freq(info, freq_hz, from_name);
-    input_learn_rate(info, rate_hz, from_name);
 }
 
-void file_name_learn(const char *path, bool is_bare, input_info *info)
+/* A number of hertz that is not well above the rate could be a bandwidth, a tone or the rate. Where
+ * there is no rate to compare it with, so could a round one. */
+static bool must_be_centre(double hz, const input_info *info)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    if (!learn_convention(name, info) && is_bare)
-        learn_words(name, info);
+    if (info->rate_from)
+        return hz > 1.5 * info->rate_hz;
+    return hz > 100e6 || (hz > 1e6 && fmod(hz, 1e6) != 0);
+}
+
+void file_name_learn_rate(const char *path, input_info *info)
+{
+    double values[ROLE_COUNT] = {NAN, NAN, NAN, NAN};
+    read_words(without_folder(path), values);
+    input_learn_rate(info, file_name_facts(path).rate_hz, from_name);
+    input_learn_rate(info, values[RATE], from_name);
+}
+
+static void learn_centre_word(const char *path, input_info *info)
+{
+    double values[ROLE_COUNT] = {NAN, NAN, NAN, NAN};
+    read_words(without_folder(path), values);
+    input_learn_freq(info, values[CENTRE], from_name);
+    if (isnan(values[CENTRE]) && must_be_centre(values[UNLABELLED], info))
+        input_learn_freq(info, values[UNLABELLED], from_name);
+    if (!info->freq_from && !(isnan(values[CENTRE]) && isnan(values[UNLABELLED])))
+        iqf_log(IQF_LOG_NOTE,
+                "the hertz in the name of '%s' could mean several things, so its centre is "
+                "unknown; --freq gives it",
+                path);
+}
+
+int64_t utc_refined(int64_t utc_ns, const civil_time *finer)
+{
+    /* Zones differ by quarters of an hour. ka9q-radio keeps one digit of its milliseconds. */
+    const int64_t second_ns = 1000000000, zone_ns = 900 * second_ns, rough_ns = second_ns / 100;
+    const int64_t finer_ns = utc_from_civil(finer, false);
+    if (utc_ns < 0 || finer_ns < 0 || utc_ns % second_ns >= rough_ns ||
+        utc_ns % zone_ns / second_ns != finer_ns % zone_ns / second_ns)
+        return utc_ns;
+    return IQF_MAX(utc_ns, utc_ns - utc_ns % second_ns + finer->nanosecond);
+}
+
+void file_name_learn(const char *path, input_info *info)
+{
+    const name_facts facts = file_name_facts(path);
+    iqf_format format;
+    if (facts.format && format_parse(facts.format, &format))
+        input_learn_format(info, format, from_name);
+    input_learn_freq(info, facts.freq_hz, from_name);
+    file_name_learn_rate(path, info);
+    if (info->utc_from && !info->has_exact_time && !input_is_flag(info->utc_from))
+        info->utc_ns = utc_refined(info->utc_ns, &facts.time);
+    input_learn_utc(info, utc_from_civil(&facts.time, facts.is_local),
+                    facts.is_local ? "file name" UTC_FROM_LOCAL : from_name);
+    learn_centre_word(path, info);
 }

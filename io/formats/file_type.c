@@ -1,7 +1,9 @@
 #include "io/formats/file_type.h"
 
 #include <string.h>
+#include <zlib.h>
 
+#include "base/bytes.h"
 #include "base/text.h"
 
 /* As rtl_433, GNU Radio and Universal Radio Hacker name their files. The 16 in "complex16" counts
@@ -27,29 +29,11 @@ static const struct {
     {".sigmf.xz", FILE_SIGMF_ARCHIVE},
     {".sigmf.zst", FILE_SIGMF_ARCHIVE},
     {".sigmf.zip", FILE_SIGMF_ARCHIVE},
-    {".zip", FILE_ZIP},
     {".gz", FILE_COMPRESSED},
     {".zst", FILE_COMPRESSED},
     {".zstd", FILE_COMPRESSED},
     {".xz", FILE_COMPRESSED},
     {".bz2", FILE_COMPRESSED},
-};
-
-/* A question mark stands for any byte. */
-static const struct {
-    const char *start;
-    file_type type;
-} magics[] = {
-    {"RIFF????WAVE", FILE_WAV},
-    {"RF64????WAVE", FILE_WAV},
-    {"BW64????WAVE", FILE_WAV},
-    {"\x93NUMPY", FILE_NPY},
-    {"BLUEIEEE", FILE_BLUE},
-    {"BLUEEEEI", FILE_BLUE},
-    {"PK\x03\x04", FILE_ZIP},
-    {"\x1f\x8b\x08", FILE_COMPRESSED},
-    {"\x28\xb5\x2f\xfd", FILE_COMPRESSED},
-    {"\xfd\x37zXZ", FILE_COMPRESSED},
 };
 
 bool file_type_raw(const char *path, iqf_format *format)
@@ -71,17 +55,50 @@ file_type file_type_of_name(const char *path)
     return FILE_OTHER;
 }
 
+bool file_starts(const char *magic, size_t magic_size, const char *head, size_t size)
+{
+    for (size_t i = 0; i < magic_size; i++)
+        if (i == size || (magic[i] != '?' && magic[i] != head[i]))
+            return false;
+    return true;
+}
+
+/* Its three bytes of magic are too few, so the flags must be possible too. */
+static bool is_gzip(const char *head, size_t size)
+{
+    return FILE_STARTS("\x1f\x8b\x08?", head, size) && !(head[3] & 0xE0) &&
+           (size < 9 || !(head[8] & ~6));
+}
+
+/* It has no magic, but its header ends with a CRC. */
+static bool is_sdriq(const char *head, size_t size)
+{
+    enum { BITS_AT = 20, CRC_AT = 28 };
+    return size >= CRC_AT + 4 && bytes_little(head + BITS_AT, 4) <= 32 &&
+           crc32(0, (const Bytef *)head, CRC_AT) == bytes_little(head + CRC_AT, 4);
+}
+
 file_type file_type_of_bytes(const char *head, size_t size)
 {
-    for (size_t i = 0; i < IQF_COUNT(magics); i++) {
-        const char *magic = magics[i].start;
-        size_t same = 0;
-        while (same < size && magic[same] && (magic[same] == '?' || magic[same] == head[same]))
-            same++;
-        if (!magic[same])
+    static const struct {
+        const char *start;
+        file_type type;
+    } magics[] = {
+        {"RIFF????WAVE", FILE_WAV},
+        {"RF64????WAVE", FILE_WAV},
+        {"BW64????WAVE", FILE_WAV},
+        {"\x93NUMPY", FILE_NPY},
+        {"BLUEIEEE", FILE_BLUE},
+        {"BLUEEEEI", FILE_BLUE},
+        {"\x28\xb5\x2f\xfd", FILE_COMPRESSED},
+        {"\x50\x2a\x4d\x18\x04", FILE_COMPRESSED}, /* pzstd */
+        {"\xfd\x37zXZ", FILE_COMPRESSED},
+        {"BZh?1AY&SY", FILE_COMPRESSED},
+    };
+    for (size_t i = 0; i < IQF_COUNT(magics); i++)
+        if (file_starts(magics[i].start, strlen(magics[i].start), head, size))
             return magics[i].type;
-    }
-    return FILE_OTHER;
+    return is_gzip(head, size) ? FILE_COMPRESSED : is_sdriq(head, size) ? FILE_SDRIQ : FILE_OTHER;
 }
 
 const char *file_type_phrase(file_type type)
@@ -91,7 +108,6 @@ const char *file_type_phrase(file_type type)
                                                          [FILE_BLUE] = "a MIDAS Blue file",
                                                          [FILE_SDRIQ] = "an SDRangel recording",
                                                          [FILE_SIGMF_ARCHIVE] = "a SigMF archive",
-                                                         [FILE_ZIP] = "a zip archive",
                                                          [FILE_COMPRESSED] = "a compressed file"};
     return phrases[type];
 }

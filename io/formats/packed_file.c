@@ -49,10 +49,7 @@ iqf_status packed_open(packed_file *file, const char *path, bool is_archive)
     archive_read_support_filter_zstd(a);
     archive_read_support_filter_xz(a);
     archive_read_support_filter_bzip2(a);
-    IQF_TRY(outcome(file, archive_read_open_filename(a, path, sizeof file->buffer)));
-    if (!is_archive && archive_filter_code(a, 0) == ARCHIVE_FILTER_NONE)
-        return IQF_REFUSE("'%s' is not compressed, despite its name", path);
-    return IQF_OK;
+    return outcome(file, archive_read_open_filename(a, path, sizeof file->buffer));
 }
 
 void packed_close(packed_file *file)
@@ -98,12 +95,11 @@ iqf_status packed_next(packed_file *file, packed_entry *entry)
 
 iqf_status packed_read(packed_file *file, void *to, int64_t size, int64_t *got)
 {
-    char discarded[1 << 14];
+    enum { MOST_BYTES = 1 << 14 };
     /* A failing call loses what it had read, so no call asks for much. */
     for (*got = 0; *got < size;) {
-        const la_ssize_t count =
-            archive_read_data(file->archive, to ? (char *)to + *got : discarded,
-                              (size_t)IQF_MIN(size - *got, (int64_t)sizeof discarded));
+        const la_ssize_t count = archive_read_data(file->archive, (char *)to + *got,
+                                                   (size_t)IQF_MIN(size - *got, MOST_BYTES));
         if (count <= 0)
             return outcome(file, count < 0 ? ARCHIVE_FATAL : ARCHIVE_OK);
         *got += count;

@@ -28,8 +28,7 @@ void packed_close(packed_file *file);
 /* Moves to the next regular file. */
 iqf_status packed_next(packed_file *file, packed_entry *entry);
 
-/* Reads `size` bytes of the entry, or discards them if `to` is NULL. Fewer come only at its end, or
- * before a failure. */
+/* Reads `size` bytes of the entry. Fewer come only at its end, or before a failure. */
 iqf_status packed_read(packed_file *file, void *to, int64_t size, int64_t *got);
 
 #endif

@@ -1,25 +1,44 @@
 #include "io/formats/packed_samples.h"
 
-#include "io/formats/bare_samples.h"
+#include <stdlib.h>
+
+enum { DISCARDED_BYTES = 1 << 17 };
+
+static iqf_status read_bytes(void *file, char *to, int64_t size, int64_t *got, bool *ended)
+{
+    const iqf_status status = packed_read(file, to, size, got);
+    *ended = *got < size;
+    return status;
+}
+
+void packed_samples_start(packed_samples *s, const input_info *given)
+{
+    sample_stream_start(&s->stream, s->file.path, read_bytes, &s->file, given);
+}
 
 iqf_status packed_samples_read(void *state, void *samples, int64_t max, int64_t *count, bool *ended)
 {
-    packed_samples *s = state;
-    const int64_t size = IQF_MIN(max, INT64_MAX / s->frame_bytes) * s->frame_bytes;
-    int64_t got;
-    const iqf_status status = packed_read(&s->file, samples, size, &got);
-    s->bytes += got;
-    *count = got / s->frame_bytes;
-    *ended = got < size;
-    IQF_TRY(status);
-    return *ended ? bare_samples_check_length(s->file.path, s->bytes, s->frame_bytes) : IQF_OK;
+    return sample_stream_read(&((packed_samples *)state)->stream, samples, max, count, ended);
+}
+
+static iqf_status discard(packed_samples *s, int64_t max, int64_t *count, bool *ended)
+{
+    const int64_t room = DISCARDED_BYTES / s->stream.frame_bytes;
+    void *samples = iqf_calloc(DISCARDED_BYTES, 1);
+    iqf_status status = samples ? IQF_OK : IQF_FAILED;
+    *ended = false;
+    *count = 0;
+    for (int64_t got; status == IQF_OK && *count < max && !*ended; *count += got)
+        status = packed_samples_read(s, samples, IQF_MIN(room, max - *count), &got, ended);
+    free(samples);
+    return status;
 }
 
 iqf_status packed_samples_seek(void *state, int64_t index)
 {
     int64_t count;
     bool ended;
-    IQF_TRY(packed_samples_read(state, NULL, index, &count, &ended));
+    IQF_TRY(discard(state, index, &count, &ended));
     return ended ? IQF_REFUSE("'%s' ends after %lld samples, before the part that was asked for",
                               ((packed_samples *)state)->file.path, (long long)count)
                  : IQF_OK;
@@ -28,10 +47,12 @@ iqf_status packed_samples_seek(void *state, int64_t index)
 iqf_status packed_samples_count(void *state, int64_t *samples)
 {
     bool ended;
-    return packed_samples_read(state, NULL, INT64_MAX, samples, &ended);
+    return discard(state, INT64_MAX, samples, &ended);
 }
 
 void packed_samples_close(void *state)
 {
-    packed_close(&((packed_samples *)state)->file);
+    packed_samples *s = state;
+    sample_stream_close(&s->stream);
+    packed_close(&s->file);
 }

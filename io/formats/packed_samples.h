@@ -3,13 +3,16 @@
 #ifndef IQF_PACKED_SAMPLES_H
 #define IQF_PACKED_SAMPLES_H
 
+#include "io/containers/sample_stream.h"
 #include "io/formats/packed_file.h"
 
 typedef struct packed_samples {
     packed_file file;
-    int64_t frame_bytes;
-    int64_t bytes; /* so far */
+    sample_stream stream;
 } packed_samples;
+
+/* Starts the stream on the file's current entry. */
+void packed_samples_start(packed_samples *s, const input_info *given);
 
 iqf_status packed_samples_seek(void *state, int64_t index);
 iqf_status packed_samples_read(void *state, void *samples, int64_t max, int64_t *count,

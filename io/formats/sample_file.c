@@ -33,7 +33,7 @@ iqf_status sample_file_open(sample_file *file, const char *path, int threads, in
 iqf_status sample_file_describe(input_info *info, iqf_format format, int64_t frame_bytes,
                                 const char *from)
 {
-    input_learn_format(info, format, from);
+    input_learn_stated_format(info, format, from);
     const int64_t sample_bytes = (int64_t)iqf_format_bytes(info->format);
     if (frame_bytes % sample_bytes == 0)
         input_learn_channels(info, (int)IQF_MIN(frame_bytes / sample_bytes, INT_MAX), from);

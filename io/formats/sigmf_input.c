@@ -4,7 +4,11 @@
 #include <math.h>
 
 #include "io/formats/bare_samples.h"
+#include "io/formats/file_name.h"
+#include "io/formats/file_type.h"
+#include "io/formats/foreign_format.h"
 #include "io/formats/sigmf_captures.h"
+#include "io/formats/sigmf_extensions.h"
 
 static const char from_meta[] = "SigMF metadata";
 
@@ -13,7 +17,7 @@ static iqf_status describe_samples(const sigmf_meta *meta, input_info *info)
     iqf_format format;
     const iqf_status stated = sigmf_meta_format(meta, &format);
     if (stated == IQF_OK)
-        input_learn_format(info, format, from_meta);
+        input_learn_stated_format(info, format, from_meta);
     else if (!info->format_from)
         return stated;
     if (stated == IQF_OK && format.scalar == info->format.scalar)
@@ -27,19 +31,6 @@ static iqf_status describe_samples(const sigmf_meta *meta, input_info *info)
         IQF_TRY(sigmf_meta_rate(meta, &rate_hz));
     input_learn_rate(info, rate_hz, from_meta);
     return IQF_OK;
-}
-
-static void warn_of_extensions(const char *name, const sigmf_meta *meta)
-{
-    const json_t *extensions = json_object_get(meta->global, "core:extensions");
-    size_t i;
-    const json_t *extension;
-    json_array_foreach (extensions, i, extension) {
-        const char *called = json_string_value(json_object_get(extension, "name"));
-        if (called && json_is_false(json_object_get(extension, "optional")))
-            iqf_log(IQF_LOG_WARNING, "'%s' requires the extension '%.80s', which iqflow ignores",
-                    name, called);
-    }
 }
 
 /* iqflow's own recordings keep the centre of each channel. */
@@ -58,18 +49,38 @@ static iqf_status pass_channel_offsets(const sigmf_meta *meta, input_info *info)
     return IQF_OK;
 }
 
-iqf_status sigmf_input_describe(const char *name, const char *text, size_t size, sigmf_meta *meta,
+iqf_status sigmf_input_describe(const char *name, char *text, size_t size, sigmf_meta *meta,
                                 input_info *info)
 {
     IQF_TRY(iqf_within(sigmf_meta_parse(text, size, meta), "'%s'", name));
     IQF_TRY(iqf_within(describe_samples(meta, info), "'%s'", name));
+    if (meta->has_unread_annotations && info->needs_annotations)
+        return IQF_REFUSE("'%s' has too many annotations to copy, the limit being %d values in %d "
+                          "bytes; write a format other than SigMF",
+                          name, SIGMF_MAX_PARSED_VALUES, SIGMF_MAX_PARSED_BYTES);
+    file_name_learn_rate(name, info);
     IQF_TRY(sigmf_captures_describe(meta, info));
-    warn_of_extensions(name, meta);
+    info->has_exact_time &= info->utc_from != NULL;
+    file_name_learn(name, info);
+    sigmf_extensions_learn(name, meta, info);
     IQF_TRY(pass_channel_offsets(meta, info));
-    info->sigmf_global = json_incref((json_t *)meta->global);
+    info->sigmf_global = json_incref(meta->global);
     info->annotations = json_incref(meta->annotations);
     const double recorded_hz = meta->captures[0].freq_hz;
     return input_shift_annotations(info, info->freq_hz - (isnan(recorded_hz) ? 0 : recorded_hz));
+}
+
+static iqf_status check_is_bare(const sample_file *file, int64_t start, int64_t size)
+{
+    char head[FILE_TYPE_HEAD_SIZE];
+    size = IQF_MAX(IQF_MIN(size, FILE_TYPE_HEAD_SIZE), 0);
+    IQF_TRY(sample_file_peek(file, start, head, (size_t)size));
+    const char *holds = file_type_phrase(file_type_of_bytes(head, (size_t)size));
+    if (holds)
+        return IQF_REFUSE("'%s' holds %s, but its SigMF metadata describes bare samples; give it "
+                          "another name and read it by itself",
+                          file->path, holds);
+    return foreign_format_check(file->path, "", head, (size_t)size);
 }
 
 /* Each capture's header pushes its own samples, and all later ones, further into the file. */
@@ -78,6 +89,8 @@ iqf_status sigmf_input_locate(const sigmf_meta *meta, sample_file *file, int64_t
 {
     const int64_t frame_bytes = bare_samples_frame_bytes(info);
     const int64_t end = start + IQF_MAX(size - meta->trailing_bytes, 0);
+    if (meta->captures->header_bytes == 0)
+        IQF_TRY(check_is_bare(file, start, end - start));
     for (const sigmf_capture *c = meta->captures; c < meta->captures + meta->capture_count; c++) {
         const int64_t samples = c->first_sample - file->samples;
         if (samples > (end - start) / frame_bytes) {

@@ -5,10 +5,11 @@
 #include "io/formats/sample_file.h"
 #include "io/formats/sigmf_meta.h"
 
-enum { SIGMF_MAX_META_BYTES = 256 << 20 }; /* about a million annotations */
+enum { SIGMF_MAX_META_BYTES = 256 << 20 };
 
-/* Parses the text of the file `name` and fills `info`. Free `meta` whether or not this succeeds. */
-iqf_status sigmf_input_describe(const char *name, const char *text, size_t size, sigmf_meta *meta,
+/* Parses and frees the text of the file `name`, and fills `info`. Free `meta` whether or not this
+ * succeeds. */
+iqf_status sigmf_input_describe(const char *name, char *text, size_t size, sigmf_meta *meta,
                                 input_info *info);
 
 /* Finds the samples of a dataset that takes up `size` bytes of `file` from `start`. */

@@ -7,7 +7,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "base/utc.h"
+#include "io/formats/sigmf_capture_list.h"
+
+/* Jansson slows down as an object outgrows the cache. */
+enum { MAX_OBJECT_VALUES = 1 << 18, MAX_GLOBAL_BYTES = 8 << 20 };
 
 /* Some writers put null where they have nothing to say. */
 static json_t *member(const json_t *object, const char *key)
@@ -48,32 +51,11 @@ static iqf_status get_number(const json_t *object, const char *key, double *numb
     return !value || json_is_number(value) ? IQF_OK : refuse_member(object, key, "a number");
 }
 
-static iqf_status get_list(const json_t *object, const char *key, json_t **list)
-{
-    *list = member(object, key);
-    return !*list || json_is_array(*list) ? IQF_OK : refuse_member(object, key, "a list");
-}
-
 static iqf_status get_start(const json_t *segment, int64_t *start)
 {
     if (!member(segment, "core:sample_start"))
         return refuse_member(segment, "core:sample_start", "the index of a sample");
     return get_count(segment, "core:sample_start", start);
-}
-
-/* The samples are still good without their time, so a faulty one is no reason to refuse them. */
-static int64_t get_datetime(const json_t *capture, bool warn)
-{
-    const json_t *value = member(capture, "core:datetime");
-    const char *text = json_string_value(value);
-    int64_t utc_ns;
-    if (text && utc_parse(text, &utc_ns))
-        return utc_ns;
-    if (value && warn)
-        iqf_log(IQF_LOG_WARNING,
-                "core:datetime '%.80s' is ignored: it is not a time such as 2026-03-01T12:00:00Z",
-                text ? text : "(not text)");
-    return IQF_UTC_UNKNOWN;
 }
 
 /* Writers disagree on whether indices include core:offset. They do not if the first is below it. */
@@ -82,42 +64,13 @@ static int64_t index_origin(int64_t first_index, int64_t offset)
     return first_index >= offset ? offset : 0;
 }
 
-static iqf_status parse_capture(const json_t *object, size_t index, sigmf_capture *captures)
+static void place_captures(sigmf_meta *meta, int64_t offset)
 {
-    sigmf_capture *capture = &captures[index];
-    *capture = (sigmf_capture){.global_index = -1,
-                               .utc_ns = get_datetime(object, index == 0),
-                               .is_adrift = json_is_true(member(object, SIGMF_ADRIFT)),
-                               .is_corrected = json_is_true(member(object, SIGMF_CORRECTED))};
-    IQF_TRY(object ? get_start(object, &capture->first_sample) : IQF_OK);
-    if (index > 0 && capture->first_sample < captures[index - 1].first_sample)
-        return IQF_REFUSE("it starts at sample %" PRId64 ", before the capture ahead of it",
-                          capture->first_sample);
-    IQF_TRY(get_count(object, "core:global_index", &capture->global_index));
-    IQF_TRY(get_count(object, "core:header_bytes", &capture->header_bytes));
-    if (get_number(object, "core:frequency", &capture->freq_hz) != IQF_OK ||
-        fabs(capture->freq_hz) > MAX_FREQ_HZ)
-        return refuse_member(object, "core:frequency", "a number of hertz up to 1e15");
-    return IQF_OK;
-}
-
-static iqf_status parse_captures(sigmf_meta *meta, int64_t offset)
-{
-    json_t *list;
-    IQF_TRY(get_list(meta->root, "captures", &list));
-    meta->capture_count = IQF_MAX(json_array_size(list), 1); /* none means one at sample 0 */
-    meta->captures = iqf_calloc(meta->capture_count, sizeof *meta->captures);
-    if (!meta->captures)
-        return IQF_FAILED;
-    for (size_t i = 0; i < meta->capture_count; i++)
-        IQF_TRY(iqf_within(parse_capture(json_array_get(list, i), i, meta->captures),
-                           "captures[%zu]", i));
     if (meta->captures[0].global_index < 0)
         meta->captures[0].global_index = meta->captures[0].first_sample;
     const int64_t origin = index_origin(meta->captures[0].first_sample, offset);
     for (size_t i = 0; i < meta->capture_count; i++)
         meta->captures[i].first_sample -= origin;
-    return IQF_OK;
 }
 
 typedef struct annotation_entry {
@@ -167,10 +120,8 @@ static iqf_status sort_annotations(const json_t *list, int64_t offset, annotatio
     return IQF_OK;
 }
 
-static iqf_status parse_annotations(sigmf_meta *meta, int64_t offset)
+static iqf_status parse_annotations(const json_t *list, int64_t offset, sigmf_meta *meta)
 {
-    json_t *list;
-    IQF_TRY(get_list(meta->root, "annotations", &list));
     if (json_array_size(list) == 0)
         return IQF_OK;
     annotation_entry *entries = iqf_calloc(json_array_size(list), sizeof *entries);
@@ -193,29 +144,98 @@ static iqf_status parse_dataset(sigmf_meta *meta)
     return get_count(meta->global, "core:trailing_bytes", &meta->trailing_bytes);
 }
 
-iqf_status sigmf_meta_parse(const char *text, size_t size, sigmf_meta *meta)
-{
-    *meta = (sigmf_meta){0};
-    const size_t bom = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    json_error_t error;
-    meta->root = json_loadb(text + bom, size - bom, 0, &error);
-    if (!meta->root)
-        return IQF_REFUSE("line %d is not valid JSON: %s", error.line, error.text);
-    meta->global = member(meta->root, "global");
-    if (!json_is_object(meta->global))
-        return refuse_member(meta->root, "global", "an object that holds core:datatype");
+typedef struct sections {
+    json_span global, captures, annotations;
+} sections;
 
+static iqf_status find_sections(const char *text, size_t size, sections *s)
+{
+    enum { CHECKED_WHOLE_BYTES = 1 << 20 };
+    json_error_t error;
+    json_t *whole = size <= CHECKED_WHOLE_BYTES ? json_loadb(text, size, 0, &error) : json_null();
+    if (!whole)
+        return IQF_REFUSE("line %d is not valid JSON: %s", error.line, error.text);
+    json_decref(whole);
+
+    json_span key, value;
+    json_walk w = json_walk_start(text, size, '{');
+    while (json_walk_next(&w, &key, &value)) {
+        json_span *section = json_span_is(key, "global")        ? &s->global
+                             : json_span_is(key, "captures")    ? &s->captures
+                             : json_span_is(key, "annotations") ? &s->annotations
+                                                                : NULL;
+        if (section && !json_span_is(value, "null"))
+            *section = value;
+    }
+    if (w.is_faulty)
+        return IQF_REFUSE("it is not a JSON object, or is cut short, at byte %td", w.at - text);
+    if (!s->global.start || s->global.start[0] != '{')
+        return IQF_REFUSE("global is %s, but must be an object that holds core:datatype",
+                          s->global.start ? "something else" : "missing");
+    if (s->annotations.start && s->annotations.start[0] != '[')
+        return IQF_REFUSE("annotations must be a list");
+    return IQF_OK;
+}
+
+static bool can_parse(json_span annotations)
+{
+    if (annotations.values > SIGMF_MAX_PARSED_VALUES || annotations.size > SIGMF_MAX_PARSED_BYTES)
+        return false;
+    json_span item;
+    for (json_walk w = json_walk_start(annotations.start, annotations.size, '[');
+         json_walk_next(&w, NULL, &item);)
+        if (item.values > MAX_OBJECT_VALUES)
+            return false;
+    return true;
+}
+
+/* Takes the captures, and gives the text of a list of the global object and the annotations. */
+static iqf_status take_apart(const char *text, size_t size, sigmf_meta *meta, char **rest)
+{
+    const size_t bom = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    const json_span none = {"[]", 2};
+    sections s = {.annotations = none};
+    IQF_TRY(find_sections(text + bom, size - bom, &s));
+    if (s.global.values > MAX_OBJECT_VALUES || s.global.size > MAX_GLOBAL_BYTES)
+        return IQF_REFUSE("its global object is larger than the limit of %d values in %d bytes",
+                          MAX_OBJECT_VALUES, MAX_GLOBAL_BYTES);
+    IQF_TRY(sigmf_capture_list_parse(s.captures, meta));
+    meta->has_unread_annotations = !can_parse(s.annotations);
+    const json_span kept = meta->has_unread_annotations ? none : s.annotations;
+    *rest = text_new("[%.*s,%.*s]", (int)s.global.size, s.global.start, (int)kept.size, kept.start);
+    return *rest ? IQF_OK : IQF_FAILED;
+}
+
+static iqf_status parse_rest(const json_t *rest, sigmf_meta *meta)
+{
     int64_t offset = 0;
+    meta->global = json_incref(json_array_get(rest, 0));
     IQF_TRY(get_count(meta->global, "core:offset", &offset));
     IQF_TRY(parse_dataset(meta));
-    IQF_TRY(parse_captures(meta, offset));
-    return parse_annotations(meta, offset);
+    place_captures(meta, offset);
+    return parse_annotations(json_array_get(rest, 1), offset, meta);
+}
+
+iqf_status sigmf_meta_parse(char *text, size_t size, sigmf_meta *meta)
+{
+    *meta = (sigmf_meta){0};
+    char *rest_text = NULL;
+    iqf_status status = take_apart(text, size, meta, &rest_text);
+    free(text); /* before Jansson needs the memory */
+    IQF_TRY(status);
+    json_error_t error;
+    json_t *rest = json_loads(rest_text, 0, &error);
+    free(rest_text);
+    status = rest ? parse_rest(rest, meta) : IQF_REFUSE("it is not valid JSON: %s", error.text);
+    json_decref(rest);
+    return status;
 }
 
 void sigmf_meta_free(sigmf_meta *meta)
 {
     json_decref(meta->annotations);
-    json_decref(meta->root);
+    json_decref(meta->first_capture);
+    json_decref(meta->global);
     free(meta->captures);
     *meta = (sigmf_meta){0};
 }
@@ -242,10 +262,15 @@ iqf_status sigmf_meta_channels(const sigmf_meta *meta, int limit, int *channels)
 
 iqf_status sigmf_meta_rate(const sigmf_meta *meta, double *rate_hz)
 {
-    if (get_number(meta->global, "core:sample_rate", rate_hz) != IQF_OK || *rate_hz < MIN_RATE_HZ ||
-        *rate_hz > MAX_RATE_HZ)
+    *rate_hz = meta->first_rate_hz;
+    if ((*rate_hz == 0 && get_number(meta->global, "core:sample_rate", rate_hz) != IQF_OK) ||
+        *rate_hz < MIN_RATE_HZ || *rate_hz > MAX_RATE_HZ)
         return refuse_member(meta->global, "core:sample_rate",
                              "a number from 1e-6 to 1e12; or give --rate");
+    if (meta->later_rate_hz > 0 && meta->later_rate_hz != *rate_hz)
+        return IQF_REFUSE("its rate changes from %.10g to %.10g Hz at sample %" PRId64
+                          "; give --rate, with --skip or --duration, to read one part",
+                          *rate_hz, meta->later_rate_hz, meta->later_rate_at);
     return IQF_OK;
 }
 

@@ -32,17 +32,25 @@ typedef struct sigmf_capture {
 } sigmf_capture;
 
 typedef struct sigmf_meta {
-    json_t *root;
-    const json_t *global;
-    const char *dataset; /* the name of a non-conforming dataset, or NULL */
+    json_t *global;
+    json_t *first_capture; /* or NULL */
+    const char *dataset;   /* the name of a non-conforming dataset, or NULL */
     int64_t trailing_bytes;
     sigmf_capture *captures; /* at least one, in order */
     size_t capture_count;
-    json_t *annotations; /* in order, and counted from the start of the dataset; or NULL */
+    json_t *annotations;         /* in order, and counted from the start of the dataset; or NULL */
+    bool has_unread_annotations; /* they were past the limits below */
+
+    /* Some writers give each capture a rate: the first one's, and the first that differs; or 0. */
+    double first_rate_hz, later_rate_hz;
+    int64_t later_rate_at;
 } sigmf_meta;
 
-/* Call sigmf_meta_free afterwards, whether or not this succeeds. */
-iqf_status sigmf_meta_parse(const char *text, size_t size, sigmf_meta *meta);
+/* Of all the annotations together, as json_span counts. */
+enum { SIGMF_MAX_PARSED_VALUES = 1 << 21, SIGMF_MAX_PARSED_BYTES = 32 << 20 };
+
+/* Frees `text`. Call sigmf_meta_free afterwards, whether or not this succeeds. */
+iqf_status sigmf_meta_parse(char *text, size_t size, sigmf_meta *meta);
 void sigmf_meta_free(sigmf_meta *meta);
 
 /* These are checked only on request, so that a flag can stand in for a faulty value. */

@@ -1,15 +1,17 @@
-/* Bare samples from standard input, a FIFO or a device, at whatever pace they arrive. */
+/* Bare samples or a WAV file from standard input, a FIFO or a device, at whatever pace they arrive.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/utc.h"
+#include "io/containers/sample_stream.h"
 #include "io/formats/bare_samples.h"
+#include "io/formats/file_type.h"
 #include "io/source.h"
 
 #define PATIENCE_S 0.1
@@ -21,9 +23,7 @@ typedef struct pipe_state {
     const char *name;
     int fd;
     bool owns_fd;
-    int64_t frame_bytes;
-    int64_t total_bytes;
-    char *split; /* the total_bytes % frame_bytes that have come of the next sample */
+    sample_stream stream;
 } pipe_state;
 
 static bool pipe_claims(const char *input)
@@ -34,33 +34,11 @@ static bool pipe_claims(const char *input)
             (S_ISFIFO(about.st_mode) || S_ISCHR(about.st_mode) || S_ISSOCK(about.st_mode)));
 }
 
-static iqf_status pipe_open(void *state, const char *input, int threads, input_info *info)
-{
-    pipe_state *s = state;
-    const bool is_stdin = strcmp(input, "-") == 0;
-    /* Standard input may be redirected from a file, which no output may replace either. */
-    IQF_TRY(text_list_add(&info->files, is_stdin ? "/dev/stdin" : input));
-    s->name = is_stdin ? "standard input" : info->files.items[info->files.count - 1];
-    IQF_TRY(bare_samples_describe(s->name, info));
-    info->samples = -1;
-
-    /* Without O_NONBLOCK, opening a FIFO waits for its writer. */
-    s->fd = is_stdin ? STDIN_FILENO : open(input, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (s->fd < 0)
-        return IQF_REFUSE("cannot read '%s': %s", input, strerror(errno));
-    s->owns_fd = !is_stdin;
-    if (is_stdin && isatty(s->fd))
-        return IQF_REFUSE("standard input is a terminal; pipe samples in, or name a file");
-    (void)fcntl(s->fd, F_SETPIPE_SZ, PIPE_BYTES); /* fails harmlessly on anything but a pipe */
-
-    s->frame_bytes = bare_samples_frame_bytes(info);
-    s->split = iqf_calloc((size_t)s->frame_bytes, 1);
-    return s->split ? IQF_OK : IQF_FAILED;
-}
-
 /* Reads until `*filled` reaches `size`, the input ends, patience runs out or a signal comes. */
-static iqf_status fill(pipe_state *s, char *out, int64_t size, int64_t *filled, bool *ended)
+static iqf_status fill(void *state, char *out, int64_t size, int64_t *filled, bool *ended)
 {
+    const pipe_state *s = state;
+    *filled = 0;
     const double deadline = steady_seconds() + PATIENCE_S;
     while (*filled < size && !*ended) {
         const int wait_ms = (int)ceil(1e3 * (deadline - steady_seconds()));
@@ -74,25 +52,45 @@ static iqf_status fill(pipe_state *s, char *out, int64_t size, int64_t *filled, 
         if (got < 0)
             return IQF_FAIL("cannot read '%s': %s", s->name, strerror(errno));
         *filled += got;
-        s->total_bytes += got;
         *ended = got == 0;
     }
     return IQF_OK;
 }
 
-static iqf_status pipe_read(void *state, void *samples, int64_t max, int64_t *count, bool *ended)
+static iqf_status pipe_open(void *state, const char *input, int threads, input_info *info)
 {
     pipe_state *s = state;
-    *count = 0;
-    *ended = false;
-    if (max == 0)
-        return IQF_OK;
-    int64_t filled = s->total_bytes % s->frame_bytes;
-    memcpy(samples, s->split, (size_t)filled);
-    IQF_TRY(fill(s, samples, max * s->frame_bytes, &filled, ended));
-    *count = filled / s->frame_bytes;
-    memcpy(s->split, (char *)samples + *count * s->frame_bytes, (size_t)(filled % s->frame_bytes));
-    return *ended ? bare_samples_check_length(s->name, s->total_bytes, s->frame_bytes) : IQF_OK;
+    const bool is_stdin = strcmp(input, "-") == 0;
+    /* Standard input may be redirected from a file, which no output may replace either. */
+    IQF_TRY(text_list_add(&info->files, is_stdin ? "/dev/stdin" : input));
+    s->name = is_stdin ? "standard input" : info->files.items[info->files.count - 1];
+
+    /* Without O_NONBLOCK, opening a FIFO waits for its writer. */
+    s->fd = is_stdin ? STDIN_FILENO : open(input, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (s->fd < 0)
+        return IQF_REFUSE("cannot read '%s': %s", input, strerror(errno));
+    s->owns_fd = !is_stdin;
+    if (is_stdin && isatty(s->fd))
+        return IQF_REFUSE("standard input is a terminal; pipe samples in, or name a file");
+    (void)fcntl(s->fd, F_SETPIPE_SZ, PIPE_BYTES); /* fails harmlessly on anything but a pipe */
+
+    sample_stream_start(&s->stream, s->name, fill, s, info);
+    /* A run that needs no header gets ready while the writer does, so that no sample has to wait.
+     */
+    iqf_format format;
+    const bool needs_header =
+        !file_type_raw(s->name, &format) && !(info->format_from && info->rate_from);
+    do
+        IQF_TRY(sample_stream_recognise(&s->stream, s->name));
+    while (!s->stream.is_recognised && (needs_header || s->stream.is_wav));
+    if (!s->stream.is_wav)
+        IQF_TRY(bare_samples_describe(s->name, info));
+    return sample_stream_settle(&s->stream, info);
+}
+
+static iqf_status pipe_read(void *state, void *samples, int64_t max, int64_t *count, bool *ended)
+{
+    return sample_stream_read(&((pipe_state *)state)->stream, samples, max, count, ended);
 }
 
 static void pipe_close(void *state)
@@ -100,7 +98,7 @@ static void pipe_close(void *state)
     pipe_state *s = state;
     if (s->owns_fd)
         close(s->fd);
-    free(s->split);
+    sample_stream_close(&s->stream);
 }
 
 const source_type pipe_source = {

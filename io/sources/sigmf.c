@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "io/formats/side_files.h"
 #include "io/formats/sigmf_input.h"
 #include "io/source.h"
 
@@ -21,7 +22,9 @@ static bool sigmf_claims(const char *input)
     if (strcmp(input, "-") == 0 || (is_file(input) && !text_ends_with(input, SIGMF_DATA)))
         return false;
     char *meta_path = sigmf_pair_path(input, SIGMF_META);
-    const bool found = !meta_path || is_file(meta_path); /* opening reports the lack of memory */
+    const bool found =
+        !meta_path ||
+        side_file_find(meta_path, strlen(SIGMF_META)); /* opening reports the lack of memory */
     free(meta_path);
     return found;
 }
@@ -32,15 +35,15 @@ static iqf_status load_meta(const char *path, sigmf_meta *meta, input_info *info
     size_t size;
     IQF_TRY(text_list_add(&info->files, path));
     IQF_TRY(file_read_all(path, SIGMF_MAX_META_BYTES, &text, &size));
-    const iqf_status status = sigmf_input_describe(path, text, size, meta, info);
-    free(text);
-    return status;
+    return sigmf_input_describe(path, text, size, meta, info);
 }
 
 static iqf_status open_dataset(sample_file *file, const char *meta_path, const sigmf_meta *meta,
                                int threads, input_info *info)
 {
     char *path = sigmf_dataset_path(meta_path, meta);
+    if (path && !meta->dataset)
+        side_file_find(path, strlen(SIGMF_DATA));
     const iqf_status status = path ? sample_file_open(file, path, threads, info) : IQF_FAILED;
     free(path);
     return status == IQF_OK ? sigmf_input_locate(meta, file, 0, file->file_bytes, info) : status;
@@ -51,6 +54,7 @@ static iqf_status sigmf_open(void *state, const char *input, int threads, input_
     char *meta_path = sigmf_pair_path(input, SIGMF_META);
     if (!meta_path)
         return IQF_FAILED;
+    side_file_find(meta_path, strlen(SIGMF_META));
     sigmf_meta meta = {0};
     iqf_status status = load_meta(meta_path, &meta, info);
     if (status == IQF_OK)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/formats/bare_samples.h"
 #include "io/formats/file_type.h"
 #include "io/formats/packed_samples.h"
 #include "io/formats/sigmf_input.h"
@@ -79,13 +78,20 @@ static iqf_status find_meta(search *s, packed_file *file, const char *path)
     return IQF_OK;
 }
 
+/* Only the ending may differ in its case. */
+static bool is_called(const char *entry, const char *name)
+{
+    const size_t stem = strlen(name) - (text_ends_with(name, SIGMF_DATA) ? strlen(SIGMF_DATA) : 0);
+    return text_equal(entry, name) && strncmp(entry, name, stem) == 0;
+}
+
 static iqf_status find_entry(packed_file *file, const char *path, const char *name,
                              packed_entry *entry)
 {
     IQF_TRY(packed_open(file, path, true));
     do
         IQF_TRY(packed_next(file, entry));
-    while (entry->name && strcmp(entry->name, name) != 0);
+    while (entry->name && !is_called(entry->name, name));
     return entry->name ? IQF_OK : IQF_REFUSE("'%s' lacks the samples, %s", path, name);
 }
 
@@ -106,9 +112,11 @@ static iqf_status open_dataset(archive_state *s, const sigmf_meta *meta, const c
     if (!is_conforming)
         return IQF_REFUSE(
             "'%s' is compressed and has other bytes among its samples; unpack it first", path);
-    s->packed.frame_bytes = bare_samples_frame_bytes(info);
-    if (entry.size >= s->packed.frame_bytes) {
-        info->samples = entry.size / s->packed.frame_bytes;
+    packed_samples_start(&s->packed, info);
+    s->packed.stream.is_recognised = true;
+    IQF_TRY(sample_stream_settle(&s->packed.stream, info));
+    if (entry.size >= s->packed.stream.frame_bytes) {
+        info->samples = entry.size / s->packed.stream.frame_bytes;
         info->samples_from = "file size";
     }
     return IQF_OK;
@@ -118,8 +126,10 @@ static iqf_status open_recording(archive_state *s, search *found, sigmf_meta *me
                                  input_info *info)
 {
     IQF_TRY(find_meta(found, &s->packed.file, s->in_place.path));
-    IQF_TRY(iqf_within(sigmf_input_describe(found->path, found->text, found->size, meta, info),
-                       "'%s'", s->in_place.path));
+    char *text = found->text;
+    found->text = NULL;
+    IQF_TRY(iqf_within(sigmf_input_describe(found->path, text, found->size, meta, info), "'%s'",
+                       s->in_place.path));
     char *name = sigmf_dataset_path(found->path, meta);
     const iqf_status status = name ? open_dataset(s, meta, name, info) : IQF_FAILED;
     free(name);

@@ -56,12 +56,27 @@ SEEDS = {
         for pack in (bytes, gzip.compress)
         for extra in range(3)
     ],
+    "stream": lambda folder: [
+        *SEEDS["wav"](folder),
+        2 * r.riff(r.fmt(), r.chunk(b"rcvr", bytes(32)), r.chunk(b"data", b"odd")) + b"ID3\3\0abc",
+        b"".join(b"\xff\xf3\x14\x64" + bytes(range(20)) for _ in range(4)),
+        "time, I, Q\n0, 0.5, 1\n".encode("utf-16"),
+    ],
+    "side": lambda folder: [
+        "sample_rate=500000\r\ncenter_frequency = 433.92M",
+        r.gr_header(80) + r.gr_header(80, fraction=0.9) + r.gr_header(0, 5, freq_hz=1),
+    ],
+    "drf": lambda folder: [
+        b"\2" + bytes(np.uint64([9, 0, 99, 30])) + bytes(DATA) + 20 * b"\0\x80" + bytes(DATA)
+    ],
     "name": lambda folder: [
         "gqrx_20260701_123045_145500000_1800000_fc.raw",
         "01-Jul-2026 123045.012 162.550MHz.wav",
         "baseband_145500000Hz_12-30-45_01-07-2026.wav",
         "g001_433.92M_250k_1_2MHz_2Msps.cu8",
         "2026-03-01T12:00:60.123456789123+01:30",
+        "2026-07-01_12-30-45-250_6000000SPS_5000000Hz.s16",
+        "fc_10MHz_fs=20MHz_2MHz_bw.cs16",
         "ci16_be",
         "88,5M:108MHz",
     ],

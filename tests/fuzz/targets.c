@@ -5,10 +5,13 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/files.h"
 #include "base/utc.h"
+#include "io/digital_rf/drf_folder.h"
 #include "io/formats/beacon_list.h"
 #include "io/formats/file_name.h"
 #include "io/formats/gr_tags.h"
+#include "io/formats/sigmf_capture_list.h"
 #include "io/formats/vector_text.h"
 #include "models/model.h"
 #include "pipeline/job.h"
@@ -99,6 +102,13 @@ static void fuzz_sigmf(char *data, size_t size)
 {
     static const char samples[999];
     write_file("in.sigmf-data", samples, sizeof samples);
+    /* Jansson checks a small text first, so the walk is given the text by itself too. */
+    json_span key, value;
+    for (json_walk w = json_walk_start(data, size, '{'); json_walk_next(&w, &key, &value);) {
+        sigmf_meta meta = {0};
+        sigmf_capture_list_parse(value, &meta);
+        sigmf_meta_free(&meta);
+    }
     fuzz_file("in.sigmf-meta", data, size);
 }
 
@@ -107,10 +117,61 @@ static void fuzz_archive(char *data, size_t size)
     fuzz_file(size % 3 ? "in.sigmf" : "in_1ksps.cs16.gz", data, size);
 }
 
+static void fuzz_stream(char *data, size_t size)
+{
+    gzFile file = gzopen("in_1ksps.cs16.gz", "wb0");
+    if (!file || gzwrite(file, data, (unsigned)size) != (int)size || gzclose(file) != Z_OK)
+        abort();
+    read_input("in_1ksps.cs16.gz", "skip", size % 2 ? "5ms" : "0");
+}
+
+static void fuzz_side_file(char *data, size_t size)
+{
+    static const char samples[999];
+    const bool is_text = data[0] >= ' ';
+    write_file(is_text ? "in.txt" : "in.dat.hdr", data, size);
+    fuzz_file(is_text ? "in.c16" : "in.dat", samples, sizeof samples - size % 4);
+}
+
+static void write_table(hid_t file, const char *name, hid_t type, const hsize_t shape[2],
+                        const void *values)
+{
+    const hid_t space = H5Screate_simple(2, shape, NULL);
+    const hid_t table = H5Dcreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    H5Dwrite(table, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
+    hdf5_close(table);
+    hdf5_close(space);
+}
+
+/* HDF5 itself is not fuzzed. The input is a count, that many index pairs, and the samples. */
+static void fuzz_digital_rf(char *data, size_t size)
+{
+    const hsize_t pairs[2] = {(uint8_t)data[0] % 8, 2}, index_bytes = pairs[0] * 16;
+    if (size < 1 + index_bytes)
+        return;
+    const hsize_t rows[2] = {(size - 1 - index_bytes) / 4, 2};
+    const uint64_t rate = 1000;
+    folder_create("ch0/1970-01-01T00-00-00");
+    hid_t file = H5Fcreate("ch0/drf_properties.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    const hid_t one = H5Screate(H5S_SCALAR);
+    const hid_t attribute =
+        H5Acreate2(file, "sample_rate_numerator", H5T_NATIVE_UINT64, one, H5P_DEFAULT, H5P_DEFAULT);
+    H5Awrite(attribute, H5T_NATIVE_UINT64, &rate);
+    hdf5_close(attribute);
+    hdf5_close(one);
+    hdf5_close(file);
+    file =
+        H5Fcreate("ch0/1970-01-01T00-00-00/rf@0.000.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    write_table(file, "rf_data_index", H5T_NATIVE_UINT64, pairs, data + 1);
+    write_table(file, "rf_data", H5T_NATIVE_INT16, rows, data + 1 + index_bytes);
+    hdf5_close(file);
+    read_input("ch0", "skip", size % 2 ? "5ms" : "0");
+}
+
 static void fuzz_name(char *text, size_t size)
 {
     input_info info = input_info_unknown();
-    file_name_learn(text, true, &info);
+    file_name_learn(text, &info);
     int64_t utc_ns, again_ns;
     char formatted[UTC_TEXT_SIZE];
     if (utc_parse(text, &utc_ns) && utc_parse(utc_format(formatted, utc_ns), &again_ns) &&
@@ -201,11 +262,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const char *name;
         void (*fuzz)(char *, size_t);
     } targets[] = {
-        {"wav", fuzz_wav},     {"blue", fuzz_blue},       {"npy", fuzz_npy},
-        {"sdriq", fuzz_sdriq}, {"sigmf", fuzz_sigmf},     {"archive", fuzz_archive},
-        {"name", fuzz_name},   {"model", fuzz_model},     {"vector", fuzz_vector},
-        {"scene", fuzz_scene}, {"chain", fuzz_chain},     {"config", fuzz_config},
-        {"tags", fuzz_tags},   {"beacons", fuzz_beacons},
+        {"wav", fuzz_wav},        {"blue", fuzz_blue},       {"npy", fuzz_npy},
+        {"sdriq", fuzz_sdriq},    {"sigmf", fuzz_sigmf},     {"archive", fuzz_archive},
+        {"name", fuzz_name},      {"model", fuzz_model},     {"vector", fuzz_vector},
+        {"scene", fuzz_scene},    {"chain", fuzz_chain},     {"config", fuzz_config},
+        {"tags", fuzz_tags},      {"beacons", fuzz_beacons}, {"stream", fuzz_stream},
+        {"side", fuzz_side_file}, {"drf", fuzz_digital_rf},
     };
     const char *name = getenv("IQFLOW_FUZZ_TARGET");
     for (size_t i = 0; name && i < IQF_COUNT(targets); i++) {
