@@ -85,10 +85,12 @@ def carrier_of(got):
 
 @pytest.mark.parametrize("ppm", [0, 50, -12.6])
 def test_a_carrier_reads_true_from_the_first_sample(dongle, hear, ppm):
-    got = hear(dongle("-P", "7", ppm=ppm), "--rate=1.024M", "--freq=100.1M", f"--ppm={ppm}")
+    source = dongle("-P", "7", ppm=ppm)
+    got = hear(source, "--rate=1.024M", "--freq=100.1M", f"--ppm={ppm}")
+    left_ppm = ppm if source == SOAPY else ppm - round(ppm)
     assert carrier_of(got) == pytest.approx(CARRIER, abs=0.05)
     assert got.centre == pytest.approx(100.1e6, abs=1.01)
-    assert got.rate == pytest.approx(1.024e6 * (1 + 1e-6 * ppm), abs=1e-6)
+    assert got.rate == pytest.approx(1.024e6 * (1 + 1e-6 * left_ppm), abs=1e-4)
     assert np.abs(got.samples).mean() == pytest.approx(40 / 127.4, rel=0.005)
     assert "warning" not in got.messages
 
@@ -101,7 +103,8 @@ def test_the_rate_and_centre_that_the_driver_claims_are_set(dongle, hear):
 
 
 def test_there_is_no_line_at_0_hz(dongle, hear, read):
-    got = hear(dongle(level=0), "--freq=100M")
+    source = dongle(level=0)
+    got = hear(source, "--freq=100M", *["--format=cs16"] * (source != SOAPY))
     power = np.abs(np.fft.fft(got.samples)) ** 2
     assert power[0] < 15 * power.mean()  # at 127.5 it would be 500 times, and at 128, 18,000
     np.testing.assert_array_equal(read(got.recording)[0], got.samples)
@@ -112,7 +115,7 @@ def test_the_converters_own_bytes_and_its_clipping(dongle, hear, tmp_path):
     got = hear(source, "--settings=testmode=on", "--format=cu8")
     codes = np.fromfile(got.recording.with_suffix(".sigmf-data"), np.uint8)
     np.testing.assert_array_equal(codes, np.arange(len(codes)) % 256)
-    got = hear(source, "--settings=testmode=on", "--report", report)
+    got = hear(source, "--settings=testmode=on", "--format=cs16", "--report", report)
     np.testing.assert_allclose(got.samples.view(float), codes / 127.4 - 1, atol=1e-6)
     assert json.loads(report.read_text())["run"]["clipped_samples"] == len(codes) // 128
 

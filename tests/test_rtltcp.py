@@ -7,17 +7,17 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from samples import scaled
 
 CODES = np.random.default_rng(1).integers(1, 255, 20_000).astype(np.uint8)
-SAMPLES = (CODES / 127.4 - 1).view(complex)
+SAMPLES = scaled(CODES).view(complex)
 
 
 def greeting(tuner=5, gains=29):
     return b"RTL0" + struct.pack(">II", tuner, gains)
 
 
-# At 1 MS/s, four of the server's buffers may be from before the settings.
-HEADER = greeting() + bytes(4 * 2**18)
+HEADER = greeting()
 
 
 @pytest.fixture
@@ -28,8 +28,7 @@ def serve():
     def answer(server, streams, hang_up):
         for stream in streams:
             with server.accept()[0] as client, suppress(ConnectionError):
-                client.sendall(stream[: -len(CODES)])
-                for start in range(max(len(stream) - len(CODES), 0), len(stream), 777):
+                for start in range(0, len(stream), 777):
                     client.sendall(stream[start : start + 777])
                 if hang_up:
                     client.shutdown(socket.SHUT_WR)
@@ -52,9 +51,9 @@ def serve():
 
 def test_samples_and_commands(read, serve):
     flags = ["--rate=1M", "--freq=7M", "--shift=125M", "--gain=29.7", "--ppm=-3", "--duration=10ms"]
-    np.testing.assert_allclose(read(serve(HEADER + bytes(CODES)), *flags)[0], SAMPLES, atol=1e-6)
+    np.testing.assert_array_equal(read(serve(HEADER + bytes(CODES)), *flags)[0], SAMPLES)
     rate = (2, 1_000_000)
-    assert serve.commands() == [rate, (9, 0), rate, (5, 0), (1, 132_000_396), (3, 1), (4, 297)]
+    assert serve.commands() == [rate, (9, 0), rate, (5, -3), (1, 132_000_000), (3, 1), (4, 297)]
 
 
 def test_settings_and_what_is_turned_off_at_the_end(read, serve):
@@ -64,7 +63,7 @@ def test_settings_and_what_is_turned_off_at_the_end(read, serve):
 
 
 def test_an_e4000_is_given_one_of_its_gains(read, serve):
-    source = serve(greeting(1, 14) + HEADER[12:] + bytes(CODES))
+    source = serve(greeting(1, 14) + bytes(CODES))
     assert "30 dB becomes 34 dB" in read(source, "--rate=1M", "--gain=30", "--duration=10ms")[1]
     assert serve.commands()[-1] == (4, 340)
 
@@ -84,8 +83,8 @@ def test_the_greeting_names_the_tuner(iqflow, serve, tmp_path, tuner, flag, caus
 
 
 def test_another_radio_has_other_rates_and_bands(read, serve):
-    source = serve(greeting(0, 0) + bytes(2 * 15_000) + 20_000 * b"\x80")
-    samples, _ = read(source, "--rate=50k", "--freq=1M", "--duration=0.1", "--format=cu8")
+    source = serve(greeting(0, 0) + 10_000 * b"\x80")
+    samples, _ = read(source, "--rate=50k", "--freq=1M", "--duration=0.1")
     np.testing.assert_array_equal(samples, np.full(5000, (1 + 1j) / 256))
 
 
@@ -94,13 +93,13 @@ def test_a_server_that_stops(iqflow, serve, tmp_path, hang_up, cause):
     source = serve(HEADER + bytes(CODES) + b"\1", hang_up=hang_up)
     flags = ["--rate=1M", "--stall=0.5", "-o", tmp_path / "x.npy"]
     assert cause in iqflow("run", source, *flags, status=1).stderr
-    np.testing.assert_allclose(np.load(tmp_path / "x.npy"), SAMPLES, atol=1e-6)
+    np.testing.assert_array_equal(np.load(tmp_path / "x.npy"), SAMPLES)
 
 
 def test_reconnecting_drops_half_a_sample(read, serve):
     source = serve(HEADER + bytes(CODES) + b"\1", HEADER + bytes(CODES), hang_up=True)
     samples, messages = read(source, "--rate=1M", "--reconnect", "--duration=20ms")
-    np.testing.assert_allclose(samples, np.tile(SAMPLES, 2), atol=1e-6)
+    np.testing.assert_array_equal(samples, np.tile(SAMPLES, 2))
     assert "a gap of unknown length at sample 10000" in messages
 
 

@@ -7,6 +7,16 @@
 /* A gap cannot be longer than the time that has passed, plus what a driver may buffer. */
 #define DRIVER_BUFFER_S 2.0
 
+/* A radio keeps the time that an earlier program gave it, and drifts from there. */
+static void compare_with_computer(int64_t stamp_ns)
+{
+    const double ahead_s = utc_seconds_between(utc_now(), stamp_ns);
+    if (stamp_ns > EARLIEST_UTC_NS && fabs(ahead_s) > DRIVER_BUFFER_S)
+        iqf_log(IQF_LOG_WARNING,
+                "the radio's own clock gives the time, and is %.0f s %s this computer's",
+                fabs(ahead_s), ahead_s > 0 ? "ahead of" : "behind");
+}
+
 static void judge_stamp(radio_clock *clock, int64_t stamp_ns, input_break *b)
 {
     const double advance_s = utc_seconds_between(clock->stamp_ns, stamp_ns);
@@ -33,6 +43,8 @@ input_break radio_clock_advance(radio_clock *clock, const int64_t *stamp_ns, int
 {
     input_break b = {.is_adrift = clock->has_overflowed, .utc_ns = IQF_UTC_UNKNOWN};
     if (stamp_ns) {
+        if (clock->stamped_at_s == 0)
+            compare_with_computer(*stamp_ns);
         if (clock->has_stamp)
             judge_stamp(clock, *stamp_ns, &b);
         if (clock->trust != DISTRUSTED && *stamp_ns > EARLIEST_UTC_NS)

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -17,11 +18,15 @@
 enum { SET_FREQ = 1, SET_RATE, SET_GAIN_MODE, SET_GAIN, SET_PPM };
 enum { SET_TEST_MODE = 7, SET_AGC, SET_DIRECT_SAMPLING, SET_OFFSET_TUNING, SET_BIAS_TEE = 14 };
 enum { CONNECT_TIMEOUT_MS = 5000, DEFAULT_RATE_HZ = 2048000 };
+enum { MOST_STALE = 1 << 24 };
 enum { RTL_TCP_BUFFER = 1 << 17 }; /* samples, which are sent once it is full */
 
 /* What the server may need to set the rate, and then all the rest. */
 #define RATE_SETTING_S 0.05
 #define SETTING_S 0.25
+
+/* A dongle at its lowest rate fills a buffer sooner than this. */
+#define LONGEST_PAUSE_S 1.0
 
 /* By how much the radio's clock may be slow, even after --ppm. */
 #define MOST_CLOCK_ERROR 1e-3
@@ -53,8 +58,11 @@ typedef struct rtltcp_state {
     int settings[SETTING_COUNT];
 
     bool has_half;
-    char half; /* the I of a sample whose Q is still to come */
+    char half;   /* the I of a sample whose Q is still to come */
+    char *first; /* the first samples, if they are not stale */
+    int64_t first_count, first_given;
     int64_t received;
+    double connected_at_s;
     double origin_s, received_at_s; /* sample 0 was taken by then, on the steady clock */
 } rtltcp_state;
 
@@ -143,7 +151,7 @@ static iqf_status take_options(rtltcp_state *s, const radio_options *o, const in
         info->format_from && info->format.scalar != IQF_U8 && info->format.scalar != IQF_I16;
     if (o->antenna || o->stream_args || o->rx.count || o->clock_source || o->time_source ||
         !isnan(o->bandwidth_hz) || (info->channels_from && info->channels != 1) || is_other_format)
-        return IQF_REFUSE("rtl_tcp gives one channel of cs16 or cu8, and takes only rate, freq, "
+        return IQF_REFUSE("rtl_tcp gives one channel of cu8 or cs16, and takes only rate, freq, "
                           "gain, ppm, shift, settings and sweep");
     s->options = o;
     s->gain_db = s->freq_hz = NAN;
@@ -167,6 +175,7 @@ static iqf_status rtltcp_connect(void *state, const char *address, const radio_o
                 address + is_bracketed);
     s->port = colon + 1;
     IQF_TRY(take_options(s, options, info));
+    input_learn_format(info, (iqf_format){IQF_U8, true}, "rtl_tcp");
     rtl_choose_format(info);
     s->scalar = info->format.scalar;
     info->format = (iqf_format){s->scalar, true};
@@ -175,6 +184,8 @@ static iqf_status rtltcp_connect(void *state, const char *address, const radio_o
     s->nominal_rate_hz = round(info->rate_hz);
     IQF_TRY(hz_ranges_check(&(hz_ranges){1, {{1, UINT32_MAX}}}, "rate", s->nominal_rate_hz));
     s->tuning = tuning_of(options);
+    if (!isnan(options->ppm)) /* the server corrects the whole ppm, and keeps them */
+        s->tuning.clock_ratio /= 1 + 1e-6 * round(options->ppm);
     hz_ranges_add(&s->tuning.ranges, 0, UINT32_MAX * (1 - MOST_CLOCK_ERROR)); /* fits a word */
     s->rate_hz = info->rate_hz = s->nominal_rate_hz * s->tuning.clock_ratio;
     s->origin_s = INFINITY;
@@ -235,7 +246,7 @@ static iqf_status send_settings(rtltcp_state *s)
     if (s->settings[DIRECT_SAMP] == 0) /* the tuner's filter follows the rate */
         IQF_TRY(command(s, SET_RATE, s->nominal_rate_hz));
     if (!isnan(s->options->ppm))
-        IQF_TRY(command(s, SET_PPM, 0));
+        IQF_TRY(command(s, SET_PPM, s->options->ppm));
     if (!isnan(s->freq_hz))
         IQF_TRY(rtltcp_tune(s, &(double){s->freq_hz}, &(int64_t){0}));
     if (s->options->gain)
@@ -277,20 +288,30 @@ static iqf_status receive_bytes(rtltcp_state *s, char *bytes, int64_t max, int64
     return IQF_OK;
 }
 
-/* Until it takes the new rate, the server may be sampling at its highest. */
-static iqf_status drop_first_samples(rtltcp_state *s)
+/* Until it takes the new rate, the server may be sampling at its highest. One that sends faster
+ * than that, or stops, is playing stored samples, of which none is stale. */
+static iqf_status take_first_samples(rtltcp_state *s)
 {
     const double highest_hz = s->is_rtl ? hz_ranges_nearest(&rtl_rates, MAX_RATE_HZ) : s->rate_hz;
     const double before = (round_trip_s(s) + RATE_SETTING_S) * highest_hz + SETTING_S * s->rate_hz;
-    const int64_t stale = in_whole_buffers(s, llround(before));
-    char bytes[1 << 14];
-    for (s->received_at_s = steady_seconds(); s->received < stale;) {
+    const int64_t stale = in_whole_buffers(s, llround(fmin(before, MOST_STALE)));
+    s->first = iqf_calloc(stale, 2);
+    if (!s->first)
+        return IQF_FAILED;
+    s->received_at_s = steady_seconds();
+    while (s->received < stale) {
+        const double patience_s = s->received > 0 ? LONGEST_PAUSE_S : 1e-3 * CONNECT_TIMEOUT_MS;
+        if (steady_seconds() - s->received_at_s > patience_s)
+            break;
         int64_t count;
-        IQF_TRY(receive_bytes(s, bytes, IQF_MIN(stale - s->received, (int64_t)sizeof bytes / 2),
-                              &count));
-        if (steady_seconds() - s->received_at_s > 1e-3 * CONNECT_TIMEOUT_MS)
-            return IQF_FAIL("the server sends no samples; check its radio");
+        if (receive_bytes(s, s->first + 2 * s->received, stale - s->received, &count) != IQF_OK)
+            break; /* the next read fails in the same way */
     }
+    if (s->received == 0)
+        return IQF_FAIL("the server sends no samples; check its radio");
+    const bool is_stored = s->received < stale ||
+                           2 * (s->received_at_s - s->connected_at_s) * highest_hz < (double)stale;
+    s->first_count = is_stored ? s->received : 0;
     return IQF_OK;
 }
 
@@ -299,19 +320,24 @@ static iqf_status rtltcp_start(void *state)
 {
     rtltcp_state *s = state;
     const rtl_tuner *tuner;
+    s->connected_at_s = steady_seconds();
     IQF_TRY(open_socket(s));
     setsockopt(s->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     IQF_TRY(read_header(s, &tuner));
     IQF_TRY(check_radio(s, tuner));
     set_timeouts(s->fd, RECEIVE_TIMEOUT_MS);
     IQF_TRY(send_settings(s));
-    return drop_first_samples(s);
+    return take_first_samples(s);
 }
 
 static iqf_status rtltcp_receive(void *state, void *samples, int64_t max, reception *got)
 {
     rtltcp_state *s = state;
-    IQF_TRY(receive_bytes(s, samples, max, &got->count));
+    got->count = IQF_MIN(max, s->first_count - s->first_given);
+    memcpy(samples, s->first + 2 * s->first_given, 2 * got->count);
+    s->first_given += got->count;
+    if (got->count == 0)
+        IQF_TRY(receive_bytes(s, samples, max, &got->count));
     rtl_convert(samples, got->count, IQF_U8, s->scalar);
     return IQF_OK;
 }
@@ -325,6 +351,7 @@ static void rtltcp_disconnect(void *state)
             send_command(s, setting_commands[i], 0);
     if (s->is_open)
         close(s->fd);
+    free(s->first);
 }
 
 const receiver_type rtltcp_receiver = {

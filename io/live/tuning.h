@@ -1,6 +1,6 @@
 /* From the frequencies that a user means to those that a radio is told, and back.
  *
- * A clock's error is corrected here and never by the driver: some drivers keep only whole ppm, and
+ * A clock's error is corrected here and not by SoapySDR's drivers: some keep only whole ppm, and
  * some forget it at the next tuning. */
 #ifndef IQF_TUNING_H
 #define IQF_TUNING_H
