@@ -18,6 +18,7 @@ void input_info_release(input_info *info)
     free(info->breaks);
     json_decref(info->annotations);
     json_decref(info->sigmf_global);
+    json_decref(info->capture_notes);
     text_list_free(&info->files);
     *info = input_info_unknown();
 }

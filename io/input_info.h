@@ -48,9 +48,10 @@ typedef struct input_info {
     double *offset_hz;   /* of each channel from the centre; or NULL for none */
     input_break *breaks; /* in order */
     size_t break_count;
-    json_t *annotations;  /* SigMF annotations on the stored samples, in order; or NULL */
-    json_t *sigmf_global; /* the global object of its SigMF metadata; or NULL */
-    text_list files;      /* every file that the source reads, which no output may replace */
+    json_t *annotations;   /* SigMF annotations on the stored samples, in order; or NULL */
+    json_t *sigmf_global;  /* the global object of its SigMF metadata; or NULL */
+    json_t *capture_notes; /* pairs of a sample and the descriptive keys from there on; or NULL */
+    text_list files;       /* every file that the source reads, which no output may replace */
 } input_info;
 
 input_info input_info_unknown(void);

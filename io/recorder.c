@@ -7,6 +7,7 @@
 
 #include "base/utc.h"
 #include "io/formats/bare_samples.h"
+#include "io/formats/sigmf_notes.h"
 #include "io/sinks/sigmf_output.h"
 
 static void forget_names(recorder *r)
@@ -63,7 +64,8 @@ static iqf_status name_by_time(recorder *r, int64_t utc_ns)
 static iqf_status start_recording(recorder *r, const sigmf_capture *first)
 {
     const input_info *in = r->input;
-    const sigmf_head head = {in->format, in->channels, in->rate_hz, in->full_scale, in->offset_hz};
+    const sigmf_head head = {in->format,     in->channels,  in->rate_hz,
+                             in->full_scale, in->offset_hz, .input = in};
     IQF_TRY(r->period_ns
                 ? name_by_time(r, first->utc_ns == IQF_UTC_UNKNOWN ? in->utc_ns : first->utc_ns)
                 : make_names(r, ""));
@@ -86,22 +88,25 @@ iqf_status recorder_finish(recorder *r)
 
 /* Opens a recording, or adds a capture if these samples do not follow on. A capture is written
  * before its samples, so whenever the program dies, every sample on disk is described rightly. */
-static iqf_status describe(recorder *r, const stretch_record *next, int64_t utc_ns)
+static iqf_status describe(recorder *r, const stretch_record *next, int64_t utc_ns, json_t *notes)
 {
     const bool is_same_segment = r->data.path && next->segment == r->segment;
     const bool is_corrected = is_same_segment && next->origin_ns != r->origin_ns;
-    if (is_same_segment && !is_corrected && next->index == r->next_index)
+    if (is_same_segment && !is_corrected && next->index == r->next_index &&
+        (notes == r->notes || json_equal(notes, r->notes)))
         return IQF_OK;
+    r->notes = notes;
     const sigmf_capture capture = {r->data.path ? r->stored : 0,
                                    next->index,
                                    0,
                                    next->freq_hz,
                                    utc_ns,
                                    next->is_adrift,
-                                   is_corrected};
+                                   is_corrected,
+                                   notes};
     if (!r->data.path)
         return start_recording(r, &capture);
-    sigmf_output_capture(&r->meta, &capture);
+    IQF_TRY(sigmf_output_capture(&r->meta, &capture));
     return output_commit(&r->meta);
 }
 
@@ -126,9 +131,11 @@ iqf_status recorder_write(recorder *r, stretch_record next)
     while (r->stem && next.count > 0) {
         const int64_t utc_ns = utc_after(next.origin_ns, (double)next.index, r->input->rate_hz);
         const int64_t frame_bytes = bare_samples_frame_bytes(r->input);
-        int64_t count = next.count;
+        int64_t notes_end;
+        json_t *notes = sigmf_notes_at(r->input, next.index, &notes_end);
+        int64_t count = IQF_MIN(next.count, notes_end - next.index);
         IQF_TRY(enter_period(r, next.segment, utc_ns, &count));
-        IQF_TRY(describe(r, &next, utc_ns));
+        IQF_TRY(describe(r, &next, utc_ns, notes));
         output_write(&r->data, next.samples, count * frame_bytes);
         IQF_TRY(output_commit(&r->data));
         next.samples += count * frame_bytes;

@@ -27,6 +27,7 @@ typedef struct recorder {
     output_file meta, data;
     int64_t period; /* which one the open recording lies in */
     int64_t next_index, segment, origin_ns, stored;
+    const json_t *notes; /* the latest capture's descriptive keys */
 } recorder;
 
 /* `period_s` is NaN for one recording. It touches nothing, and adds what it will create to `files`.

@@ -6,6 +6,7 @@
 #include "base/json_values.h"
 #include "base/utc.h"
 #include "io/formats/sigmf_meta.h"
+#include "io/formats/sigmf_notes.h"
 #include "io/sources/memory.h"
 #include "io/sources/playlist.h"
 #include "pipeline/replay.h"
@@ -91,6 +92,7 @@ static iqf_status open_input(input *in, const recipe *r, int threads, bool is_pl
     if (given->swap_iq && !info->format.is_complex)
         return IQF_REFUSE("swap-iq needs I and Q, but '%s' is real", in->name);
     IQF_TRY(iqf_within(timeline_settle(info), "'%s'", in->name));
+    sigmf_notes_settle(info);
     for (const input_break *b = info->breaks; b && b < info->breaks + info->break_count; b++) {
         in->may_have_gaps |= b->lost > 0;
         in->may_have_segments |= timeline_is_border(b);

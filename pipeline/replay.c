@@ -29,7 +29,7 @@ static iqf_status replay_connect(void *state, const char *address, const radio_o
     info->break_count = 0;
     info->files = (text_list){0};
     own->offset_hz = NULL;
-    own->annotations = own->sigmf_global = NULL;
+    own->annotations = own->sigmf_global = own->capture_notes = NULL;
     for (size_t i = 0; i < own->files.count; i++)
         IQF_TRY(text_list_add(&info->files, own->files.items[i]));
     r->segment = r->recording.timeline.segment;

@@ -277,6 +277,12 @@ def test_two_equal_tracks_are_said_to_be_audio(read, put):
     assert "warning" not in read(put("silence.wav", from_scipy(0 * CODES)))[1]
 
 
+def test_bytes_after_the_last_chunk_are_not_dropped_in_silence(read, put):
+    samples, said = read(put("in.wav", riff(fmt(), DATA, LIST) + bytes(500)))
+    np.testing.assert_array_equal(samples, SAMPLES)
+    assert "the last 500 bytes" in said
+
+
 def kiwi_stamps(start_s, lost_after=None):
     samples = 100 * np.arange(10) + (300 * (np.arange(10) > lost_after) if lost_after else 0)
     stamps = (start_s + samples / 1000.125) % 604_800

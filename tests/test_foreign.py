@@ -45,6 +45,7 @@ FOREIGN = [
     ("MP3", b"ID3\4\0" + NOISE),
     ("MP3", b"".join(b"\xff\xfb\x90\x64" + NOISE[i : i + 413] for i in range(12))),
     ("MP4", b"\0\0\0\x1cftypM4A " + NOISE),
+    ("AAC", b"".join(b"\xff\xf1\x4c\x80\x20\x1f" + NOISE[i : i + 250] for i in range(20))),
     ("AIFF", b"FORM\0\0\1\0AIFC" + NOISE),
     ("Sun AU", b".snd\0\0\0\x18" + NOISE),
     ("CAF", b"caff\0\1\0\0" + NOISE),

@@ -40,8 +40,8 @@ iqf_status sdriq_read(sample_file *file, input_info *info)
     if (crc32(0, header, CRC_AT) == bytes_little(header + CRC_AT, 4))
         IQF_TRY(describe(header, info));
     else if (!info->format_from)
-        return IQF_REFUSE("its header fails its CRC; give --format (cs16, or cs32 for 24 bits) and "
-                          "--rate to read the samples without it");
+        return IQF_REFUSE("its header fails its CRC; give --format cs16 (for 24 bits, cs32 with "
+                          "--full-scale 8388608) and --rate to read the samples without it");
     input_learn_channels(info, 1, "default");
     return sample_file_take(file, HEADER_BYTES, file->file_bytes - HEADER_BYTES, info);
 }

@@ -105,6 +105,11 @@ static iqf_status read_chunks(walk *w, const name_facts *named, kiwi_clock *cloc
         else if (wav_chunk_is(&c, "kiwi"))
             IQF_TRY(kiwi_clock_add(clock, w->file, c.body, c.size));
     }
+    const int64_t unread = w->file->file_bytes - w->next;
+    if (w->data_chunks && unread > ID3V1_BYTES && !is_id3_tag(w->file, w->next))
+        iqf_log(IQF_LOG_WARNING,
+                "the last %" PRId64 " bytes of '%s' are in no chunk, and are not read", unread,
+                w->file->path);
     return w->data_chunks ? IQF_OK : IQF_REFUSE("it has no data chunk");
 }
 

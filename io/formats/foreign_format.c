@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/text.h"
 #include "io/formats/file_type.h"
 
@@ -21,19 +22,35 @@ static size_t mp3_frame_bytes(const uint8_t *header)
     return (size_t)((is_first ? 144 : 72) * bit_s / rate_hz) + (header[2] >> 1 & 1);
 }
 
+/* Likewise for AAC in ADTS. */
+static size_t aac_frame_bytes(const uint8_t *header)
+{
+    const size_t length = bytes_unsigned(header + 3, 3, true) >> 5 & 0x1FFF;
+    return header[0] == 0xFF && (header[1] & 0xF6) == 0xF0 && length > 7 ? length : 0;
+}
+
 /* Samples often look like one frame's header. They do not go on to put a like header after each
  * frame, unless they repeat, which a frame's contents do not. */
-static bool is_mp3(const char *head, size_t size)
+static bool is_frames(size_t (*frame_bytes)(const uint8_t *), const char *head, size_t size)
 {
     const uint8_t *first = (const uint8_t *)head;
     int frames = 0;
-    for (size_t at = 0, length; at + 4 <= size; at += length, frames++) {
-        length = mp3_frame_bytes(first + at);
+    for (size_t at = 0, length; at + 6 <= size; at += length, frames++) {
+        length = frame_bytes(first + at);
         if (length == 0 || first[at + 1] != first[1] || (first[at + 2] ^ first[2]) & 0x0C)
             return false;
     }
-    const size_t length = frames >= 3 ? mp3_frame_bytes(first) : 0;
-    return length > 0 && !memmem(head + 1, length - 1, head, 3);
+    return frames >= 3 && !memmem(head + 1, frame_bytes(first) - 1, head, 3);
+}
+
+static bool is_mp3(const char *head, size_t size)
+{
+    return is_frames(mp3_frame_bytes, head, size);
+}
+
+static bool is_aac(const char *head, size_t size)
+{
+    return is_frames(aac_frame_bytes, head, size);
 }
 
 /* A serialised dictionary, whose keys come in an order that depends on the version. */
@@ -99,7 +116,7 @@ static const struct foreign_format {
      {".mp3"},
      {START("ID3\2\0"), START("ID3\3\0"), START("ID3\4\0")},
      is_mp3},
-    {"an MP4 or AAC file", BY_FFMPEG, {".mp4", ".m4a", ".aac"}, {START("\0\0??ftyp")}},
+    {"an MP4 or AAC file", BY_FFMPEG, {".mp4", ".m4a", ".aac"}, {START("\0\0??ftyp")}, is_aac},
     {"a Matroska or WebM file", BY_FFMPEG, {".mka", ".webm"}, {START("\x1a\x45\xdf\xa3")}},
     {"an AVI or WMA file",
      BY_FFMPEG,

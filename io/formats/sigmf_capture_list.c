@@ -5,16 +5,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_values.h"
 #include "base/utc.h"
+#include "io/formats/sigmf_notes.h"
 
-enum {
-    MAX_CAPTURES = 3000000,
-    MAX_KEPT_BYTES = 1 << 16,
-    SHORTEST_KEY = sizeof "core:datetime" - 1
-};
+enum { MAX_CAPTURES = 3000000, SHORTEST_KEY = sizeof "core:length" - 1 };
 
 /* SDRangel gives each capture a rate and a time in milliseconds. */
-enum { START, INDEX, HEADER, FREQ, TIME, ADRIFT, CORRECTED, RATE, OWN_RATE, OWN_TIME, KEY_COUNT };
+enum {
+    START,
+    INDEX,
+    HEADER,
+    FREQ,
+    TIME,
+    ADRIFT,
+    CORRECTED,
+    RATE,
+    OWN_RATE,
+    OWN_TIME,
+    LENGTH,
+    KEY_COUNT
+};
 
 static const char *const keys[KEY_COUNT] = {[START] = "core:sample_start",
                                             [INDEX] = "core:global_index",
@@ -25,7 +36,8 @@ static const char *const keys[KEY_COUNT] = {[START] = "core:sample_start",
                                             [CORRECTED] = SIGMF_CORRECTED,
                                             [RATE] = "core:sample_rate",
                                             [OWN_RATE] = "sdrangel:sample_rate",
-                                            [OWN_TIME] = "sdrangel:tsms"};
+                                            [OWN_TIME] = "sdrangel:tsms",
+                                            [LENGTH] = "core:length"};
 
 typedef json_span members[KEY_COUNT];
 
@@ -93,16 +105,48 @@ static void note_rate(const members m, int64_t first_sample, sigmf_meta *meta)
     }
 }
 
+/* Starts an entry wherever the descriptive keys change. */
+static iqf_status add_notes(json_span object, bool has_others, int64_t start, sigmf_meta *meta)
+{
+    const size_t count = json_array_size(meta->capture_notes);
+    const json_t *last = json_array_get(json_array_get(meta->capture_notes, count - 1), 1);
+    meta->note_bytes += has_others ? object.size : 0;
+    const bool is_read = has_others && meta->note_bytes <= SIGMF_MAX_NOTE_BYTES;
+    if (!is_read && count > 0 && json_object_size(last) == 0)
+        return IQF_OK;
+    json_t *parsed = is_read ? json_loadb(object.start, object.size, 0, NULL) : NULL;
+    json_t *notes = sigmf_notes_of(parsed);
+    if (count == 0) {
+        meta->capture_notes = json_array();
+        meta->first_capture = json_incref(parsed);
+    }
+    if (!json_equal(notes, last))
+        json_list_add(&meta->capture_notes, json_pack("[I, O]", (json_int_t)start, notes));
+    json_decref(notes);
+    json_decref(parsed);
+    return meta->capture_notes ? IQF_OK : IQF_FAIL("out of memory for the captures");
+}
+
+/* Some writers put null where they have nothing to say. */
+static bool take_member(json_span key, json_span value, members m)
+{
+    for (int k = 0; k < KEY_COUNT && key.size >= SHORTEST_KEY; k++) {
+        if (json_span_is(key, keys[k])) {
+            m[k] = json_span_is(value, "null") ? (json_span){0} : value;
+            return true;
+        }
+    }
+    return false;
+}
+
 static iqf_status add_capture(json_span object, sigmf_meta *meta)
 {
     members m = {{0}};
     json_span key, value;
+    bool has_others = false;
     json_walk w = json_walk_start(object.start, object.size, '{');
     while (json_walk_next(&w, &key, &value))
-        for (int k = 0; k < KEY_COUNT && key.size >= SHORTEST_KEY;
-             k++) /* some writers put null where they have nothing to say */
-            if (json_span_is(key, keys[k]) && !json_span_is(value, "null"))
-                m[k] = value;
+        has_others |= !take_member(key, value, m);
     if (w.is_faulty)
         return IQF_REFUSE("it is not a JSON object");
 
@@ -123,8 +167,7 @@ static iqf_status add_capture(json_span object, sigmf_meta *meta)
     if (m[FREQ].start && !(fabs(c.freq_hz) <= MAX_FREQ_HZ))
         return refuse_member(m, FREQ, "a number of hertz up to 1e15");
     note_rate(m, c.first_sample, meta);
-    if (count == 0 && object.size <= MAX_KEPT_BYTES)
-        meta->first_capture = json_loadb(object.start, object.size, 0, NULL);
+    IQF_TRY(add_notes(object, has_others, c.first_sample, meta));
     IQF_TRY(iqf_make_room(&meta->captures, count, sizeof c));
     meta->captures[meta->capture_count++] = c;
     return IQF_OK;

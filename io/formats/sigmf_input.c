@@ -58,6 +58,11 @@ iqf_status sigmf_input_describe(const char *name, char *text, size_t size, sigmf
         return IQF_REFUSE("'%s' has too many annotations to copy, the limit being %d values in %d "
                           "bytes; write a format other than SigMF",
                           name, SIGMF_MAX_PARSED_VALUES, SIGMF_MAX_PARSED_BYTES);
+    if (meta->note_bytes > SIGMF_MAX_NOTE_BYTES && info->needs_annotations)
+        iqf_log(IQF_LOG_WARNING,
+                "the captures of '%s' have more descriptive keys than the limit of %d bytes, and "
+                "the later ones' are not copied",
+                name, SIGMF_MAX_NOTE_BYTES);
     file_name_learn_rate(name, info);
     IQF_TRY(sigmf_captures_describe(meta, info));
     info->has_exact_time &= info->utc_from != NULL;
@@ -65,6 +70,7 @@ iqf_status sigmf_input_describe(const char *name, char *text, size_t size, sigmf
     sigmf_extensions_learn(name, meta, info);
     IQF_TRY(pass_channel_offsets(meta, info));
     info->sigmf_global = json_incref(meta->global);
+    info->capture_notes = json_incref(meta->capture_notes);
     info->annotations = json_incref(meta->annotations);
     const double recorded_hz = meta->captures[0].freq_hz;
     return input_shift_annotations(info, info->freq_hz - (isnan(recorded_hz) ? 0 : recorded_hz));

@@ -71,6 +71,10 @@ static void place_captures(sigmf_meta *meta, int64_t offset)
     const int64_t origin = index_origin(meta->captures[0].first_sample, offset);
     for (size_t i = 0; i < meta->capture_count; i++)
         meta->captures[i].first_sample -= origin;
+    for (size_t i = 0; i < json_array_size(meta->capture_notes); i++) {
+        json_t *start = json_array_get(json_array_get(meta->capture_notes, i), 0);
+        json_integer_set(start, json_integer_value(start) - origin);
+    }
 }
 
 typedef struct annotation_entry {
@@ -235,6 +239,7 @@ void sigmf_meta_free(sigmf_meta *meta)
 {
     json_decref(meta->annotations);
     json_decref(meta->first_capture);
+    json_decref(meta->capture_notes);
     json_decref(meta->global);
     free(meta->captures);
     *meta = (sigmf_meta){0};

@@ -29,6 +29,7 @@ typedef struct sigmf_capture {
     int64_t utc_ns; /* or IQF_UTC_UNKNOWN */
     bool is_adrift;
     bool is_corrected;
+    json_t *notes; /* for a writer: its descriptive keys, or NULL */
 } sigmf_capture;
 
 typedef struct sigmf_meta {
@@ -40,6 +41,8 @@ typedef struct sigmf_meta {
     size_t capture_count;
     json_t *annotations;         /* in order, and counted from the start of the dataset; or NULL */
     bool has_unread_annotations; /* they were past the limits below */
+    json_t *capture_notes;       /* as in input_info */
+    size_t note_bytes;           /* of the captures that have any, read or not */
 
     /* Some writers give each capture a rate: the first one's, and the first that differs; or 0. */
     double first_rate_hz, later_rate_hz;
@@ -48,6 +51,9 @@ typedef struct sigmf_meta {
 
 /* Of all the annotations together, as json_span counts. */
 enum { SIGMF_MAX_PARSED_VALUES = 1 << 21, SIGMF_MAX_PARSED_BYTES = 32 << 20 };
+
+/* Of the captures that have descriptive keys. */
+enum { SIGMF_MAX_NOTE_BYTES = 1 << 20 };
 
 /* Frees `text`. Call sigmf_meta_free afterwards, whether or not this succeeds. */
 iqf_status sigmf_meta_parse(char *text, size_t size, sigmf_meta *meta);

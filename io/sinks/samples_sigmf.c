@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/utc.h"
+#include "io/formats/sigmf_notes.h"
 #include "io/sinks/sample_sink.h"
 #include "io/sinks/sigmf_output.h"
 
@@ -23,6 +24,8 @@ typedef struct sigmf_state {
     double shared_hz;          /* the offset that every channel has, if it can go into the centre */
     int64_t lost;              /* output samples between the segments so far */
     int64_t utc_ns;            /* the stream's clock, as the latest capture has it */
+    const json_t *notes;       /* the latest capture's descriptive keys */
+    int64_t next_notes;        /* the input sample at which they may change */
     written_segment *segments;
     size_t segment_count;
     flaw *flaws;
@@ -47,8 +50,12 @@ static sigmf_capture capture_at(sigmf_state *s, int64_t first)
 {
     const iqf_stream *stream = s->data.base.request.stream;
     const double input_sample = stream->start_sample + (double)first * stream->step_samples;
+    json_t *notes =
+        sigmf_notes_at(s->data.base.request.input, (int64_t)floor(input_sample), &s->next_notes);
+    s->notes = notes;
     s->utc_ns = stream->input_utc_ns;
     return (sigmf_capture){
+        .notes = notes,
         .first_sample = first,
         .global_index = first + s->lost,
         .freq_hz = stream->input_freq_hz + s->shared_hz,
@@ -76,7 +83,7 @@ static iqf_status sigmf_open(void *state)
     sigmf_state *s = state;
     const iqf_stream *stream = s->data.base.request.stream;
     sigmf_head head = {s->data.encoder.format, stream->channels, stream->rate_hz,
-                       .annotations = s->annotations};
+                       .annotations = s->annotations, .input = s->data.base.request.input};
     /* SigMF has one centre for all channels. Offsets that it cannot absorb go into our extension.
      */
     const double shared_hz = isnan(stream->input_freq_hz) ? 0 : stream->offset_hz[0];
@@ -97,8 +104,29 @@ static iqf_status sigmf_segment(void *state, int64_t first)
     sigmf_state *s = state;
     sigmf_capture capture;
     IQF_TRY(add_segment(s, first, &capture));
-    sigmf_output_capture(&s->meta, &capture);
+    IQF_TRY(sigmf_output_capture(&s->meta, &capture));
     return output_commit(&s->meta);
+}
+
+/* Starts a capture wherever the input's descriptive keys change within the block. */
+static iqf_status follow_notes(sigmf_state *s, const iqf_block *block)
+{
+    const iqf_stream *stream = block->stream;
+    for (int64_t earliest = block->first; s->next_notes < INT64_MAX;) {
+        const double due =
+            ceil(((double)s->next_notes - stream->start_sample) / stream->step_samples);
+        const int64_t first = (int64_t)fmin(fmax(due, (double)earliest), 0x1p62);
+        if (first >= block->first + block->count)
+            break;
+        const json_t *before = s->notes;
+        const sigmf_capture capture = capture_at(s, first);
+        earliest = first + 1;
+        if (json_equal(before, s->notes))
+            continue;
+        IQF_TRY(sigmf_output_capture(&s->meta, &capture));
+        IQF_TRY(output_commit(&s->meta));
+    }
+    return IQF_OK;
 }
 
 static iqf_status sigmf_write(void *state, const iqf_block *block)
@@ -107,9 +135,10 @@ static iqf_status sigmf_write(void *state, const iqf_block *block)
     if (block->stream->input_utc_ns != s->utc_ns) {
         sigmf_capture capture = capture_at(s, block->first);
         capture.is_corrected = true;
-        sigmf_output_capture(&s->meta, &capture);
+        IQF_TRY(sigmf_output_capture(&s->meta, &capture));
         IQF_TRY(output_commit(&s->meta));
     }
+    IQF_TRY(follow_notes(s, block));
     return sample_sink_write(state, block);
 }
 

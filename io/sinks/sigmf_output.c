@@ -2,50 +2,23 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
+
+#include "io/formats/sigmf_notes.h"
 
 #define KEY(name) ",\n    \"" name "\": "
 
 #define AFTER_CAPTURES "\n  ],\n  \"annotations\": ["
 #define AFTER_ANNOTATIONS "\n  ]\n}\n"
 
-/* Makes each namespace of the annotations' keys a key of `found`. */
-static bool find_namespaces(const json_t *annotations, json_t *found)
+static iqf_status write_members(output_file *file, const char *separator, json_t *object)
 {
-    size_t i;
-    json_t *annotation;
-    json_array_foreach (annotations, i, annotation) {
-        const char *key;
-        const json_t *value;
-        json_object_foreach (annotation, key, value) {
-            const size_t length = strcspn(key, ":");
-            if (key[length] && json_object_setn_new(found, key, length, json_null()) != 0)
-                return false;
-        }
+    const char *key;
+    const json_t *value;
+    json_object_foreach (object, key, value) {
+        output_json_text(file, separator, key);
+        output_text(file, ": ");
+        IQF_TRY(output_json_value(file, value));
     }
-    return true;
-}
-
-/* Copied annotations come without the versions of their extensions. */
-static iqf_status declare_extensions(output_file *file, const json_t *annotations)
-{
-    json_t *namespaces = json_object();
-    if (!namespaces || !find_namespaces(annotations, namespaces)) {
-        json_decref(namespaces);
-        return IQF_FAIL("cannot write '%s': out of memory", file->path);
-    }
-    output_text(file, KEY("core:extensions"));
-    output_text(file, "[{\"name\": \"iqflow\", \"version\": \"1.0.0\", \"optional\": true}");
-    const char *name;
-    const json_t *unused;
-    json_object_foreach (namespaces, name, unused) {
-        if (strcmp(name, "core") == 0 || strcmp(name, "iqflow") == 0)
-            continue;
-        output_json_text(file, ", {\"name\": ", name);
-        output_text(file, ", \"version\": \"unknown\", \"optional\": true}");
-    }
-    output_text(file, "]");
-    json_decref(namespaces);
     return IQF_OK;
 }
 
@@ -65,10 +38,15 @@ static iqf_status write_global(output_file *file, const sigmf_head *head)
         output_json_number(file, KEY(SIGMF_FULL_SCALE), head->full_scale);
     if (head->offset_hz)
         output_json_numbers(file, KEY(SIGMF_CHANNEL_OFFSETS), head->offset_hz, head->channels, 0);
-    return declare_extensions(file, head->annotations);
+    json_t *notes =
+        sigmf_notes_global(head->input ? head->input : &(input_info){0}, head->annotations);
+    const iqf_status status = notes ? write_members(file, ",\n    ", notes)
+                                    : IQF_FAIL("cannot write '%s': out of memory", file->path);
+    json_decref(notes);
+    return status;
 }
 
-static void write_capture(output_file *file, const sigmf_capture *capture)
+static iqf_status write_capture(output_file *file, const sigmf_capture *capture)
 {
     output_print(file, "\n    {\"core:sample_start\": %" PRId64, capture->first_sample);
     if (capture->global_index > capture->first_sample)
@@ -81,22 +59,24 @@ static void write_capture(output_file *file, const sigmf_capture *capture)
         output_text(file, ", \"" SIGMF_ADRIFT "\": true");
     if (capture->is_corrected)
         output_text(file, ", \"" SIGMF_CORRECTED "\": true");
+    IQF_TRY(write_members(file, ", ", capture->notes));
     output_text(file, "}");
+    return IQF_OK;
 }
 
 iqf_status sigmf_output_begin(output_file *file, const sigmf_head *head, const sigmf_capture *first)
 {
     IQF_TRY(write_global(file, head));
     output_text(file, "\n  },\n  \"captures\": [");
-    write_capture(file, first);
+    IQF_TRY(write_capture(file, first));
     file->trailer = AFTER_CAPTURES AFTER_ANNOTATIONS;
     return output_commit(file);
 }
 
-void sigmf_output_capture(output_file *file, const sigmf_capture *capture)
+iqf_status sigmf_output_capture(output_file *file, const sigmf_capture *capture)
 {
     output_text(file, ",");
-    write_capture(file, capture);
+    return write_capture(file, capture);
 }
 
 /* The bytes in the file stay as they are, so a full disk cannot spoil this step. */

@@ -15,6 +15,7 @@ typedef struct sigmf_head {
     const char *dataset;     /* the name of a non-conforming dataset; or NULL */
     bool metadata_only;
     const json_t *annotations; /* to follow, whose namespaces must be declared; or NULL */
+    const input_info *input;   /* whose descriptive keys are kept; or NULL */
 } sigmf_head;
 
 /* Writes and commits the head and the first capture. */
@@ -22,7 +23,7 @@ iqf_status sigmf_output_begin(output_file *file, const sigmf_head *head,
                               const sigmf_capture *first);
 
 /* Appends a later capture. Its global index is left out if it equals its first sample. */
-void sigmf_output_capture(output_file *file, const sigmf_capture *capture);
+iqf_status sigmf_output_capture(output_file *file, const sigmf_capture *capture);
 
 /* Commits the end of the captures. */
 iqf_status sigmf_output_start_annotations(output_file *file);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/json_values.h"
 #include "base/utc.h"
 #include "io/live/receiver.h"
 
@@ -67,6 +68,25 @@ static iqf_status append_annotations(input_info *all, const input_info *next)
             return IQF_FAIL("out of memory for the annotations");
     }
     return IQF_OK;
+}
+
+/* A file that has none ends those of the file before it. */
+static iqf_status append_capture_notes(input_info *all, const input_info *next)
+{
+    if (!all->capture_notes)
+        all->capture_notes = json_array();
+    if (!next->capture_notes)
+        json_list_add(&all->capture_notes, json_pack("[I, {}]", (json_int_t)all->samples));
+    size_t i;
+    json_t *entry;
+    json_array_foreach (next->capture_notes, i, entry) {
+        json_t *start = json_array_get(entry, 0);
+        if (json_integer_value(start) >= next->samples)
+            break;
+        json_integer_set(start, (i ? json_integer_value(start) : 0) + all->samples);
+        json_list_add(&all->capture_notes, json_incref(entry));
+    }
+    return all->capture_notes ? IQF_OK : IQF_FAIL("out of memory for the captures");
 }
 
 /* Where the files so far have left off, as they recorded it. */
@@ -141,6 +161,7 @@ static iqf_status append(input_info *all, const input_info *next, const char *na
 
     IQF_TRY(input_shift_annotations(next, next->freq_from ? end->shift_hz : all->freq_hz));
     IQF_TRY(append_annotations(all, next));
+    IQF_TRY(append_capture_notes(all, next));
     all->samples += next->samples;
     return IQF_OK;
 }
