@@ -11,7 +11,7 @@ import reference_survey
 from conftest import ROOT
 from PIL import Image
 from recordings import core, write_sigmf
-from samples import noise, read_clips, read_events, read_table, write_model
+from samples import noise, read_clips, read_events, read_table, rms, write_model
 
 from bench.survey.program import Program, main_event
 
@@ -174,13 +174,61 @@ def test_clips_are_sigmf_recordings(batch, band, any_device, open_sigmf, read, t
     np.testing.assert_array_equal(samples, last.read_samples())
 
 
-def test_clips_that_find_no_room_are_counted(batch, band, device, tmp_path):
-    flags = ["--device", device, "--guard", "-o", tmp_path / "c.sigmf", "-o", tmp_path / "e.jsonl"]
-    assert "5 events have no clip" in batch(
-        "run", band, "detect | clip longest=100 room=350", *flags
+def test_a_limit_that_shortens_clips_is_told(batch, band, device, tmp_path):
+    flags = ["--device", device, "--guard", "-q", "-o", tmp_path / "c.sigmf"]
+    assert "8 clips were shortened" in batch("run", band, "detect | clip longest=100", *flags)
+    assert [len(clip) for _, clip in read_clips(tmp_path / "c.sigmf")] == [100] * len(SIGNALS)
+
+
+def test_clips_do_not_depend_on_their_room(batch, band, device, tmp_path):
+    """Behind a filter, whose small blocks are overwritten soon after the writer has done."""
+    flags = [
+        "--device",
+        device,
+        "--guard",
+        "--block=9001",
+        "--overwrite",
+        "-o",
+        tmp_path / "c.sigmf",
+    ]
+    found = []
+    for room in (4194304, 1):
+        batch("run", band, f"dcblock | detect report=0 | clip room={room}", *flags)
+        found.append([clip for _, clip in read_clips(tmp_path / "c.sigmf")])
+    assert len(found[0]) >= len(SIGNALS)
+    for roomy, cramped in zip(*found, strict=True):
+        np.testing.assert_allclose(cramped, roomy, atol=1e-6 * np.abs(roomy).max())
+
+
+def test_a_wide_and_long_signal_is_clipped_whole(batch, device, tmp_path):
+    scene = tmp_path / "scene.yaml"
+    scene.write_text(
+        "rate: 1M\nduration: 1\nsignals:\n - {type: qpsk, offset: 200k, snr: 20, "
+        "symbol_rate: 80k, start: 100ms, duration: 800ms}\n"
     )
-    assert len(read_clips(tmp_path / "c.sigmf")) == 3
-    assert len(read_events(tmp_path / "e.jsonl")) == len(SIGNALS)
+    batch("run", f"scene:{scene}", "-o", tmp_path / "x.npy")
+    flags = ["--device", device, "--guard", "-o", tmp_path / "c.sigmf"]
+    assert "warning" not in batch("run", f"scene:{scene}", "detect | clip", *flags)
+    ((meta, clip),) = read_clips(tmp_path / "c.sigmf")
+    note, step = meta["annotations"][0], 1e6 / meta["global"]["core:sample_rate"]
+    assert len(clip) * step == pytest.approx(799_000, abs=1000)  # Its ramps take 1 ms each.
+    x, centre = np.load(tmp_path / "x.npy").ravel(), note["iqflow:offset_hz"] / 1e6
+    expected = reference_survey.extract(x, note["iqflow:sample"], centre, step, len(clip))
+    assert rms(clip - expected) < 1e-3 * rms(expected)
+
+
+@pytest.mark.parametrize("room", [2097152, 1])
+def test_a_long_meteor_is_clipped_whole(batch, device, tmp_path, room):
+    scene = tmp_path / "scene.yaml"
+    scene.write_text(
+        "rate: 2k\nduration: 40\nsignals:\n"
+        " - {type: meteor, offset: 100, level: -10, start: 12, plateau: 9}\n"
+    )
+    flags = ["--device", device, "--guard", "-o", tmp_path / "c.sigmf"]
+    assert "warning" not in batch("run", f"scene:{scene}", f"echoes room={room}", *flags)
+    ((_, clip),) = read_clips(tmp_path / "c.sigmf")
+    assert 20 * np.log10(np.abs(clip[520:18_480]).mean()) == pytest.approx(-10, abs=0.2)
+    assert np.abs(clip[-400:]).max() < 0.05
 
 
 def test_the_survey_config(batch, band, open_sigmf, tmp_path):

@@ -6,11 +6,12 @@ typedef struct clip {
 } clip;
 
 static const option_spec options[] = {
-    {"longest", OPTION_INTEGER, offsetof(clip, longest), "clip; the rest of a signal is left out",
-     "samples", "32768", 1, 1 << 26},
+    {"longest", OPTION_INTEGER, offsetof(clip, longest),
+     "clip, with a warning if one is shortened; by default each is whole", "samples", NULL, 1,
+     1 << 30},
     {"room", OPTION_INTEGER, offsetof(clip, room),
-     "for all the clips of one block; an event that finds none left has no clip, and a warning "
-     "says so",
+     "on the device for the short clips of one block; the others are cut one by one, which is "
+     "slower",
      "samples", "4194304", 1, 1 << 26},
     {0},
 };
@@ -18,9 +19,7 @@ static const option_spec options[] = {
 static iqf_status plan_clip(void *state, const iqf_stream *in, stage_plan *plan)
 {
     clip *c = state;
-    if (c->longest > c->room)
-        return IQF_REFUSE("longest is %lld, but room is only %lld", (long long)c->longest,
-                          (long long)c->room);
+    c->longest = c->longest < 0 ? INT32_MAX : c->longest;
     c->rate_hz = in->rate_hz;
     plan->events.clip_samples = c->room;
     plan->out.has_clips = true;
