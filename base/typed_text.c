@@ -30,6 +30,11 @@ static void respell(char *text)
 {
     char *out = text;
     while (*text) {
+        const size_t plain = strcspn(text, "\r\xC2\xE2\xEF"); /* the spellings' first bytes */
+        out = (char *)memmove(out, text, plain) + plain;
+        text += plain;
+        if (!*text)
+            break;
         size_t i = 0;
         while (i < IQF_COUNT(spellings) &&
                strncmp(text, spellings[i].typed, strlen(spellings[i].typed)) != 0)

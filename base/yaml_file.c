@@ -7,6 +7,11 @@
 #include "base/typed_text.h"
 
 enum { MAX_YAML_BYTES = 4 << 20, MAX_DEPTH = 32, MAX_KEYS = 256, MAX_VALUE_BYTES = 1 << 20 };
+enum { MAX_VALUES = 1 << 17, MAX_ANCHORS = 1024, MAX_ALIASES = 16384 };
+
+typedef struct outline {
+    int depth, documents, values, anchors, aliases;
+} outline;
 
 static iqf_status refuse_syntax(const yaml_parser_t *parser, const char *path)
 {
@@ -22,28 +27,79 @@ static iqf_status refuse_syntax(const yaml_parser_t *parser, const char *path)
                       parser->problem, parser->context ? parser->context : "");
 }
 
-/* libyaml takes quadratic time on deep nesting, and would ignore a second document. */
+/* libyaml takes quadratic time on deep nesting and on anchors, takes 200 bytes for each value, and
+ * would ignore a second document. */
+static iqf_status count_event(outline *seen, const yaml_event_t *event)
+{
+    const yaml_event_type_t type = event->type;
+    const bool is_scalar = type == YAML_SCALAR_EVENT;
+    const bool opens = type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
+    seen->documents += type == YAML_DOCUMENT_START_EVENT;
+    seen->depth += opens - (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT);
+    seen->values += is_scalar || opens;
+    seen->aliases += type == YAML_ALIAS_EVENT;
+    seen->anchors += (is_scalar && event->data.scalar.anchor) ||
+                     (type == YAML_SEQUENCE_START_EVENT && event->data.sequence_start.anchor) ||
+                     (type == YAML_MAPPING_START_EVENT && event->data.mapping_start.anchor);
+    if (seen->documents > 1 && (opens || (is_scalar && event->data.scalar.length > 0)))
+        return IQF_REFUSE("a second YAML document; keep one a file");
+    if (seen->depth > MAX_DEPTH)
+        return IQF_REFUSE("nested deeper than the limit of %d levels", MAX_DEPTH);
+    if (seen->values > MAX_VALUES)
+        return IQF_REFUSE("more keys and values than the limit of %d", MAX_VALUES);
+    if (seen->anchors > MAX_ANCHORS)
+        return IQF_REFUSE("more anchors than the limit of %d", MAX_ANCHORS);
+    if (seen->aliases > MAX_ALIASES)
+        return IQF_REFUSE("more aliases than the limit of %d", MAX_ALIASES);
+    return IQF_OK;
+}
+
 static iqf_status check_outline(yaml_parser_t *parser, yaml_file *file)
 {
-    for (int depth = 0, documents = 0;;) {
+    outline seen = {0};
+    for (bool ended = false; !ended;) {
         yaml_event_t event;
         if (!yaml_parser_parse(parser, &event))
             return refuse_syntax(parser, file->path);
-        const yaml_event_type_t type = event.type;
-        const size_t line = event.start_mark.line + 1;
-        const bool empty = type == YAML_SCALAR_EVENT && event.data.scalar.length == 0;
+        const iqf_status status =
+            iqf_within(count_event(&seen, &event), "%s:%zu", file->path, event.start_mark.line + 1);
+        ended = event.type == YAML_STREAM_END_EVENT;
         yaml_event_delete(&event);
-        if (type == YAML_STREAM_END_EVENT)
-            return IQF_OK;
-        documents += type == YAML_DOCUMENT_START_EVENT;
-        depth += type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
-        if (documents > 1 && (depth > 0 || (type == YAML_SCALAR_EVENT && !empty)))
-            return IQF_REFUSE("%s:%zu: a second YAML document; keep one a file", file->path, line);
-        depth -= type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT;
-        if (depth > MAX_DEPTH)
-            return IQF_REFUSE("%s:%zu: nested deeper than the limit of %d levels", file->path, line,
-                              MAX_DEPTH);
+        IQF_TRY(status);
     }
+    return IQF_OK;
+}
+
+/* Whether the node is within the limits with its aliases written out, as its readers will see it.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): to MAX_DEPTH at most */
+static bool fits_expanded(yaml_document_t *document, int index, int depth, int64_t *bytes_left)
+{
+    const yaml_node_t *node = yaml_document_get_node(document, index);
+    *bytes_left -= 1 + (node->type == YAML_SCALAR_NODE ? (int64_t)node->data.scalar.length : 0);
+    bool fits = *bytes_left >= 0 && depth <= MAX_DEPTH;
+    if (node->type == YAML_SEQUENCE_NODE)
+        for (const yaml_node_item_t *item = node->data.sequence.items.start;
+             fits && item < node->data.sequence.items.top; item++)
+            fits = fits_expanded(document, *item, depth + 1, bytes_left);
+    if (node->type == YAML_MAPPING_NODE)
+        for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+             fits && pair < node->data.mapping.pairs.top; pair++)
+            fits = fits_expanded(document, pair->key, depth + 1, bytes_left) &&
+                   fits_expanded(document, pair->value, depth + 1, bytes_left);
+    return fits;
+}
+
+static iqf_status check_document(yaml_file *file, size_t size)
+{
+    int64_t bytes_left = (int64_t)size + MAX_YAML_BYTES;
+    if (!file->root || file->root->type != YAML_MAPPING_NODE)
+        return IQF_REFUSE("expected lines of 'key: value'");
+    if (!fits_expanded(&file->document, 1, 0, &bytes_left))
+        return IQF_REFUSE("its aliases repeat more than the limit of %d bytes, or nest deeper than "
+                          "%d levels",
+                          MAX_YAML_BYTES, MAX_DEPTH);
+    return IQF_OK;
 }
 
 static iqf_status load_document(yaml_parser_t *parser, yaml_file *file)
@@ -51,10 +107,10 @@ static iqf_status load_document(yaml_parser_t *parser, yaml_file *file)
     if (!yaml_parser_load(parser, &file->document))
         return refuse_syntax(parser, file->path);
     file->root = yaml_document_get_root_node(&file->document);
-    if (file->root && file->root->type == YAML_MAPPING_NODE)
-        return IQF_OK;
-    yaml_document_delete(&file->document);
-    return IQF_REFUSE("%s: expected lines of 'key: value'", file->path);
+    const iqf_status status = check_document(file, parser->offset);
+    if (status != IQF_OK)
+        yaml_document_delete(&file->document);
+    return iqf_within(status, "%s", file->path);
 }
 
 static iqf_status with_parser(const char *text, size_t size, yaml_file *file,
@@ -90,6 +146,9 @@ iqf_status yaml_file_open(yaml_file *file, const char *path)
     IQF_TRY(file_read_all(path, MAX_YAML_BYTES, &bytes, &size));
     iqf_status status = iqf_within(typed_text_normalise(bytes, size, &text), "%s", path);
     free(bytes);
+    /* libyaml compares each with all the others, and copies its prefix into every tag. */
+    if (status == IQF_OK && (strstr(text, "%TAG ") || strstr(text, "%TAG\t")))
+        status = IQF_REFUSE("%s: it has a %%TAG directive, and no tag has a meaning here", path);
     if (status == IQF_OK) {
         pass_over_title(text, path);
         status = with_parser(text, strlen(text), file, check_outline);
