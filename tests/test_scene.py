@@ -291,6 +291,41 @@ def test_samples_do_not_depend_on_the_block_size(write_scene, record):
         np.testing.assert_array_equal(record(scene, "--block", block)[0], whole)
 
 
+STEADY = [{"type": kind, "snr": 10} for kind in FAMILIES]
+STEADY += [{"type": "fm", "snr": 10, "tones": [700, 1900], "drift": 0.01}]
+
+
+def test_skipping_gives_the_samples_of_playing_through(write_scene, record):
+    scene = write_scene(*EVERY_TYPE, *STEADY, noise=-40, duration=0.3)
+    whole, _ = record(scene)
+    for first in (1024, 12_345, 29_999):
+        np.testing.assert_array_equal(record(scene, "--skip", first / RATE)[0], whole[first:])
+
+
+def test_skipping_for_years_is_possible_and_consistent(write_scene, record):
+    scene = write_scene(*EVERY_TYPE, *STEADY[:-1], noise=-40, duration=2e8)
+    early, _ = record(scene, "--skip=100000000", "--duration=0.2")
+    late, _ = record(scene, "--skip=100000000.125", "--duration=0.075")
+    np.testing.assert_array_equal(late, early[12_500:])
+
+
+@pytest.mark.parametrize(
+    ("options", "border", "most_hz"),
+    [
+        ({"type": "fm", "deviation": 100}, 2**22, 200),
+        ({"type": "2fsk", "symbol_rate": 50_000, "index": 0.13}, 2**24 - 30, 3260),
+    ],
+)
+def test_the_phase_runs_on_where_its_sum_starts_afresh(
+    write_scene, record, options, border, most_hz
+):
+    scene = write_scene({"level": 0, **options}, duration=200)
+    across, _ = record(scene, "--skip", (border - 5000) / RATE, "--duration=0.1")
+    after, _ = record(scene, "--skip", (border + 3000) / RATE, "--duration=0.02")
+    assert np.abs(instant_frequency(across)).max() < most_hz
+    np.testing.assert_array_equal(after, across[8000:])
+
+
 @pytest.mark.parametrize("signals", [[], [{"type": "qpsk", "level": 0}]])
 def test_another_seed_gives_other_data(generate, signals):
     one, two = (generate(*signals, noise=-40, seed=seed)[0] for seed in (1, 2))
@@ -333,6 +368,16 @@ def test_demo_preamble_is_found_at_its_annotations(iqflow, tmp_path):
 HEAD = "rate: 100k\nduration: 1\n"
 
 
+LAUGHS = "a0: &a0 x\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 9}]\n" for i in range(12))
+
+
+def test_a_signal_can_be_an_alias(record, tmp_path):
+    (tmp_path / "twins.yaml").write_text(
+        f"rate: {RATE}\nduration: 1\nnoise: none\nsignals: [&a {{type: carrier, level: -20}}, *a]"
+    )
+    np.testing.assert_allclose(record(tmp_path / "twins.yaml")[0], 0.2, rtol=1e-6)
+
+
 @pytest.fixture
 def assert_refused(iqflow, tmp_path):
     def check(text, cause, *flags):
@@ -357,6 +402,13 @@ def assert_refused(iqflow, tmp_path):
         (HEAD + "signals:\n- type: bpsk\n  snr: 3\n  rolloff: 2\n", "bad.yaml:6: rolloff is '2'"),
         (HEAD + "noise: none\nsignals:\n- {type: am, snr: 3}\n", "without noise; give level"),
         (HEAD + "signals:\n" + "- {type: am, snr: 3}\n" * 1001, "the limit is 1000"),
+        (HEAD + "signals:\n" + "- {type: code, code: 'mseq:20', snr: 3}\n" * 9, "limit of 4194304"),
+        ("many: [" + "1," * 140_000 + "]", "more keys and values than the limit of 131072"),
+        ("anchors: [" + "&a 1," * 1025 + "]", "more anchors than the limit of 1024"),
+        ("aliases: [&a 1" + ",*a" * 16_385 + "]", "more aliases than the limit of 16384"),
+        ("loop: &a [*a]", "nest deeper than 32 levels"),
+        (LAUGHS, "its aliases repeat more than the limit of 4194304 bytes"),
+        ("%TAG ! long\n---\n" + HEAD, "it has a %TAG directive"),
     ],
     ids=lambda value: value[:40],
 )

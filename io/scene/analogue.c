@@ -7,10 +7,17 @@
 
 typedef struct analogue {
     audio programme;
-    double depth;               /* AM */
-    int sideband;               /* SSB */
-    double deviation_hz, turns; /* FM, and its phase so far */
+    double depth;        /* AM */
+    int sideband;        /* SSB */
+    double deviation_hz; /* FM */
+
+    /* FM by noise: the phase gained so far in this span of the scene, and that of the one before.
+     */
+    int64_t span;
+    double turns, inherited;
 } analogue;
+
+enum { PHASE_SPAN = 1 << 21 };
 
 enum { UPPER, LOWER };
 static const char *const sidebands[] = {[UPPER] = "upper", [LOWER] = "lower", NULL};
@@ -97,7 +104,32 @@ static iqf_status prepare_fm(void *state, int variant, double rate_hz, waveform_
     IQF_TRY(audio_prepare(&self->programme, rate_hz));
     facts->bandwidth_hz = 2 * (self->deviation_hz + self->programme.high_hz); /* Carson's rule */
     facts->power = 1;
+    facts->memory_span = self->programme.tones_hz.count ? 0 : PHASE_SPAN;
     return IQF_OK;
+}
+
+/* Noise has no integral in closed form, and a sum from the scene's start could not be skipped to.
+ * So each span sums afresh, and lets go of the phase that it inherits at an even pace. That keeps
+ * the phase continuous, and moves the frequency by half a turn a span at most. */
+static void enter_span(analogue *self, int64_t span)
+{
+    if (span == self->span)
+        return;
+    self->inherited = span == self->span + 1 ? remainder(self->turns, 1) : 0;
+    self->turns = 0;
+    self->span = span;
+}
+
+/* Tones have a sum in closed form. This gives it at the stretch's start, and the bias
+ * that rounding gave the values, without which they add up to where the next stretch starts. */
+static double settle_tones(const audio *programme, stretch at, const chunk *values, double *bias)
+{
+    const double before = audio_sum_of_tones(programme, at.first);
+    double sum = before;
+    for (int i = 0; i < at.count; i++)
+        sum += values->re[i];
+    *bias = (sum - audio_sum_of_tones(programme, at.first + at.count)) / at.count;
+    return before;
 }
 
 /* y = exp(2 pi j deviation * integral of m) */
@@ -106,10 +138,17 @@ static void render_fm(void *state, stretch at, chunk *out)
     analogue *self = state;
     audio_render(&self->programme, at, out);
     const double peak_step = self->deviation_hz / self->programme.rate_hz;
+    const int64_t now = at.origin + at.first, left = PHASE_SPAN - now % PHASE_SPAN;
+    double bias = 0;
+    if (self->programme.tones_hz.count)
+        self->turns = peak_step * settle_tones(&self->programme, at, out, &bias);
+    else
+        enter_span(self, now / PHASE_SPAN);
     double phase = remainder(self->turns, 1);
     for (int i = 0; i < at.count; i++) {
-        phase += peak_step * out->re[i];
-        out->re[i] = (float)(phase - rint(phase));
+        phase += peak_step * (out->re[i] - bias);
+        const double turns = phase + self->inherited / PHASE_SPAN * (double)(left - i);
+        out->re[i] = (float)(turns - rint(turns));
     }
     self->turns = phase;
     oscillator_from_turns(out, at.count);

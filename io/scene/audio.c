@@ -49,6 +49,20 @@ static void render_tones(const audio *programme, stretch at, chunk *out)
     }
 }
 
+/* Dirichlet's kernel: cos(w m) sums to 1/2 + sin(w (n - 1/2)) / (2 sin(w / 2)) over m below n. */
+double audio_sum_of_tones(const audio *programme, int64_t count)
+{
+    const number_list *tones = &programme->tones_hz;
+    double sum = 0;
+    for (size_t i = 0; i < tones->count; i++) {
+        const uint64_t step = oscillator_step(tones->values[i], programme->rate_hz);
+        const double half = M_PI * 0x1p-64 * (double)step;
+        const double angle = M_PI * 0x1p-63 * (double)(int64_t)(step * (uint64_t)count);
+        sum += 0.5 + sin(angle - half) / (2 * sin(half));
+    }
+    return sum / (double)tones->count;
+}
+
 static void render_noise(audio *programme, stretch at, chunk *out)
 {
     const double centre_hz = (programme->low_hz + programme->high_hz) / 2;

@@ -19,4 +19,7 @@ typedef struct audio {
 iqf_status audio_prepare(audio *programme, double rate_hz);
 void audio_render(audio *programme, stretch at, chunk *out);
 
+/* The sum of the first `count` values of a programme of tones. */
+double audio_sum_of_tones(const audio *programme, int64_t count);
+
 #endif

@@ -62,6 +62,7 @@ static iqf_status prepare(void *state, int variant, double rate_hz, waveform_fac
         .bandwidth_hz = (1 + self->rolloff) * self->chip_rate_hz,
         .power = mean_power(&self->set, &shape),
         .symbol_rate_hz = self->chip_rate_hz,
+        .chips = self->set.length,
         .file = option_names_file(&options[0], self->name) ? self->name : NULL,
         .remarks = {{"iqflow:code_period_s", NULL, self->set.length / self->chip_rate_hz}}};
     return IQF_OK;

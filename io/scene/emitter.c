@@ -212,3 +212,16 @@ void emitter_add(emitter *self, int64_t first, chunk *sum)
         chunk_add(sum, (int)(from - first), &signal, at.count, self->gain);
     }
 }
+
+void emitter_seek(emitter *self, int64_t first)
+{
+    const int64_t span = self->facts.memory_span;
+    const int64_t from = span ? IQF_MAX(first / span - 1, 0) * span : first;
+    const double passed_s = (double)from / self->rate_hz - self->start_s - self->facts.tail_s;
+    /* A few early, for the rounding of the starts. */
+    self->oldest_burst =
+        isnan(self->period_s) ? 0 : (int64_t)fmax(passed_s / self->period_s - 4, 0);
+    chunk unheard = {0};
+    for (int64_t at = from; at < first; at += CHUNK_SIZE)
+        emitter_add(self, at, &unheard);
+}

@@ -54,6 +54,9 @@ frequency_range emitter_band(const emitter *self, double from_s, double to_s);
 /* Bursts count from 0. One that never comes starts at SCENE_MAX_SAMPLES. */
 burst emitter_burst(const emitter *self, int64_t number);
 
+/* Makes the chunk at sample `first` the next, in a time that does not grow with `first`. */
+void emitter_seek(emitter *self, int64_t first);
+
 /* Adds the signal to `sum`, which holds the scene from sample `first` on. Call it in order. */
 void emitter_add(emitter *self, int64_t first, chunk *sum);
 

@@ -3,7 +3,10 @@
  * Symbol k, one of +-1, +-3, ..., advances the phase by a[k] h / 2 turns along the frequency
  * pulse. Summed by parts, that phase is itself a pulse train: its symbols are the running totals of
  * the advances, and its pulse is the frequency pulse integrated over a sliding symbol. Nothing is
- * accumulated sample by sample, so the phase is exact at any symbol rate. */
+ * accumulated sample by sample, so the phase is exact at any symbol rate.
+ *
+ * A total from the burst's start could not be skipped to. So each span of symbols totals afresh,
+ * and lets go of the phase that it inherits at an even pace, which is 1e-7 symbol rates at most. */
 #include <math.h>
 
 #include "io/scene/oscillator.h"
@@ -11,14 +14,17 @@
 #include "io/scene/random.h"
 #include "io/scene/waveform.h"
 
+enum { SPAN_SYMBOLS = 1 << 22, FIRST_SYMBOL = 1 - PULSE_SPAN / 2 };
+
 typedef struct fsk {
     double symbol_rate_hz, index, bt;
     int tones; /* a power of two */
     pulse_train train;
 
-    /* The running total: the sum of a[k] over the symbols of this burst before `symbol`. */
+    /* The running total: the sum of a[k] over the symbols of this span before `symbol`. */
     uint64_t burst_key;
-    int64_t symbol, total;
+    int64_t span, symbol, total;
+    double inherited; /* turns */
 } fsk;
 
 #define BT_OPTION(default_text)                                                                    \
@@ -71,23 +77,42 @@ static int symbol_value(const fsk *self, int64_t k)
     return 2 * (int)(random_bits(self->burst_key, k) & (unsigned)highest) - highest;
 }
 
+static int64_t sum_of_symbols(const fsk *self, int64_t first, int64_t end)
+{
+    int64_t sum = 0;
+    for (int64_t k = first; k < end; k++)
+        sum += symbol_value(self, k);
+    return sum;
+}
+
+/* Whole turns are dropped, so that single precision serves however long the burst lasts. */
+static double turns_of(const fsk *self, int64_t total)
+{
+    return remainder((double)total * self->index / 2, 1);
+}
+
 static void draw_phases(void *state, stretch at, chunk *out)
 {
     fsk *self = state;
-    if (at.key != self->burst_key) {
+    const int64_t span = (at.first - FIRST_SYMBOL) / SPAN_SYMBOLS;
+    const int64_t start = FIRST_SYMBOL + span * SPAN_SYMBOLS;
+    if (at.key != self->burst_key || span != self->span) {
         self->burst_key = at.key;
-        self->symbol = at.first;
+        self->span = span;
+        self->symbol = start;
         self->total = 0;
+        self->inherited =
+            span ? turns_of(self, sum_of_symbols(self, start - SPAN_SYMBOLS, start)) : 0;
     }
-    for (; self->symbol < at.first; self->symbol++)
-        self->total += symbol_value(self, self->symbol);
+    self->total += sum_of_symbols(self, self->symbol, at.first);
+    self->symbol = at.first;
 
-    /* Whole turns are dropped, so that single precision serves however long the burst lasts. */
-    double turns = remainder((double)self->total * self->index / 2, 1);
+    const double pace = self->inherited / SPAN_SYMBOLS;
+    double turns = turns_of(self, self->total) + pace * (double)(start + SPAN_SYMBOLS - at.first);
     for (int i = 0; i < at.count; i++) {
         out->re[i] = (float)turns;
         out->im[i] = 0;
-        turns += symbol_value(self, at.first + i) * self->index / 2;
+        turns += symbol_value(self, at.first + i) * self->index / 2 - pace;
     }
 }
 

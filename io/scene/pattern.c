@@ -67,6 +67,7 @@ static iqf_status prepare(void *state, int variant, double rate_hz, waveform_fac
                               .symbol_rate_hz = self->chip_rate_hz,
                               .length_s = (double)self->chips.count / self->chip_rate_hz,
                               .tail_s = PULSE_SPAN / (2 * self->chip_rate_hz),
+                              .chips = self->chips.count,
                               .file = self->path};
     return IQF_OK;
 }

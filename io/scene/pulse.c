@@ -28,18 +28,6 @@ void pulse_gaussian(pulse *shape, double bt)
         shape->at[i] = (float)(shape->at[i] / area);
 }
 
-/* The trapezoid rule, over the symbol that is centred on point `centre`. */
-static float symbol_integral(const pulse *shape, int centre)
-{
-    const int first = centre - PULSE_STEPS / 2, last = centre + PULSE_STEPS / 2;
-    if (first < 0 || last >= PULSE_POINTS)
-        return 0;
-    double sum = ((double)shape->at[first] + shape->at[last]) / 2;
-    for (int i = first + 1; i < last; i++)
-        sum += shape->at[i];
-    return (float)(sum / PULSE_STEPS);
-}
-
 void pulse_gaussian_integral(pulse *shape, double bt)
 {
     if (isnan(bt)) {
@@ -49,8 +37,17 @@ void pulse_gaussian_integral(pulse *shape, double bt)
     }
     pulse gaussian;
     pulse_gaussian(&gaussian, bt);
-    for (int i = 0; i < PULSE_POINTS; i++)
-        shape->at[i] = symbol_integral(&gaussian, i);
+    /* The trapezoid rule, over a symbol that slides along. */
+    *shape = (pulse){0};
+    double sum = 0;
+    for (int last = 1; last < PULSE_POINTS; last++) {
+        const int first = last - PULSE_STEPS;
+        sum += ((double)gaussian.at[last - 1] + gaussian.at[last]) / 2;
+        if (first > 0)
+            sum -= ((double)gaussian.at[first - 1] + gaussian.at[first]) / 2;
+        if (first >= 0)
+            shape->at[last - PULSE_STEPS / 2] = (float)(sum / PULSE_STEPS);
+    }
 }
 
 double pulse_correlation(const pulse *shape, int lag)

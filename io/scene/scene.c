@@ -141,8 +141,17 @@ static iqf_status read_emitters(scene *self, yaml_file *file)
         return yaml_file_at(
             file, list,
             IQF_REFUSE("signals has %zu entries, but the limit is %d", count, MAX_EMITTERS));
-    for (size_t i = 0; i < count; i++)
-        IQF_TRY(read_emitter(self, file, yaml_file_item(file, list, i)));
+    int64_t chips = 0;
+    for (size_t i = 0; i < count; i++) {
+        const yaml_node_t *entry = yaml_file_item(file, list, i);
+        IQF_TRY(read_emitter(self, file, entry));
+        chips += self->emitters[i]->facts.chips;
+        if (chips > MAX_SCENE_CHIPS)
+            return yaml_file_at(file, entry,
+                                IQF_REFUSE("the codes and patterns so far have more chips than the "
+                                           "limit of %d in all",
+                                           MAX_SCENE_CHIPS));
+    }
     return IQF_OK;
 }
 

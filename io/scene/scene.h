@@ -4,7 +4,7 @@
 
 #include "io/scene/emitter.h"
 
-enum { MAX_EMITTERS = 1000 };
+enum { MAX_EMITTERS = 1000, MAX_SCENE_CHIPS = 1 << 22 };
 
 typedef struct scene {
     double rate_hz;

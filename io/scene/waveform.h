@@ -36,8 +36,12 @@ typedef struct waveform_facts {
     double power;                   /* of |y|^2 as rendered: what the level refers to */
     double snr_bandwidth_hz;        /* where that is not the occupied band */
     double symbol_rate_hz;
-    double length_s;  /* of a waveform that ends by itself, and so is not keyed on and off */
-    double tail_s;    /* how long that one rings before its start and after its end */
+    double length_s; /* of a waveform that ends by itself, and so is not keyed on and off */
+    double tail_s;   /* how long that one rings before its start and after its end */
+    /* Samples, in whole chunks. A stretch depends on those rendered before it in the same such span
+     * of the scene and in the span before, and on no others. */
+    int64_t memory_span;
+    int64_t chips;    /* that it holds in memory */
     const char *file; /* which it has read */
     remark remarks[MAX_REMARKS];
 } waveform_facts;

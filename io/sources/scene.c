@@ -1,7 +1,7 @@
 /* "scene:FILE": seeded signals in noise, generated as they are read.
  *
- * The scene is always rendered in the same chunks, whatever the sizes of the reads, so that not
- * even its rounding depends on them. */
+ * The scene is always rendered in the same chunks, whatever the sizes of the reads and wherever
+ * they start, so that not even its rounding depends on them. */
 #include <math.h>
 #include <string.h>
 
@@ -15,6 +15,7 @@ static const char from_scene[] = "scene file";
 
 typedef struct scene_reader {
     scene contents;
+    int threads;
     int64_t position;
     float samples[CHUNK_SIZE][2]; /* the chunk that `position` lies in, unless it is at its start */
 } scene_reader;
@@ -68,7 +69,9 @@ static iqf_status list_files(const scene *contents, const char *path, text_list 
 
 static iqf_status scene_open(void *state, const char *input, int threads, input_info *info)
 {
-    scene *contents = &((scene_reader *)state)->contents;
+    scene_reader *self = state;
+    self->threads = IQF_MAX(threads, 1);
+    scene *contents = &self->contents;
     const char *path = input + strlen(prefix);
     IQF_TRY(check_flags(info));
     IQF_TRY(scene_load(contents, path, info->rate_hz, info->freq_hz, info->utc_ns));
@@ -83,18 +86,31 @@ static iqf_status scene_open(void *state, const char *input, int threads, input_
 static void render_chunk(scene_reader *self)
 {
     const scene *contents = &self->contents;
+    const int64_t first = self->position - self->position % CHUNK_SIZE;
     chunk sum;
     if (isnan(contents->noise_dbfs))
         memset(&sum, 0, sizeof sum);
     else
-        random_gaussians((stretch){contents->noise_key, self->position, CHUNK_SIZE},
+        random_gaussians((stretch){contents->noise_key, first, CHUNK_SIZE},
                          (float)pow(10, contents->noise_dbfs / 20), &sum);
     for (size_t i = 0; i < contents->emitter_count; i++)
-        emitter_add(contents->emitters[i], self->position, &sum);
+        emitter_add(contents->emitters[i], first, &sum);
     for (int i = 0; i < CHUNK_SIZE; i++) {
         self->samples[i][0] = sum.re[i];
         self->samples[i][1] = sum.im[i];
     }
+}
+
+static iqf_status scene_seek(void *state, int64_t index)
+{
+    scene_reader *self = state;
+    self->position = IQF_MIN(index, self->contents.samples);
+#pragma omp parallel for schedule(dynamic) num_threads(self->threads)
+    for (size_t i = 0; i < self->contents.emitter_count; i++)
+        emitter_seek(self->contents.emitters[i], self->position - self->position % CHUNK_SIZE);
+    if (self->position % CHUNK_SIZE != 0)
+        render_chunk(self);
+    return IQF_OK;
 }
 
 static iqf_status scene_read(void *state, void *samples, int64_t max, int64_t *count, bool *ended)
@@ -128,6 +144,7 @@ const source_type scene_source = {
     .state_size = sizeof(scene_reader),
     .claims = scene_claims,
     .open = scene_open,
+    .seek = scene_seek,
     .read = scene_read,
     .close = scene_close,
 };
