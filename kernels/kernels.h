@@ -47,7 +47,14 @@ typedef struct iqf_ceilings {
     double memory_gbs; /* bytes read plus bytes written */
     double upload_gbs;
     double fp32_gflops, tf32_gflops, fp16_gflops;
+
+    /* Kept by pipeline/ceilings.c. */
+    bool is_disturbed; /* other work had the device meanwhile, so they may be too low */
+    bool is_confirmed; /* measured again in quiet, after a stage had beaten them */
+    bool is_reviewed;  /* against this run's stages */
 } iqf_ceilings;
+
+#define IQF_CONTENTION_S 0.03
 
 typedef struct iqf_device_info {
     char name[128];
@@ -76,6 +83,8 @@ typedef struct iqf_kernels {
     /* Lets the calling thread use the device. */
     iqf_status (*attach)(iqf_device *device);
     iqf_status (*measure)(iqf_device *device, iqf_ceilings *ceilings);
+    /* Tries to keep the device for IQF_CONTENTION_S, and gives the share that other work took. */
+    iqf_status (*contention)(iqf_device *device, double *share);
     /* Joules used since some earlier time, or NaN. NULL for a device that never knows. */
     double (*energy)(iqf_device *device);
 

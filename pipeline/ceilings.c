@@ -12,6 +12,8 @@
 #include "base/text.h"
 #include "kernels/device.h"
 
+#define MOST_CONTENTION 0.15 /* of a device that counts as quiet */
+
 json_t *ceilings_record(const iqf_ceilings *c)
 {
     /* clang-format off */
@@ -59,45 +61,112 @@ bool ceilings_from_record(const json_t *record, iqf_ceilings *c)
     return !isnan(c->memory_gbs) && !isnan(c->fp32_gflops);
 }
 
-static bool load(const char *path, iqf_ceilings *c)
+static bool load(const iqf_device *device, iqf_ceilings *c)
 {
+    char folder[PATH_MAX], path[PATH_MAX];
+    if (!cache_folder(folder))
+        return false;
+    cache_path(folder, device, path);
     json_t *record = json_load_file(path, 0, NULL);
     const bool is_usable = ceilings_from_record(record, c);
+    c->is_disturbed = json_is_true(json_object_get(record, "disturbed"));
+    c->is_confirmed = json_is_true(json_object_get(record, "confirmed"));
     json_decref(record);
     return is_usable;
 }
 
 /* Without a cache they are merely measured each time, so a failure here is no error. */
-static void store(const char *folder, const char *path, const iqf_ceilings *ceilings)
+static void store(const iqf_device *device, const iqf_ceilings *ceilings)
 {
-    char draft[PATH_MAX];
+    char folder[PATH_MAX], path[PATH_MAX], draft[PATH_MAX];
+    if (!cache_folder(folder))
+        return;
+    cache_path(folder, device, path);
     text_format(draft, sizeof draft, "%s.%ld", path, (long)gettid());
     json_t *record = ceilings_record(ceilings);
-    if (record && folder_create(folder) == IQF_OK &&
+    if (json_object_set_new(record, "disturbed", json_boolean(ceilings->is_disturbed)) == 0 &&
+        json_object_set_new(record, "confirmed", json_boolean(ceilings->is_confirmed)) == 0 &&
+        folder_create(folder) == IQF_OK &&
         (json_dump_file(record, draft, JSON_INDENT(2)) != 0 || rename(draft, path) != 0))
         unlink(draft);
     json_decref(record);
 }
 
-/* On a second handle, whose buffers are released at once and never count against the run's. */
-static iqf_status measure(const iqf_device *device, iqf_ceilings *ceilings)
+static iqf_status measure_on(iqf_device *probe, bool only_in_quiet, iqf_ceilings *found)
+{
+    double before, after = 0;
+    IQF_TRY(probe->kernels->contention(probe, &before));
+    if (before <= MOST_CONTENTION || !only_in_quiet) {
+        IQF_TRY(probe->kernels->measure(probe, found));
+        IQF_TRY(probe->kernels->contention(probe, &after));
+    }
+    found->is_disturbed = fmax(before, after) > MOST_CONTENTION;
+    return IQF_OK;
+}
+
+static void raise_arithmetic(iqf_ceilings *c, const iqf_ceilings *least)
+{
+    c->fp32_gflops = fmax(c->fp32_gflops, least->fp32_gflops);
+    c->tf32_gflops = fmax(c->tf32_gflops, least->tf32_gflops);
+    c->fp16_gflops = fmax(c->fp16_gflops, least->fp16_gflops);
+}
+
+static const iqf_ceilings unknown = {NAN, NAN, NAN, NAN, NAN, .is_disturbed = true};
+
+/* On a second handle, whose buffers are released at once and never count against the run's. A quiet
+ * measurement replaces what is known, and a disturbed one can only raise it. */
+static iqf_status measure(const iqf_device *device, bool only_in_quiet, iqf_ceilings *known)
 {
     iqf_device *probe;
+    iqf_ceilings found = unknown;
     IQF_TRY(device_open(&(device_request){device->id, device->threads}, &probe));
-    const iqf_status status = probe->kernels->measure(probe, ceilings);
+    const iqf_status status = measure_on(probe, only_in_quiet, &found);
     device_close(probe);
-    return iqf_within(status, "measuring the ceilings of %s", device->id);
+    IQF_TRY(iqf_within(status, "measuring the ceilings of %s", device->id));
+    if (!found.is_disturbed)
+        *known = found;
+    raise_arithmetic(known, &found);
+    known->memory_gbs = fmax(known->memory_gbs, found.memory_gbs);
+    known->upload_gbs = fmax(known->upload_gbs, found.upload_gbs);
+    return IQF_OK;
 }
 
 iqf_status ceilings_find(const iqf_device *device, bool measure_again, iqf_ceilings *ceilings)
 {
-    char folder[PATH_MAX], path[PATH_MAX];
-    if (!cache_folder(folder))
-        return measure(device, ceilings);
-    cache_path(folder, device, path);
-    if (!measure_again && load(path, ceilings))
+    const bool is_cached = load(device, ceilings);
+    if (is_cached && !measure_again && !ceilings->is_disturbed)
         return IQF_OK;
-    IQF_TRY(measure(device, ceilings));
-    store(folder, path, ceilings);
+    if (!is_cached)
+        *ceilings = unknown;
+    IQF_TRY(measure(device, is_cached && !measure_again, ceilings));
+    store(device, ceilings);
     return IQF_OK;
+}
+
+/* A stage whose data stay in a cache beats the memory's true ceiling, so that is doubted once. */
+static bool is_beaten(const iqf_ceilings *c, const iqf_ceilings *reached)
+{
+    return reached->fp32_gflops > c->fp32_gflops || reached->tf32_gflops > c->tf32_gflops ||
+           reached->fp16_gflops > c->fp16_gflops ||
+           (reached->memory_gbs > c->memory_gbs && !c->is_confirmed && !c->is_disturbed);
+}
+
+/* If they cannot be measured here, as on a card that the run has filled, the next run does it. */
+void ceilings_review(const iqf_device *device, const iqf_ceilings *reached, iqf_ceilings *ceilings)
+{
+    if (!ceilings->is_reviewed && is_beaten(ceilings, reached)) {
+        ceilings->is_disturbed = true;
+        ceilings->is_confirmed =
+            measure(device, false, ceilings) == IQF_OK && !ceilings->is_disturbed;
+        store(device, ceilings);
+    }
+    ceilings->is_reviewed = true;
+}
+
+iqf_ceilings ceilings_at_least(const iqf_ceilings *ceilings, const iqf_ceilings *reached)
+{
+    iqf_ceilings best = *ceilings;
+    if (ceilings->is_disturbed || !ceilings->is_reviewed)
+        raise_arithmetic(&best, reached);
+    return best;
 }

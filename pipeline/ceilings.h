@@ -6,9 +6,16 @@
 
 #include "kernels/kernels.h"
 
-/* Measures them if the cache lacks them or `measure_again` is set. That takes up to a second or
- * two, and the device should be otherwise idle. */
+/* Measures them if the cache lacks them, if `measure_again` is set, or if they were disturbed and
+ * the device is quiet. That takes up to a second or two. */
 iqf_status ceilings_find(const iqf_device *device, bool measure_again, iqf_ceilings *ceilings);
+
+/* After a run whose stages reached these rates: measures them again if they were beaten. */
+void ceilings_review(const iqf_device *device, const iqf_ceilings *reached, iqf_ceilings *ceilings);
+
+/* Those to report. Until a quiet review, a rate of arithmetic that a stage reached is the better
+ * knowledge of its ceiling. */
+iqf_ceilings ceilings_at_least(const iqf_ceilings *ceilings, const iqf_ceilings *reached);
 
 /* NULL if memory is short. */
 json_t *ceilings_record(const iqf_ceilings *ceilings);

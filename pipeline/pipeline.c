@@ -230,6 +230,7 @@ iqf_status iqf_pipeline_report(iqf_pipeline *p, char **json)
     if (!p || p->phase == DESCRIBING)
         return IQF_REFUSE("there is no report before a pipeline is prepared");
     IQF_TRY(job_find_ceilings(&p->job));
+    report_review_ceilings(&p->job);
     return json_into_text(report_all(&p->job), json);
 }
 

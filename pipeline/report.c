@@ -29,9 +29,40 @@ static json_t *json_total(double total)
     return total < 0x1p53 ? json_integer(llround(total)) : json_real(total);
 }
 
+static iqf_cost whole_cost(const stage_meter *m)
+{
+    return (iqf_cost){round(m->cost.flops), round(m->cost.bytes), m->cost.launches};
+}
+
+/* The highest of any stage; NaN for a unit that none has used. */
+static iqf_ceilings rates_reached(const job *j)
+{
+    iqf_ceilings most = {NAN, NAN, NAN, NAN, NAN};
+    for (int i = 1; i < j->graph.count; i++) {
+        const stage_meter *m = &j->meters.stages[i];
+        const iqf_cost cost = whole_cost(m);
+        const iqf_unit unit = j->graph.nodes[i].op->unit;
+        const placement p = roofline_place(&j->ceilings, unit, &cost, m->time.total_s);
+        double *gflops = unit == IQF_UNIT_TENSOR_FP16   ? &most.fp16_gflops
+                         : unit == IQF_UNIT_TENSOR_TF32 ? &most.tf32_gflops
+                                                        : &most.fp32_gflops;
+        *gflops = fmax(*gflops, p.gflops);
+        most.memory_gbs = fmax(most.memory_gbs, p.gflops / p.intensity);
+    }
+    return most;
+}
+
+void report_review_ceilings(job *j)
+{
+    if (!j->has_ceilings || !j->meters.finished)
+        return;
+    const iqf_ceilings reached = rates_reached(j);
+    ceilings_review(j->device, &reached, &j->ceilings);
+}
+
 static json_t *report_stage(const node *n, const stage_meter *m, const iqf_ceilings *ceilings)
 {
-    const iqf_cost cost = {round(m->cost.flops), round(m->cost.bytes), m->cost.launches};
+    const iqf_cost cost = whole_cost(m);
     const placement p = roofline_place(ceilings, n->op->unit, &cost, m->time.total_s);
     /* clang-format off */
     return json_pack(
@@ -177,11 +208,13 @@ json_t *report_graph(const job *j)
 
 json_t *report_all(const job *j)
 {
+    const iqf_ceilings reached = rates_reached(j);
+    const iqf_ceilings ceilings = ceilings_at_least(&j->ceilings, &reached);
     json_t *stages = json_array();
     for (int i = 1; i < j->graph.count; i++)
         if (!j->graph.nodes[i].is_later_step)
             json_list_add(&stages,
-                          report_stage(&j->graph.nodes[i], &j->meters.stages[i], &j->ceilings));
-    return json_pack("{s:o, s:o, s:o}", "device", report_device(j->device, &j->ceilings), "run",
+                          report_stage(&j->graph.nodes[i], &j->meters.stages[i], &ceilings));
+    return json_pack("{s:o, s:o, s:o}", "device", report_device(j->device, &ceilings), "run",
                      report_run(j), "stages", stages);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/simd.h"
 #include "base/utc.h"
@@ -86,5 +87,28 @@ iqf_status cpu_measure(iqf_device *device, iqf_ceilings *ceilings)
                        .fp32_gflops = 1e-9 * thread_flops * threads,
                        .tf32_gflops = NAN,
                        .fp16_gflops = NAN};
+    return IQF_OK;
+}
+
+static double thread_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
+
+/* A probe waits for its slowest thread, so that is the one that counts. */
+iqf_status cpu_contention(iqf_device *device, double *share)
+{
+    const double end_s = steady_seconds() + IQF_CONTENTION_S;
+    double least_s = IQF_CONTENTION_S;
+#pragma omp parallel num_threads(device->threads) reduction(min : least_s)
+    {
+        const double before_s = thread_seconds();
+        while (steady_seconds() < end_s)
+            continue;
+        least_s = thread_seconds() - before_s;
+    }
+    *share = 1 - least_s / IQF_CONTENTION_S;
     return IQF_OK;
 }

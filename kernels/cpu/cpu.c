@@ -130,6 +130,7 @@ const iqf_kernels cpu_kernels = {
     .close = close_cpu,
     .attach = attach,
     .measure = cpu_measure,
+    .contention = cpu_contention,
     .allocate = allocate,
     .release = release,
     .copy = copy_rows,

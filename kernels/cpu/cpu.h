@@ -7,6 +7,7 @@
 extern const iqf_kernels cpu_kernels;
 
 iqf_status cpu_measure(iqf_device *, iqf_ceilings *);
+iqf_status cpu_contention(iqf_device *, double *share);
 iqf_status cpu_unpack(iqf_device *, const iqf_feed *, const iqf_unpack *, iqf_op **);
 iqf_status cpu_detector(iqf_device *, const iqf_feed *, const iqf_detector *, iqf_op **);
 iqf_status cpu_mend(iqf_device *, const iqf_feed *, const iqf_mend *, iqf_op **);

@@ -162,6 +162,7 @@ iqf_kernels make_table()
     table.close = close_gpu;
     table.attach = attach;
     table.measure = cuda_measure;
+    table.contention = cuda_contention;
     table.energy = cuda_energy;
     table.allocate = allocate;
     table.release = release;

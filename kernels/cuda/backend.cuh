@@ -181,6 +181,7 @@ __device__ Record *queue_push(iqf_queue *queue, int64_t room)
 }
 
 iqf_status cuda_measure(iqf_device *, iqf_ceilings *);
+iqf_status cuda_contention(iqf_device *, double *share);
 double cuda_energy(iqf_device *);
 iqf_status cuda_tally(iqf_device *, const iqf_tally *);
 iqf_status cuda_unpack(iqf_device *, const iqf_feed *, const iqf_unpack *, iqf_op **);

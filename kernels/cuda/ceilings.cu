@@ -36,6 +36,27 @@ __global__ void multiply_add_chains(float *values, float gain, float step)
     values[(blockIdx.x + 2) * block_threads + threadIdx.x] = total;
 }
 
+__device__ uint64_t nanoseconds()
+{
+    uint64_t now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+// Programs take turns on a GPU, so a thread that watches the clock sees it jump for theirs.
+__global__ void watch_for_pauses(uint64_t span_ns, float *share)
+{
+    constexpr uint64_t least_pause_ns = 100'000;
+    const uint64_t start = nanoseconds();
+    uint64_t last = start, paused = 0;
+    while (last - start < span_ns) {
+        const uint64_t now = nanoseconds();
+        paused += now - last > least_pause_ns ? now - last : 0;
+        last = now;
+    }
+    *share = float(paused) / float(last - start);
+}
+
 class Bench
 {
   public:
@@ -148,4 +169,17 @@ class Bench
 iqf_status cuda_measure(iqf_device *device, iqf_ceilings *ceilings)
 {
     return Bench(device).measure(*ceilings);
+}
+
+iqf_status cuda_contention(iqf_device *device, double *share)
+{
+    const cudaStream_t stream = backend_of(device).lanes[IQF_LANE_COMPUTE];
+    float *on_device, found;
+    IQF_TRY(iqf_device_allocate(device, sizeof found, &on_device));
+    watch_for_pauses<<<1, 1, 0, stream>>>(uint64_t(1e9 * IQF_CONTENTION_S), on_device);
+    IQF_TRY(checked(cudaGetLastError(), "watch_for_pauses"));
+    CUDA_TRY(cudaMemcpyAsync, &found, on_device, sizeof found, cudaMemcpyDeviceToHost, stream);
+    CUDA_TRY(cudaStreamSynchronize, stream);
+    *share = found;
+    return IQF_OK;
 }
