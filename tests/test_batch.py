@@ -106,7 +106,7 @@ def launch():
 
     def run(*words):
         command = [sys.executable, "-m", "iqflow.batch", *words, "--out-dir", "out"]
-        command = ["env", "--default-signal=INT", *command]  # a background job ignores it
+        command = ["env", "--default-signal=INT,HUP", *command]  # a background job ignores it
         started.append(
             subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0)
         )
@@ -169,12 +169,15 @@ def test_two_workers_equal_the_single_run_though_one_is_killed(iqflow, gate, lau
     assert kept == {"lock", "receipts"}
 
 
-def test_an_interrupted_batch_resumes(iqflow, gate, launch, scheduler, run):
+@pytest.mark.parametrize(
+    "stop", [signal.SIGTERM, pytest.param(signal.SIGHUP, marks=pytest.mark.lengthy)]
+)
+def test_an_interrupted_batch_resumes(iqflow, gate, launch, scheduler, run, stop):
     words = ["long.cf32", "-c", "job.yaml"]
     count = hold_shard(gate, words, 20, 2)
     batch = launch(*words, "--shard", "20s", *scheduler)
     held = await_held(gate, batch)
-    batch.send_signal(signal.SIGTERM)
+    batch.send_signal(stop)
     assert batch.wait(timeout=120) == 130
     wait_until(lambda: is_gone(held))
     assert results("out") == []

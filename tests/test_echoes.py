@@ -1,7 +1,10 @@
 """echoes against its limits, on signals from NumPy, and its clips and hourly counts."""
 
+import shutil
+
 import numpy as np
 import pytest
+from processes import wait_until
 from recordings import core, write_sigmf
 from samples import read_clips
 
@@ -121,6 +124,65 @@ def test_a_clip_holds_the_echo_at_0_hz(ours, rng, tmp_path):
     assert float(capture["core:datetime"][17:-1]) == pytest.approx(9.75, abs=0.01)
     assert np.abs(clip[:480]).mean() < 0.1 * amplitude(30)
     assert np.abs(clip[520:1480].mean()) == pytest.approx(amplitude(30), rel=0.02)
+
+
+@pytest.fixture
+def meteors(rng, tmp_path, monkeypatch):
+    """Four minutes with a meteor every 20 s, the words that count them, and the tally's reader."""
+    monkeypatch.chdir(tmp_path)
+    rate = 500
+    x = signals.noise(rng, 240 * rate, rate)
+    for start in range(10, 240, 20):
+        signals.add(x, rate, start, amplitude(10) * signals.ping(rate, 0.2, False), 20)
+    x.astype("c8").tofile("in.cf32")
+    flags = ["--format=cf32", f"--rate={rate}", "--utc=2026-03-01T12:00:00Z", "--device=cpu", "-q"]
+
+    def tally():
+        path = tmp_path / "logs/RMOB-202603.hours.csv"
+        cells = path.read_text().split(",") if path.exists() else [0, 0]
+        return float(cells[-2]), int(cells[-1])
+
+    return ["echoes width=200", *flags, "-o", "rmob:logs", "--set=output.least=0.05"], tally
+
+
+def test_a_killed_run_keeps_its_count_and_claims_no_more(start, iqflow, meteors, tmp_path):
+    """The meteor at 130 s has come in, but is not yet an event."""
+    words, tally = meteors
+    run = start("run", "-", *words)
+    run.stdin.write((tmp_path / "in.cf32").read_bytes()[: 8 * 500 * 60])
+    wait_until(lambda: tally()[1] == 2)
+    shutil.rmtree("logs")
+    run.stdin.write((tmp_path / "in.cf32").read_bytes()[8 * 500 * 60 : 8 * 500 * 140])
+    wait_until(lambda: tally()[1] == 6)
+    run.kill()
+    run.wait()
+    assert 110 <= tally()[0] < 130
+    iqflow("run", "in.cf32", *words, "--skip=100")
+    assert tally() == (240, 12)
+    assert (tmp_path / "logs/RMOB-202603.dat").read_bytes() == b"2026030112 , 12 , 12\r\n"
+
+
+def test_an_hour_that_is_counted_again(iqflow, meteors, tmp_path):
+    words, tally = meteors
+    deaf = ["--set=echoes.threshold=60"]
+
+    def run(*flags):
+        said = iqflow("run", "in.cf32", *words, *flags).stderr
+        return "keeps the earlier RMOB count" in said, tally()
+
+    assert run("--duration=100") == (False, (100, 5))
+    assert run("--skip=120") == (False, (220, 11))
+    assert run() == (False, (240, 12))
+    assert run() == (False, (240, 12))
+    assert run(*deaf) == (True, (240, 12))
+    assert run(*deaf, "--overwrite", "--duration=100") == (True, (240, 12))
+    assert run(*deaf, "--overwrite") == (False, (240, 0))
+    bulletin = tmp_path / "logs/RMOB-202603.dat"
+    assert bulletin.read_bytes() == b"2026030112 , 12 , 0\r\n"
+    (tmp_path / "logs/RMOB-202603.hours.csv").unlink()
+    assert run() == (True, (0, 0))
+    assert run("--overwrite") == (False, (240, 12))
+    assert bulletin.read_bytes() == b"2026030112 , 12 , 12\r\n"
 
 
 @pytest.mark.lengthy

@@ -176,7 +176,7 @@ def test_the_units_command_logs_until_it_is_stopped(prefix, tmp_path):
         input: {{path: {tmp_path}/tone.cf32, rate: 200, freq: 10M, loop: true,
                  utc: 2026-03-01T12:00:00Z}}
         stages: [{{type: doppler, freq: 10M, width: 10}}]
-        outputs: [{{path: "daily:logs"}}]
+        outputs: [{{path: "daily:logs"}}, {{path: rows.csv}}]
     """)
     unit = (prefix / "share/systemd/user/iqflow@.service").read_text()
     for specifier, value in {"%E": "%h/.config", "%h": str(tmp_path), "%i": "wwv"}.items():
@@ -184,6 +184,8 @@ def test_the_units_command_logs_until_it_is_stopped(prefix, tmp_path):
     settings = dict(re.findall(r"^(\w+)=(.*)", unit, re.MULTILINE))
     environment = os.environ | dict([settings["Environment"].split("=")])
     log = tmp_path / "iqflow/wwv/logs/doppler-2026-03-01.csv"
+    log.parent.parent.mkdir(parents=True)
+    (tmp_path / "iqflow/wwv/rows.csv").write_text("the last run's")
     with subprocess.Popen(shlex.split(settings["ExecStart"]), env=environment) as service:
         deadline = time.monotonic() + 60
         while not log.exists() and service.poll() is None and time.monotonic() < deadline:
@@ -191,3 +193,5 @@ def test_the_units_command_logs_until_it_is_stopped(prefix, tmp_path):
         service.terminate()
     assert service.returncode == 0
     assert log.read_text().splitlines()[1].startswith("2026-03-01T12:00:00")
+    (kept,) = tmp_path.glob("iqflow/wwv/earlier/*/rows.csv")
+    assert kept.read_text() == "the last run's"

@@ -1,10 +1,11 @@
 """Logs that last: daily files and Grape files, through gaps, restarts and damage."""
 
 import fcntl
+import shutil
 
 import numpy as np
 import pytest
-from processes import wait_for_size
+from processes import wait_for_size, wait_until
 from recordings import core, write_sigmf
 from samples import read_table
 
@@ -110,6 +111,122 @@ def test_rows_are_on_disk_before_the_run_ends(start, tmp_path):
     assert minutes_in(tmp_path / "beacon-2026-03-01.csv") == [(0, 1)]
 
 
+def cut_short(path):
+    with path.open("r+") as file:
+        file.truncate(path.stat().st_size - 9)
+
+
+def save_a_copy(path, text):
+    path.with_name("copy").write_text(text)
+    path.with_name("copy").replace(path)
+
+
+@pytest.mark.parametrize("output", ["daily", "grape"])
+def test_a_log_that_is_changed_during_a_run_loses_no_later_row(start, tmp_path, output):
+    flags = ["--format=cf32", "--rate", RATE, "--freq=10M", "--utc", MIDNIGHT, "--device=cpu"]
+    run = start("run", "-", "doppler", *flags, "-q", "-o", f"{output}:{tmp_path}/a/logs")
+    fed = 0
+
+    def log_file():
+        return next(tmp_path.glob("a/logs/*.csv"), None)
+
+    def lines():
+        return log_file().read_text().splitlines(True) if log_file() else []
+
+    def seconds():
+        return [int(line[17:19]) for line in lines() if line.startswith("2026")]
+
+    def go_on():
+        """Each row needs a little of the next second."""
+        nonlocal fed
+        run.stdin.write(carrier(2).tobytes())
+        fed += 2
+        wait_until(lambda: fed - 1 in seconds())
+        return seconds()
+
+    run.stdin.write(carrier(1)[: 3 * RATE // 4].tobytes())
+    assert go_on() == [0, 1]
+    header = lines()[:-2]
+    save_a_copy(log_file(), loaded := "".join(header + lines()[-1:]))
+    assert go_on() == [1, 2, 3]
+    save_a_copy(log_file(), loaded)
+    assert go_on() == [1, 2, 3, 4, 5]
+    log_file().write_text(loaded)
+    assert go_on() == list(range(1, 8))
+    cut_short(log_file())
+    assert go_on() == list(range(1, 10))
+    log_file().write_text("")
+    assert go_on() == [10, 11]
+    log_file().rename(tmp_path / "moved")
+    assert go_on() == [12, 13]
+    shutil.rmtree(tmp_path / "a")
+    assert go_on() == [14, 15]
+    assert lines()[:-2] == header
+    assert (run.communicate()[1], run.returncode) == (b"", 0)
+
+
+@pytest.mark.parametrize(
+    ("output", "seconds", "wrong", "right"),
+    [
+        ("daily", 120, "beacon offset=-50 width=20 name=X", "beacon name=X"),
+        ("daily", 20, "beacon offset=-50 width=20 name=X", "beacon name=X"),
+        ("daily", 120, "beacon interval=15 name=X", "beacon name=X"),
+        ("daily", 5, "correlate template=t.txt", "correlate template=t.txt threshold=1"),
+        ("daily", 5, "correlate template=t.txt", "correlate template=u.txt"),
+        ("grape", 5, "doppler name=X", "doppler width=10 name=X"),
+        ("grape", 5, "doppler name=X", "doppler offset=100 name=X"),
+    ],
+)
+def test_a_run_that_is_repeated(log, tmp_path, output, wrong, right, seconds):
+    (tmp_path / "t.txt").write_text("1\n" * 20)
+    (tmp_path / "u.txt").write_text("1\n" * 30)
+
+    def run(chain, folder, *flags):
+        chain = chain.replace("template=", f"template={tmp_path}/")
+        said = log(f"--duration={seconds}", "-q", *flags, chain=chain, output=f"{output}:{folder}")
+        text = "".join(path.read_text() for path in tmp_path.glob(f"{folder}/*"))
+        return said, [line for line in text.splitlines() if line.startswith("2026")]
+
+    earlier, expected = run(wrong, "logs")[1], run(right, "alone")[1]
+    assert run(wrong, "logs") == ("", earlier)
+    said, rows = run(right, "logs")
+    assert "of an earlier run" in said and "--overwrite" in said
+    assert set(earlier) <= set(rows)
+    assert run(right, "logs", "--overwrite") == ("", expected)
+
+
+def test_overwrite_clears_events_on_both_sides_of_midnight(log, tmp_path):
+    (tmp_path / "t.txt").write_text("1\n" * 20)
+    chain, start = f"correlate template={tmp_path / 't.txt'}", "--utc=2026-02-28T23:59:57Z"
+
+    def seconds():
+        paths = sorted(tmp_path.glob("logs/*"))
+        return sorted({int(row["utc"][17:19]) for path in paths for row in read_table(path)})
+
+    log(start, "--duration=6", chain=chain)
+    assert seconds() == [0, 1, 2, 57, 58, 59]
+    log(start, "--skip=2", "--duration=2", "--overwrite", chain=f"{chain} threshold=1")
+    assert seconds() == [1, 2, 57, 58]
+
+
+def test_overwrite_keeps_other_times_and_other_beacons(log):
+    log("--duration=180", chain="beacon offset=-50 width=20 name=X")
+    log("--duration=180", chain="beacon offset=-50 width=20 name=Y")
+    log("--skip=60", "--duration=60", "--overwrite", chain="beacon name=X")
+    rows = [(row["utc"][15], row["beacon"], row["detected"]) for row in read_table(log.path)]
+    assert sorted(rows) == [(m, b, str(int(m + b == "1X"))) for m in "012" for b in "XY"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--overwrite"]])
+@pytest.mark.parametrize(
+    ("stop", "resume", "valid"), [(70, 80, 0.67), (110, 115, 0.83), (90, 90, 0.5), (110, 190, 0.83)]
+)
+def test_a_restart_is_quiet_and_keeps_its_rows(log, flags, stop, resume, valid):
+    log(f"--duration={stop}")
+    assert log(f"--skip={resume}", "--duration=120", "-q", *flags) == ""
+    assert minutes_in(log.path)[:2] == [(0, 1), (1, valid)]
+
+
 def test_a_retune_voids_the_rows_of_a_radio_frequency(program, tmp_path):
     captures = [core(sample_start=0, frequency=1e7), core(sample_start=60 * RATE, frequency=2e7)]
     path = write_sigmf(tmp_path, carrier(120), captures, datatype="cf32_le", sample_rate=RATE)
@@ -141,6 +258,33 @@ def test_grape_files(log, tmp_path):
         [f"2026-03-01T00:00:0{s}Z", "10000001.500"] for s in range(5)
     ]
     assert [float(row[2]) for row in rows] == pytest.approx(5 * [0.25], rel=0.005)
+
+
+def test_a_grape_file_has_the_header_of_a_station(log, tmp_path):
+    station = {"node": "N0000042", "grid": "FN42el", "city": "Harvard, MA", "elevation": 128.6}
+    flags = [f"--set=output.{key}={value}" for key, value in station.items()]
+    log("--duration=1", *flags, chain="doppler name=WWV10", output="grape:logs")
+    (path,) = (tmp_path / "logs").iterdir()
+    lines = path.read_text().splitlines()
+    assert lines[0].split(",") == [
+        *("#", "2026-03-01T00:00:00Z", "N0000042", "FN42el"),
+        *("42.479167", "-71.625000", "128.6", "Harvard  MA", "G1", "WWV10"),
+    ]
+    assert lines[4] == "# Station Node Number      N0000042"
+    assert lines[15] == "# Beacon Now Decoded       WWV10"
+    assert lines[18] == "UTC,Freq,Vpk"
+
+
+@pytest.mark.parametrize(("writer", "is_continued"), [("iqflow", True), ("fldigi", False)])
+def test_a_grape_file_with_another_header(log, tmp_path, writer, is_continued):
+    path = tmp_path / "logs/2026-03-01T000000Z_N0000000_G1_AA00aa_FRQ_X.csv"
+    path.parent.mkdir()
+    begun = f"# Node,N0000000\n# Software,{writer}\nUTC,Freq,Vpk\n2026-03-01T00:00:00Z,1.0,0.1\n"
+    path.write_text(begun)
+    log("--skip=1", "--duration=2", chain="doppler name=X", output="grape:logs")
+    assert path.read_text().startswith(begun)
+    assert path.read_text().count("\n") == (6 if is_continued else 4)
+    assert len(list(path.parent.iterdir())) == (1 if is_continued else 2)
 
 
 def test_other_events_are_logged_once_however_often_they_are_run(log, tmp_path):

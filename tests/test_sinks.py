@@ -8,6 +8,7 @@ import resource
 import signal
 import struct
 import subprocess
+import wave
 
 import numpy as np
 import pytest
@@ -17,6 +18,8 @@ TUNING = ["--rate=1000", "--freq=7M", "--utc=2026-03-01T12:00:00Z"]
 NOISE = np.random.default_rng(1).uniform(-0.9, 0.9, 12000).astype(np.float32).view(np.complex64)
 SPECTRUM = "spectrum size=64 overlap=0 average=25"
 STARTS = [100, 2500, 5900]
+
+pytestmark = pytest.mark.filterwarnings("ignore::scipy.io.wavfile.WavFileWarning")  # of auxi
 
 
 @pytest.fixture
@@ -130,6 +133,62 @@ def test_wav_rounds_the_rate(convert):
     path, messages = convert(NOISE, "out.wav", tuning=["--rate=1000.75"])
     assert wavfile.read(path)[0] == 1001
     assert "can only state 1001" in messages
+
+
+def test_wav_keeps_its_rate_centre_and_time(convert, info):
+    tuning = ["--rate=1000.75", "--freq=7000000.25", "--utc=2026-03-01T12:00:01.234567Z"]
+    path, _ = convert(NOISE, "out.wav", tuning=tuning)
+    data = path.read_bytes()
+    assert struct.unpack_from("<16H2I", data, data.index(b"auxi") + 8) == (
+        *(2026, 3, 0, 1, 12, 0, 1, 234),
+        *(2026, 3, 0, 1, 12, 0, 7, 230),
+        *(7_000_000, 1001),
+    )
+    found = info(path)
+    assert (found["rate_hz"], found["freq_hz"]) == (1000.75, 7000000.25)
+    assert found["utc"] == "2026-03-01T12:00:01.234567Z"
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "scale", "centre"),
+    [("rs16", "<i2", 32768, 0), ("cs16", "<i2", 32768, 0), ("cu8", "u1", 128, 127.5)],
+)
+def test_out_format(iqflow, tmp_path, name, dtype, scale, centre):
+    source = tmp_path / f"in.{name[0]}f32"
+    NOISE.tofile(source)
+    codes = np.rint(NOISE.view(np.float32) * scale + centre).astype(dtype).tobytes()
+    outputs = ["-o", "x.wav", "-o", "x.sigmf-meta", "-o", f"x.{name}", "-o", "-", "--record=r"]
+    result = iqflow("run", source, *TUNING, "--out-format", name, *outputs, "-q", cwd=tmp_path)
+    with wave.open(str(tmp_path / "x.wav")) as file:
+        assert (file.getnchannels(), file.getframerate()) == (1 + (name[0] == "c"), 1000)
+        assert file.readframes(10**6) == codes
+    assert (result.stdout_bytes, result.stderr) == (codes, "")
+    assert (
+        (tmp_path / "x.sigmf-data").read_bytes() == (tmp_path / f"x.{name}").read_bytes() == codes
+    )
+    assert (tmp_path / "r.sigmf-data").read_bytes() == NOISE.tobytes()
+
+
+def test_an_outputs_own_format_wins(convert, tmp_path):
+    yaml = "run: {out-format: cs16}\noutputs: [{path: own.wav, format: cf32}]"
+    (tmp_path / "run.yaml").write_text(yaml)
+    path, _ = convert(NOISE, "x.wav", "-c", tmp_path / "run.yaml", "--out-dir", tmp_path)
+    assert wavfile.read(path)[1].dtype == np.int16
+    assert wavfile.read(tmp_path / "own.wav")[1].dtype == np.float32
+    assert "choose cu8" in convert(NOISE, "y.wav", "--out-format=cs8", status=2)[1]
+
+
+@pytest.mark.parametrize(("peak", "harm"), [(1e-6, "erased it"), (1e-4, "added noise")])
+def test_quiet_audio_is_not_rounded_away_in_silence(convert, peak, harm):
+    audio = (peak * np.sin(np.arange(4000))).astype(np.float32)
+    messages = convert(audio, "x.wav", "--out-format=rs16")[1]
+    assert harm in messages
+    gain = re.search(r"output\.gain=(\d+)", messages)
+    path, messages = convert(audio, "y.wav", "--out-format=rs16", "--set", gain[0])
+    assert "warning" not in messages
+    expected = audio * 32768 * 10 ** (int(gain[1]) / 20)
+    assert 1000 < expected.max() < 10000
+    np.testing.assert_allclose(wavfile.read(path)[1], expected, atol=0.51)
 
 
 def test_sigmf_after_a_ddc(convert, open_sigmf, tmp_path):

@@ -21,4 +21,6 @@ void output_cell(output_file *file, const char *text, bool is_text, bool is_last
     else if (text)
         output_text(file, text);
     output_text(file, is_last ? "\n" : ",");
+    if (is_last)
+        output_end_record(file);
 }

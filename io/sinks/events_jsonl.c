@@ -14,6 +14,7 @@ static iqf_status jsonl_write(void *state, const iqf_block *block)
             output_json_event_value(file, ": ", stream->fields[f].type, *value++);
         }
         output_text(file, "}\n");
+        output_end_record(file);
     }
     return output_commit(file);
 }

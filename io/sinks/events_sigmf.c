@@ -169,6 +169,7 @@ static iqf_status annotations_write(void *state, const iqf_block *block)
     for (int64_t i = 0; i < block->count; i++) {
         sigmf_output_next(&s->base.file, block->first + i);
         write_annotation(s, block->values + i * block->stream->field_count);
+        output_end_record(&s->base.file);
     }
     return output_commit(&s->base.file);
 }

@@ -1,6 +1,7 @@
 /* Frames as rtl_power writes them: date, time, low Hz, high Hz, step Hz, samples, dB, dB, ...
  * Each channel is a line of its own, like a hop of a sweep. */
 #include <math.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "base/utc.h"
@@ -9,10 +10,11 @@
 /* Readers such as heatmap.py take only finite levels. This is beyond any power in a float. */
 #define LEVEL_LIMIT_DB 999.0f
 
-enum { NS_PER_S = 1000000000 };
+enum { NS_PER_S = 1000000000, HEAD_SIZE = 256, LEVEL_SIZE = sizeof ", -999.00" };
 
 typedef struct csv_state {
     row_sink rows;
+    char *line; /* which is written in one piece, so that a kill cannot cut it */
     char stamp[64];
     double freq_hz; /* of the row before */
 } csv_state;
@@ -22,7 +24,9 @@ static iqf_status csv_plan(void *state, const sink_request *request, text_list *
     if (request->stream->has_complex_bins || stream_is_map(request->stream))
         return IQF_REFUSE("'%s' can hold only power spectra, which %s does not give; write .npy",
                           request->target, request->stage_id);
-    return file_sink_plan(state, request, files);
+    csv_state *s = state;
+    s->line = iqf_calloc(HEAD_SIZE + (request->stream->bins + 1) * LEVEL_SIZE, 1);
+    return s->line ? file_sink_plan(state, request, files) : IQF_FAILED;
 }
 
 static iqf_status csv_open(void *state)
@@ -79,25 +83,29 @@ static bin_range bins_kept(const sink_request *request)
     return (bin_range){(int64_t)first, (int64_t)(end - first)};
 }
 
-static void write_band(output_file *file, const iqf_stream *stream, int channel, bin_range bins)
+static char *put_head(const csv_state *s, int channel, bin_range bins, double samples)
 {
+    const iqf_stream *stream = s->rows.base.request.stream;
     const double centre_hz = isnan(stream->input_freq_hz) ? 0 : stream->input_freq_hz;
     const double low_hz = centre_hz + stream->offset_hz[channel] + stream->first_bin_hz +
                           (double)bins.first * stream->bin_hz;
     const double high_hz = low_hz + (double)bins.count * stream->bin_hz;
     const int decimals = stream->bin_hz < 1 ? 8 : 2; /* two would misplace such narrow bins */
-    output_print(file, ", %lld, %lld, %.*f", llround(low_hz), llround(high_hz), decimals,
-                 stream->bin_hz);
+    return s->line + text_format(s->line, HEAD_SIZE, "%s, %lld, %lld, %.*f, %lld", s->stamp,
+                                 llround(low_hz), llround(high_hz), decimals, stream->bin_hz,
+                                 llround(samples));
 }
 
 /* The last level comes twice, so that there is one for every step from low to high inclusive. */
-static void write_levels(output_file *file, const float *levels, int64_t bins)
+static char *put_levels(char *at, const float *levels, int64_t bins)
 {
     for (int64_t k = 0; k <= bins; k++) {
         const float level = levels[IQF_MIN(k, bins - 1)];
-        output_print(file, ", %.2f", fminf(fmaxf(level, -LEVEL_LIMIT_DB), LEVEL_LIMIT_DB));
+        at += text_format(at, LEVEL_SIZE, ", %.2f",
+                          fminf(fmaxf(level, -LEVEL_LIMIT_DB), LEVEL_LIMIT_DB));
     }
-    output_text(file, "\n");
+    *at = '\n';
+    return at + 1;
 }
 
 static iqf_status csv_write(void *state, const iqf_block *block)
@@ -119,13 +127,17 @@ static iqf_status csv_write(void *state, const iqf_block *block)
             make_stamp(s, stream, start);
         s->freq_hz = stream->input_freq_hz;
         for (int c = 0; c < stream->channels; c++, levels += stream->bins) {
-            output_text(file, s->stamp);
-            write_band(file, stream, c, bins);
-            output_print(file, ", %lld", llround(span * stream->rate_hz / stream->input_rate_hz));
-            write_levels(file, levels + bins.first, bins.count);
+            char *at = put_head(s, c, bins, span * stream->rate_hz / stream->input_rate_hz);
+            output_write(file, s->line, put_levels(at, levels + bins.first, bins.count) - s->line);
         }
     }
     return output_commit(file);
+}
+
+static void csv_release(void *state)
+{
+    free(((csv_state *)state)->line);
+    file_sink_release(state);
 }
 
 const sink_type frames_csv_sink = {
@@ -136,5 +148,5 @@ const sink_type frames_csv_sink = {
     .open = csv_open,
     .write = csv_write,
     .finish = row_sink_finish,
-    .release = file_sink_release,
+    .release = csv_release,
 };

@@ -270,11 +270,22 @@ static void write_with_trailer(output_file *file)
     file->error = write_fully(file, file->buffer, size, file->written);
 }
 
-iqf_status output_commit(output_file *file)
+static void drain_records(output_file *file)
 {
     if (file->trailer)
         write_with_trailer(file);
     drain(file);
+}
+
+void output_end_record(output_file *file)
+{
+    if (file->buffered > sizeof file->buffer / 2)
+        drain_records(file);
+}
+
+iqf_status output_commit(output_file *file)
+{
+    drain_records(file);
     if (!file->error && file->trailer)
         file->error = end_at(file, file->written);
     if (file->error && file->is_regular)

@@ -59,6 +59,10 @@ void output_text(output_file *file, const char *text);
 enum { OUTPUT_PRINT_LIMIT = 1023 };
 void output_print(output_file *file, const char *format, ...) IQF_PRINTF(2);
 
+/* Comes between the records of a long commit. What reaches the file meanwhile then ends with a
+ * whole record, if that is smaller than half the buffer or came in one call. */
+void output_end_record(output_file *file);
+
 /* Hands what was appended to the operating system, and has it synced within SYNC_INTERVAL_S. */
 iqf_status output_commit(output_file *file);
 
