@@ -346,6 +346,20 @@ def test_events_as_annotations(convert, correlate, open_sigmf):
     ]
 
 
+def test_annotations_keep_the_inputs_description(convert, correlate, tmp_path):
+    stage, samples = correlate
+    captures = [
+        {"core:sample_start": 0, "lab:antenna": "dipole"},
+        {"core:sample_start": 3000, "core:global_index": 3100, "lab:antenna": "loop"},
+    ]
+    about = {"core:datatype": "cf32_le", "core:author": "A station"}
+    samples.tofile(tmp_path / "in.sigmf-data")
+    (tmp_path / "in.sigmf-meta").write_text(json.dumps({"global": about, "captures": captures}))
+    meta = json.loads(convert(tmp_path / "in", "out.sigmf-meta", stage)[0].read_text())
+    assert meta["global"]["core:author"] == "A station"
+    assert [capture["lab:antenna"] for capture in meta["captures"]] == ["dipole", "loop"]
+
+
 def test_annotations_away_from_their_samples(convert, correlate, open_sigmf, tmp_path):
     stage, samples = correlate
     (tmp_path / "away").mkdir()

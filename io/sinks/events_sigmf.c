@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "io/formats/sigmf_meta.h"
+#include "io/formats/sigmf_notes.h"
 #include "io/sinks/event_value.h"
 #include "io/sinks/file_sink.h"
 #include "io/sinks/sigmf_output.h"
@@ -71,33 +72,41 @@ static iqf_status find_dataset(const sink_request *request, const char **dataset
     return IQF_OK;
 }
 
-static void write_captures(output_file *file, const input_info *input, sigmf_capture capture)
+static iqf_status write_captures(output_file *file, const input_info *input, sigmf_capture capture)
 {
     int64_t lost = 0;
     for (size_t i = 0; i < input->break_count; i++) {
         const input_break *b = &input->breaks[i];
         lost += b->lost;
-        capture = (sigmf_capture){b->at,     b->at + lost,
-                                  0,         b->is_retuned ? b->freq_hz : capture.freq_hz,
-                                  b->utc_ns, b->is_adrift};
-        sigmf_output_capture(file, &capture);
+        capture = (sigmf_capture){.first_sample = b->at,
+                                  .global_index = b->at + lost,
+                                  .freq_hz = b->is_retuned ? b->freq_hz : capture.freq_hz,
+                                  .utc_ns = b->utc_ns,
+                                  .is_adrift = b->is_adrift,
+                                  .is_corrected = b->is_corrected,
+                                  .notes = sigmf_notes_at(input, b->at + lost, NULL)};
+        IQF_TRY(sigmf_output_capture(file, &capture));
     }
+    return IQF_OK;
 }
 
 static iqf_status annotations_open(void *state)
 {
     file_sink *s = state;
     const input_info *input = s->request.input;
-    sigmf_head head = {input->format, input->channels, input->rate_hz, input->full_scale};
+    sigmf_head head = {input->format, input->channels, input->rate_hz, input->full_scale,
+                       .input = input};
     if (head.format.scalar == IQF_I24)
         head.format.scalar = IQF_I32;
     else
         IQF_TRY(find_dataset(&s->request, &head.dataset));
     head.metadata_only = !head.dataset;
-    const sigmf_capture first = {.freq_hz = input->freq_hz, .utc_ns = input->utc_ns};
+    const sigmf_capture first = {.freq_hz = input->freq_hz,
+                                 .utc_ns = input->utc_ns,
+                                 .notes = sigmf_notes_at(input, 0, NULL)};
     IQF_TRY(file_sink_open(state));
     IQF_TRY(sigmf_output_begin(&s->file, &head, &first));
-    write_captures(&s->file, input, first);
+    IQF_TRY(write_captures(&s->file, input, first));
     return sigmf_output_start_annotations(&s->file);
 }
 

@@ -109,6 +109,7 @@ static bool awaits_reader(const char *path, int error)
 
 static iqf_status open_path(output_file *file, const char *path, int flags, int64_t size)
 {
+    IQF_TRY(output_make_folder_of(path));
     int fd, error;
     for (;; steady_sleep(1e-3 * POLL_MS)) {
         fd = open(path, O_WRONLY | O_CREAT | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | flags, 0666);
@@ -146,7 +147,6 @@ iqf_status output_open(output_file *file, const char *path)
 
 iqf_status output_continue(output_file *file, const char *path, int64_t size)
 {
-    IQF_TRY(output_make_folder_of(path));
     return open_path(file, path, O_APPEND, size);
 }
 

@@ -43,12 +43,12 @@ typedef struct output_file {
     char buffer[1 << 16];
 } output_file;
 
-/* Creates or truncates `path`, which must outlive the file. "-" is standard output. It fails, and
- * touches nothing, if another run has the file open. */
+/* Creates or truncates `path`, which must outlive the file, and makes its folder if that has gone.
+ * "-" is standard output. It fails, and touches nothing, if another run has the file open. */
 iqf_status output_open(output_file *file, const char *path);
 
-/* Likewise, but goes on after the first `size` bytes of a regular file, and makes its folder if
- * need be. Every write goes to the file's end, even if something else has moved that. */
+/* Likewise, but goes on after the first `size` bytes of a regular file. Every write goes to the
+ * file's end, even if something else has moved that. */
 #define OUTPUT_AS_IT_IS INT64_MAX
 iqf_status output_continue(output_file *file, const char *path, int64_t size);
 

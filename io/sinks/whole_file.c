@@ -29,10 +29,8 @@ static iqf_status write_draft(output_file *file, const char *draft, const char *
 iqf_status whole_file_replace(const char *path, whole_file_filler *fill, void *user)
 {
     char real[PATH_MAX], draft[PATH_MAX];
-    if (!realpath(path, real)) {
-        IQF_TRY(output_make_folder_of(path));
+    if (!realpath(path, real))
         text_format(real, sizeof real, "%s", path);
-    }
     const char *slash = strrchr(real, '/'), *name = slash ? slash + 1 : real;
     text_format(draft, sizeof draft, "%.*s.%.250s.new", (int)(name - real), real, name);
     output_file *file = iqf_calloc(1, sizeof *file);
