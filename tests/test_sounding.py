@@ -74,6 +74,12 @@ def test_the_test_channel(sound, seed, carrier_hz, rate, snr_db):
     assert found["cutoff_db"] == pytest.approx(25)
 
 
+@pytest.mark.parametrize(("carrier_hz", "dc_db"), [(432, 10), (432, 30), (0, 15)])
+def test_a_receivers_dc_makes_no_path(sound, carrier_hz, dc_db):
+    x, _ = receive(1, carrier_hz, snr_db=15)
+    assert_paths(sound(x + 10 ** ((LEVEL_DBFS + dc_db) / 20) * (0.6 - 0.8j), "give=paths"))
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_still_paths_at_any_code_phase(sound, seed):
     """Without Doppler shifts, one path's sidelobes add to the next in a fixed phase."""

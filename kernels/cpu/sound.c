@@ -19,6 +19,8 @@ typedef struct sound_op {
     iqf_op *transforms[TRANSFORM_COUNT]; /* each a cpu_fft_op, on this one's scratch */
     int64_t pitch;                       /* of the scratch's three parts */
     pair *probes, *responses, *spectra;
+    sample_sums *sums;
+    pair dc;
     sound_trial *trials;
     sounding found;
     sound_view view;
@@ -40,9 +42,20 @@ VECTOR_CODE static void transform_period(const sound_op *op, const iqf_work *wor
         source_of(work, feed->format, (int)(op->interval % feed->channels));
     const int window = window_of_interval(s, work, feed->channels, op->interval);
     for (int n = 0; n < s->size; n += s->tile)
-        resample_tile(s, &source, window, carrier, period * s->size + n,
+        resample_tile(s, &source, window, op->dc, carrier, period * s->size + n,
                       (resampling_space *)(scratch + 2 * op->pitch), (pair *)scratch + n);
     transform(op, OF_POINTS, scratch, spectrum);
+}
+
+VECTOR_CODE static void sum_samples(const void *self, const iqf_work *work, int64_t period,
+                                    float *scratch)
+{
+    const sound_op *op = self;
+    const iqf_feed *feed = &op->base.feed;
+    const sample_source source =
+        source_of(work, feed->format, (int)(op->interval % feed->channels));
+    const int window = window_of_interval(&op->s, work, feed->channels, op->interval);
+    op->sums[period] = sum_period(&op->s, &source, window, (int)period);
 }
 
 static void transform_probe(const void *self, const iqf_work *work, int64_t row, float *scratch)
@@ -121,6 +134,8 @@ static void transform_series(const void *self, const iqf_work *work, int64_t row
 static void sound_interval(sound_op *op, const iqf_work *work, double flops)
 {
     const iqf_sound *s = &op->s;
+    cpu_op_run(&op->base, work, s->periods, flops, sum_samples);
+    op->dc = dc_of(s, op->sums);
     cpu_op_run(&op->base, work, (int64_t)2 * s->probes, flops, transform_probe);
     cpu_op_run(&op->base, work, sound_trials(s), flops, try_carrier);
     op->found.carrier = best_carrier(s, op->trials);
@@ -184,6 +199,7 @@ iqf_status cpu_sound(iqf_device *device, const iqf_feed *feed, const iqf_sound *
     IQF_TRY(sound_store(device, s, &op->s));
     const size_t cells = cell_count(s), series_bytes = sizeof(pair) * SOUND_MAX_PATHS * s->periods;
     IQF_TRY(iqf_device_allocate(device, sizeof(pair) * 2 * s->probes * s->size, &op->probes));
+    IQF_TRY(iqf_device_allocate(device, sizeof(sample_sums) * s->periods, &op->sums));
     IQF_TRY(iqf_device_allocate(device, sizeof(sound_trial) * sound_trials(s), &op->trials));
     IQF_TRY(iqf_device_allocate(device, sizeof(pair) * s->periods * cells, &op->responses));
     IQF_TRY(iqf_device_allocate(device, series_bytes, &op->spectra));

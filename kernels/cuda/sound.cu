@@ -14,6 +14,8 @@ struct Batch {
     int64_t first_interval;
 
     // Each holds one of these for each interval.
+    sample_sums *sums; // [periods]
+    pair *dcs;
     pair *probes;        // [2][probes][size]
     pair *correlations;  // [trials][probes][size]
     sound_trial *trials; // [trials]
@@ -45,6 +47,22 @@ __device__ int64_t block_number()
     return int64_t(blockIdx.y) * gridDim.x + blockIdx.x;
 }
 
+// One block a period.
+__global__ void __launch_bounds__(block_threads) sum_periods(BATCH b)
+{
+    const sample_source source = source_of(&b.work, b.format, int(b.interval() % b.channels));
+    const int window = window_of_interval(&b.s, &b.work, b.channels, b.interval());
+    const sample_sums sums = sum_period(&b.s, &source, window, blockIdx.x);
+    if (threadIdx.x == 0)
+        b.sums[block_number()] = sums;
+}
+
+// One thread an interval.
+__global__ void find_dcs(BATCH b)
+{
+    b.dcs[blockIdx.y] = dc_of(&b.s, b.sums + int64_t(blockIdx.y) * b.s.periods);
+}
+
 // One block for each tile of each period, or of each row of the probes.
 __global__ void __launch_bounds__(block_threads) resample_rows(BATCH b, bool are_probes)
 {
@@ -54,8 +72,8 @@ __global__ void __launch_bounds__(block_threads) resample_rows(BATCH b, bool are
     const int period = are_probes ? period_of_probe(s, row) : row;
     const float carrier = are_probes ? carrier_of_probe(s, row) : b.soundings[blockIdx.y].carrier;
     const sample_source source = source_of(&b.work, b.format, int(b.interval() % b.channels));
-    resample_tile(s, &source, window_of_interval(s, &b.work, b.channels, b.interval()), carrier,
-                  period * s->size + tile * s->tile, &space,
+    resample_tile(s, &source, window_of_interval(s, &b.work, b.channels, b.interval()),
+                  b.dcs[blockIdx.y], carrier, period * s->size + tile * s->tile, &space,
                   (are_probes ? b.probes : b.spectra) + block_number() * s->tile);
 }
 
@@ -173,6 +191,8 @@ class Sounder : public CudaOp
         IQF_TRY(plan(responses, batch.responses, int(cells), s.periods));
         if (sound_series(&s) > 0)
             IQF_TRY(plan(series, batch.series, s.periods, sound_series(&s)));
+        IQF_TRY(allocate(batch.sums, at_once * s.periods));
+        IQF_TRY(allocate(batch.dcs, at_once));
         IQF_TRY(allocate(batch.trials, at_once * sound_trials(&s)));
         IQF_TRY(allocate(batch.profiles, at_once * 3 * cells));
         IQF_TRY(allocate(batch.gains, at_once * SOUND_MAX_PATHS * s.periods));
@@ -239,6 +259,8 @@ class Sounder : public CudaOp
         for (batch.first_interval = 0; batch.first_interval < total;
              batch.first_interval += at_once) {
             const int count = int(std::min(at_once, total - batch.first_interval));
+            IQF_TRY(launch(sum_periods, dim3(batch.s.periods, count), block_threads, batch));
+            IQF_TRY(launch(find_dcs, dim3(1, count), 1, batch));
             IQF_TRY(find_carriers(count));
             IQF_TRY(find_responses(count));
             IQF_TRY(launch(study_intervals, dim3(1, count), block_threads, batch));

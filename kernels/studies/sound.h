@@ -1,5 +1,5 @@
 /* sound: item i holds `periods` of a known code, from `lead` samples into its window. Each channel
- * of it is an *interval*, which goes through these steps:
+ * of it is an *interval*, which loses any DC (sound_dc.h) and goes through these steps:
  *
  *   1. A few pairs of periods, the probes, are correlated with the code at trial carriers that lie
  *      half the code's repeat rate apart. The best trial and its phase step give the carrier.

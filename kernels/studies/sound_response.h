@@ -3,7 +3,7 @@
 #ifndef IQF_SOUND_RESPONSE_H
 #define IQF_SOUND_RESPONSE_H
 
-#include "kernels/studies/sound.h"
+#include "kernels/studies/sound_dc.h"
 #include "kernels/studies/tone.h"
 #include "kernels/team_sums.h"
 
@@ -36,8 +36,8 @@ SOLO pair weigh_samples(const float *taps, int length, const float *re, const fl
 
 /* Mixes and resamples one tile: the points from `point` of the interval whose window starts at
  * sample `window`. */
-TEAM void resample_tile(const iqf_sound *s, const sample_source *source, int window, float carrier,
-                        int point, resampling_space *space, pair *out)
+TEAM void resample_tile(const iqf_sound *s, const sample_source *source, int window, pair dc,
+                        float carrier, int point, resampling_space *space, pair *out)
 {
     const uint64_t step = 0 - s->offset_step - (uint64_t)(int64_t)(carrier / s->period * 0x1p64);
     const int first = (int)(place_of_point(s, point) >> SOUND_PLACE_BITS);
@@ -49,8 +49,8 @@ TEAM void resample_tile(const iqf_sound *s, const sample_source *source, int win
         space->im[i] = x.im;
     }
     TEAM_FOR (i, count) {
-        const pair x =
-            pair_times(pair_of(space->re[i], space->im[i]), tone_at(step * (uint32_t)(first + i)));
+        const pair x = pair_times(without_dc(pair_of(space->re[i], space->im[i]), dc),
+                                  tone_at(step * (uint32_t)(first + i)));
         space->re[i] = x.re;
         space->im[i] = x.im;
     }
