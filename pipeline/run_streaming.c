@@ -116,6 +116,7 @@ iqf_status run_streaming(job *j, const atomic_bool *stop, iqf_progress progress,
     flaw_log_summarise(&j->meters.flaws, j->meters.samples * j->input.info.channels);
 
     j->meters.finished = true;
+    report_review_ceilings(j);
     j->meters.failure = first.status == IQF_OK ? NULL : first.message;
     if (j->telemetry.link.socket)
         telemetry_await_subscribers(&j->telemetry);
