@@ -17,7 +17,7 @@ static iqf_status refuse_size(size_t limit)
 /* The buffer grows as it fills, since a pipe has no size to ask for. */
 static iqf_status read_stream(FILE *file, size_t limit, char **data, size_t *size)
 {
-    for (size_t capacity = 1 << 16;; capacity *= 2) {
+    for (size_t capacity = 1 << 16;; capacity = IQF_MIN(2 * capacity, limit + 1)) {
         char *larger = iqf_realloc(*data, capacity + 1, 1);
         if (!larger)
             return IQF_FAILED;
