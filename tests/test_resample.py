@@ -76,3 +76,13 @@ def test_a_whole_rate_is_written_as_that(iqflow, tmp_path):
 def test_a_ratio_with_too_many_taps_is_interpolated(resampled):
     y = resampled(tone(1000, 65_535, 3000), 65_535, "rate=65534 atten=110")
     assert np.abs(y - tone(1000, 65_534, len(y)))[100:-100].max() < 1e-5
+
+
+def test_a_kiwisdrs_recording_becomes_audio(iqflow, captures, tmp_path):
+    """DCF77 dips once a second, so the audio has its lowest line at 1 Hz."""
+    chain = "demod mode=am | resample rate=8k"
+    iqflow("run", captures[0] / "dcf77_DF0KL.wav", chain, "-o", tmp_path / "y.wav")
+    rate, audio = wavfile.read(tmp_path / "y.wav")
+    assert (rate, len(audio)) == (8000, 234_474)  # 351,744 samples at 12001.14499 Hz
+    spectrum = np.abs(np.fft.rfft(audio[: 28 * rate]))
+    assert np.argmax(spectrum[10:42]) + 10 == 28

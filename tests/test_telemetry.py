@@ -1,6 +1,7 @@
 """The telemetry records: their fields, their arithmetic, and their delivery."""
 
 import json
+import os
 import subprocess
 
 import numpy as np
@@ -178,6 +179,49 @@ def test_a_subscriber_that_never_reads_holds_nothing_back(program, subscriber, t
             process.communicate(bytes(2000), timeout=60)
     assert process.returncode == 0
     assert np.load(tmp_path / "y.npy").shape == (1000,)
+
+
+@pytest.fixture
+def cached_ceilings(iqflow, device, tmp_path, monkeypatch):
+    """Runs a long filter after changing the cache. Gives the report and the new cache."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    np.zeros(100_000, "c8").tofile(tmp_path / "x.cf32")
+    words = [tmp_path / "x.cf32", "fir cutoff=5k method=direct", "--rate=1M", "--device", device]
+    words += ["-o", tmp_path / "y.npy", "--report", tmp_path / "r.json", "--overwrite"]
+
+    def run(**changes):
+        for cache in tmp_path.glob("iqflow/*"):
+            cache.write_text(json.dumps(json.loads(cache.read_text()) | changes))
+        iqflow("run", *words)
+        (cache,) = tmp_path.glob("iqflow/*")
+        return json.loads((tmp_path / "r.json").read_text()), json.loads(cache.read_text())
+
+    return run
+
+
+@pytest.mark.parametrize("ceiling", ["fp32_gflops", "memory_gbs"])
+def test_a_ceiling_that_a_stage_beats_is_measured_again(cached_ceilings, ceiling):
+    cached_ceilings()
+    report, cache = cached_ceilings(**{ceiling: 1e-6}, disturbed=False, confirmed=False)
+    assert min(report["device"]["ceilings"][ceiling], cache[ceiling]) > 0.01
+    assert report["stages"][0]["gflops"] <= report["device"]["ceilings"]["fp32_gflops"]
+
+
+def test_ceilings_of_a_busy_machine_are_not_kept_as_the_truth(iqflow, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    rivals = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(2)]
+    try:
+        iqflow("devices")
+    finally:
+        os.sched_setaffinity(0, cores)
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
+    (cache,) = tmp_path.glob("iqflow/*")
+    assert json.loads(cache.read_text())["disturbed"]
 
 
 def test_ceilings_are_cached_and_a_damaged_cache_is_measured_again(iqflow, tmp_path, monkeypatch):
