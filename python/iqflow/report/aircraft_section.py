@@ -28,10 +28,10 @@ def link_for(echoes: pd.DataFrame, listed: list[Listed], options: Options) -> tu
         raise InputError("--track needs the receiver's --locator")
     hz = options.carrier or float((echoes["freq_hz"] - echoes["doppler_hz"]).quantile(0.5))
     if options.transmitter is None:
-        near = [entry for entry in listed if entry.site and abs(entry.hz - hz) < _NEAR_HZ]
+        near = [entry for entry in listed if entry.site and abs(entry.near(hz).hz - hz) < _NEAR_HZ]
         if len(near) != 1:
             raise InputError("--track needs --transmitter: a listed call, or a locator")
-        source = near[0]
+        source = near[0].near(hz)
     else:
         try:
             source = look_up(listed, options.transmitter, hz) or Listed(

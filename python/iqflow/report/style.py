@@ -5,7 +5,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib import dates, ticker
+from matplotlib import dates, font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -15,8 +15,12 @@ GREY, PALE = "#666666", "#dddddd"
 WIDTH_IN = 7.2  # Two columns of a journal.
 MOST_POINTS = 1600
 
+# For the letters of a beacon's name that Matplotlib's own font lacks.
+_MORE_FONTS = ("Noto Sans", "Noto Sans CJK JP", "Droid Sans Fallback")
+
 SETTINGS: Any = {
     **{key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"},
+    "font.family": ["DejaVu Sans", *sorted({*_MORE_FONTS} & {*font_manager.get_font_names()})],
     "font.size": 8,
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
