@@ -133,6 +133,17 @@ static iqf_reading empty_reading(int64_t slot, int channel, int flags)
     return (iqf_reading){slot, channel, flags, 0, NAN, NAN, NAN, NAN, NAN, NAN};
 }
 
+static void warn_of_dc(logbook *b, const iqf_reading *r)
+{
+    if (b->has_warned_of_dc || !(r->flags & IQF_ROW_DC) || !(r->power > 0))
+        return;
+    iqf_log(IQF_LOG_WARNING,
+            "stage %s: rows flagged dc measure a steady line at the very centre of the input, "
+            "which may be the receiver's own; tune to one side, or give dc=remove or dc=keep",
+            b->node->id);
+    b->has_warned_of_dc = true;
+}
+
 static void hold_row(logbook *b, const iqf_reading *reading, bool is_empty)
 {
     const row_plan *rows = rows_of(b);
@@ -152,6 +163,7 @@ static void hold_row(logbook *b, const iqf_reading *reading, bool is_empty)
         r = rows->is_absolute ? empty_reading(r.index, channel, 0) : r;
         r.flags |= IQF_ROW_RETUNED;
     }
+    warn_of_dc(b, &r);
     const log_row row =
         make_row(rows, &r, valid, (float)(count.clipped / (double)IQF_MAX(present, 1)));
     const event_place place = {.sample = IQF_MAX(start, b->origin.first_sample),

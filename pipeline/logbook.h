@@ -33,7 +33,7 @@ typedef struct logbook {
     int64_t first_slot, last_slot; /* that had any */
 
     bool has_cycle, is_held; /* the latest cycle; and whether its rows are still to be handed on */
-    bool was_timed;
+    bool was_timed, has_warned_of_dc;
     int64_t cycle, segment;
     iqf_value *held, *ordered; /* [channels][fields] */
     float *held_valid;

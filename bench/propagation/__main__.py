@@ -12,7 +12,7 @@ import numpy as np
 
 from bench.propagation import channel, limits, sound, tdoa
 from bench.propagation.multipath import SHIFTS_HZ
-from bench.propagation.program import Program
+from bench.propagation.program import Program, column
 from bench.propagation.speed import speed
 
 Results = Iterator[tuple[str, Any]]
@@ -33,6 +33,26 @@ def _beacon(program: Program, args: argparse.Namespace) -> Results:
             yield f"{kind} at {snr_db} dB: found", found
     shares = [limits.false_alarm_share(program, args.count, args.seed + n) for n in range(10)]
     yield "false alarms", np.mean(shares)
+
+
+def _ncdxf(program: Program, args: argparse.Namespace) -> Results:
+    for name, spread_hz, spurs in (
+        ("steady", 0, ()),
+        ("fading", 0.3, ()),
+        ("over a spur", 0, ((40, 20),)),
+    ):
+        for snr_db in (10, 0, -10):
+            rows, truth = limits.ncdxf_rows(
+                program, snr_db, args.count, spread_hz, spurs, args.seed
+            )
+            errors = column(rows, "snr2500_db") - truth
+            figures = {"found": np.isfinite(errors).mean(), "mean": np.nanmean(errors)}
+            figures["95 % within"] = np.nanquantile(np.abs(errors), 0.95)
+            yield f"{name} at {snr_db} dB", {key: _rounded(v) for key, v in figures.items()}
+    for spur_db in (-36, -33, -30, -27, -20, -10, 20, 60):
+        spur = ((40.3, spur_db),)
+        rows, _ = limits.ncdxf_rows(program, -np.inf, args.count, 0, spur, args.seed)
+        yield f"a spur alone at {spur_db} dB: detected", column(rows, "detected").mean()
 
 
 def _doppler(program: Program, args: argparse.Namespace) -> Results:
@@ -116,6 +136,7 @@ def _speed(program: Program, args: argparse.Namespace) -> Results:
 def main() -> None:
     studies = {
         "beacon": _beacon,
+        "ncdxf": _ncdxf,
         "doppler": _doppler,
         "echoes": _echoes,
         "tdoa": _tdoa,

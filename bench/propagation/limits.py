@@ -11,6 +11,7 @@ from bench.propagation.signals import Reals, amplitude
 RATE = 4000
 OFFSETS = (-1500, -600, 300, 1200)
 ECHO_RATE = 2000
+NCDXF_RATE = 400
 
 
 def beacon_rows(
@@ -42,6 +43,32 @@ def found_share(program: Program, kind: str, snr_db: float, count: int, seed: in
 
 def false_alarm_share(program: Program, count: int, seed: int = 0) -> float:
     return float(column(beacon_rows(program, "noise", 0, count, seed)[0], "detected").mean())
+
+
+def ncdxf_rows(
+    program: Program,
+    snr_db: float,
+    count: int,
+    spread_hz: float = 0,
+    spurs: tuple[tuple[float, float], ...] = (),
+    seed: int = 0,
+) -> tuple[list[Row], Reals]:
+    """Slots with every beacon at 40 Hz, and the true SNR2500 of each 100 W dash as it faded.
+
+    A spur is its hertz and its SNR2500.
+    """
+    rng, rate = np.random.default_rng(seed), NCDXF_RATE
+    x, truth = signals.noise(rng, count * 10 * rate, rate), np.zeros(count)
+    gain = signals.fading(rng, len(x), rate, spread_hz) if spread_hz else np.ones(len(x), complex)
+    for slot, fade in enumerate(gain.reshape(count, -1)):
+        sent = signals.ncdxf_slot(signals.NCDXF[slot % 18], rate)
+        signals.add(x, rate, 10 * slot, amplitude(snr_db) * sent * fade, 40)
+        dash = np.flatnonzero(sent == 1)[-rate:]
+        truth[slot] = snr_db + 10 * np.log10(np.mean(np.abs(fade[dash]) ** 2))
+    for hz, spur_db in spurs:
+        signals.add(x, rate, 0, np.full(len(x), amplitude(spur_db)), hz)
+    flags = "--utc", MIDNIGHT, "--freq=14.1M"
+    return program.rows(x, rate, "beacon freq=14.1M keying=ncdxf", *flags), truth
 
 
 def error_over_bound(program: Program, energy_db: float, count: int, seed: int = 0) -> float:

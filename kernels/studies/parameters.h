@@ -18,8 +18,13 @@ typedef struct iqf_pick {
 typedef enum iqf_gate {
     IQF_GATE_NONE,
     IQF_GATE_CARRIER, /* only while it is not being keyed */
-    IQF_GATE_DASH,    /* only its strongest second */
+    IQF_GATE_DASH,    /* only the dash that follows its call */
 } iqf_gate;
+
+/* What to do with a steady line at exactly the centre of the input. */
+typedef enum iqf_dc { IQF_DC_KEEP, IQF_DC_FLAG, IQF_DC_REMOVE } iqf_dc;
+
+enum { IQF_CALL_WORDS = 3 };
 
 typedef struct iqf_line {
     int32_t every, turn; /* its rows start at the slots whose number modulo `every` is `turn` */
@@ -31,6 +36,11 @@ typedef struct iqf_line {
     float low, high;             /* where to search */
     float most_slope;            /* of its frequency, either way */
     float noise_low, noise_high; /* where to measure the noise */
+    float flat_low, flat_high;   /* where the channel is flat */
+    iqf_dc dc;
+    double dc_frequency;
+    uint32_t call[IQF_CALL_WORDS]; /* before a dash: a bit for each dot's length, 1 for key-down */
+    int32_t call_dots;
 } iqf_line;
 
 enum { IQF_CYCLE_BITS = 24, IQF_LEAST_ROW = 32 };
@@ -50,6 +60,7 @@ enum {
     IQF_ROW_UNGATED = 4,
     IQF_ROW_UNREFERENCED = 8,
     IQF_ROW_RETUNED = 16,
+    IQF_ROW_DC = 32,
 };
 
 /* What is not known is NaN. Powers are linear. */

@@ -74,6 +74,17 @@ SOLO bool is_there(pair x)
     return x.re != 0 || x.im != 0;
 }
 
+/* For a sample that is there although it may be zero. */
+SOLO pair as_there(pair x)
+{
+    return is_there(x) ? x : pair_of(1e-15f, 0);
+}
+
+SOLO pair pair_conjugate(pair x)
+{
+    return pair_of(x.re, -x.im);
+}
+
 TEAM int count_there(const pair *y, int count)
 {
     int alive = 0;
@@ -92,6 +103,14 @@ SOLO pair undoing(const row *r, const tone *t, int n)
 {
     const double time = from_middle(r, n);
     return pair_phasor(time * (t->frequency + 0.5 * t->slope * time));
+}
+
+TEAM_CALLED void subtract_tone(row *r, const tone *t, pair amplitude)
+{
+    TEAM_FOR (n, r->count)
+        if (is_there(r->y[n]))
+            r->y[n] = as_there(pair_plus_scaled(
+                r->y[n], -1, pair_times(amplitude, pair_conjugate(undoing(r, t, n)))));
 }
 
 /* Brings the tone to rest, and sums each `span` samples into a tick. Gives their number. */

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "kernels/studies/row_band.h"
 #include "kernels/studies/row_noise.h"
 
 enum { TREND_PARTS = 12 };
@@ -163,6 +164,13 @@ TEAM_CALLED tone polish(row *r, tone t)
     t.frequency += turns / r->count;
     t.slope += 2 * bend / r->count / r->count;
     return t;
+}
+
+TEAM tone strongest_in(row *r, band b, tone t)
+{
+    const int first = band_first(b);
+    t.frequency = frequency_at(r, first + highest_in(r->power + first, band_bins(r, b)).index);
+    return polish(r, t);
 }
 
 /* The slope of the centre of power between these frequencies, which move with `slope`. Fading moves

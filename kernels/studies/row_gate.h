@@ -4,11 +4,16 @@
 
 #include "kernels/studies/row.h"
 
-enum { TICKS_A_SECOND = 32, DASH_TICKS = 27, LEAST_CARRIER_SECONDS = 3 };
+enum { TICKS_A_SECOND = 32, LEAST_CARRIER_SECONDS = 3 };
 
 /* In the units of a second's score, which is about a logarithm of odds. */
 #define SWITCH_COST 2.5f
 #define LEAST_CARRIER_SCORE 8.0f
+
+/* Powers of a tick over its noise: the least at which single dots show, and key-up's most. */
+#define LEAST_KEY_DOWN 8.0f
+#define MOST_KEY_UP 3.0f
+#define KEY_UP_SHARE 0.005f /* of key-down, where that is more; a fade is seldom so deep */
 
 SOLO int keying_span(const row *r)
 {
@@ -20,21 +25,6 @@ TEAM void keep_between(row *r, int first, int end)
     TEAM_FOR (n, r->count)
         if (n < first || n >= end)
             r->y[n] = pair_of(0, 0);
-}
-
-/* A little under a second, so that it fits inside the dash wherever the ticks fall. */
-TEAM void gate_dash(row *r, const tone *t)
-{
-    const int span = keying_span(r), ticks = make_ticks(r, t, span, false);
-    highest best = highest_of(-1, 0);
-    TEAM_FOR (k, ticks - DASH_TICKS + 1) {
-        pair sum = pair_of(0, 0);
-        for (int i = 0; i < DASH_TICKS; i++)
-            sum = pair_plus_scaled(sum, 1, r->ticks[k + i]);
-        best = higher(best, highest_of(pair_power(sum), k));
-    }
-    const int first = team_highest(best).index;
-    keep_between(r, first * span, (first + DASH_TICKS) * span);
 }
 
 SOLO bool is_whole_tick(const row *r, int k)
@@ -121,6 +111,32 @@ TEAM bool gate_carrier(row *r, const tone *t)
             r->y[n] = pair_of(0, 0);
     }
     return true;
+}
+
+SOLO bool is_inside_mark(const float *levels, int ticks, int k, float border)
+{
+    return k > 0 && k + 1 < ticks &&
+           lesser(levels[k - 1], lesser(levels[k], levels[k + 1])) > border;
+}
+
+/* For a line with no carrier period: keeps the ticks that lie well inside its dots and dashes. A
+ * line that is too weak for those to show is left as it was. */
+TEAM void gate_key_down(row *r, const tone *t)
+{
+    const int span = keying_span(r), ticks = make_ticks(r, t, span, false);
+    float *levels = r->scratch;
+    TEAM_FOR (k, ticks)
+        levels[k] = pair_power(r->ticks[k]) / (r->noise * (float)span);
+    const float usual = quantile_of(levels, ticks, 0.85f),
+                border = greater(MOST_KEY_UP, KEY_UP_SHARE * usual);
+    int down = 0;
+    TEAM_FOR (k, ticks)
+        down += is_inside_mark(levels, ticks, k, border);
+    if (team_sum(down) < TICKS_A_SECOND || usual < LEAST_KEY_DOWN)
+        return;
+    TEAM_FOR (n, r->count)
+        if (!is_inside_mark(levels, ticks, n / span, border))
+            r->y[n] = pair_of(0, 0);
 }
 
 #endif

@@ -2,20 +2,12 @@
 #ifndef IQF_ROW_NOISE_H
 #define IQF_ROW_NOISE_H
 
-#include "kernels/studies/row.h"
+#include "kernels/studies/row_floor.h"
 
-enum {
-    FRAMES_A_ROW = 24,
-    LEAST_FRAME = 128,
-    MOST_SLOPES = 512,
-    NOISE_REACH = 16,
-    NOISE_ROUNDS = 7,
-    CELL_MARGIN = 8
-};
+enum { FRAMES_A_ROW = 24, LEAST_FRAME = 128, MOST_SLOPES = 512, CELL_MARGIN = 8 };
 
-/* Hann frames that overlap by half are nearly independent. Their neighbouring bins are not. */
+/* Hann frames that overlap by half are nearly independent. */
 #define FRAME_FREEDOM 0.95f
-#define CELLS_A_FREEDOM 3.9f
 
 /* However well the mean is known, no receiver's floor is flat to better than 5 %. */
 #define FLATTEST_FREEDOM 400.0f
@@ -90,50 +82,26 @@ TEAM float make_spectrogram(row *r)
     return greater(weight * FRAME_FREEDOM, 1);
 }
 
-/* Takes the mean of the stretches near the present level, ever more strictly, until only those that
- * chance can explain are left. False, with no change, if too few are. */
-TEAM bool clip_noise(row *r, const float *x, int count, float frames, int reach)
-{
-    float *around = r->scratch;
-    TEAM_FOR (b, count)
-        around[b] = mean_around(x, count, b, reach);
-    const float slack = 2.5f / sqrtf(frames * greater((float)(2 * reach + 1) / CELLS_A_FREEDOM, 1));
-    double noise = r->noise, kept = 0;
-    for (int round = 0; round < NOISE_ROUNDS; round++) {
-        const float ratio = expf(slack * greater(3 - (float)round / 2, 1));
-        double sum = kept = 0;
-        TEAM_FOR (b, count) {
-            const bool is_noise = is_within_ratio(around[b], (float)noise, ratio);
-            sum += is_noise ? x[b] : 0;
-            kept += is_noise;
-        }
-        kept = team_sum(kept);
-        if (kept == 0)
-            return false;
-        noise = team_sum(sum) / kept;
-    }
-    if (4 * kept < count && reach > 1)
-        return false;
-    r->noise = (float)noise;
-    r->noise_freedom = frames * (float)kept / CELLS_A_FREEDOM;
-    return true;
-}
-
-/* It starts from the median of the band, which other signals still lift, and then leaves them and
- * any filter skirts out. Long stretches show weak signals, but a crowded band has only short ones.
- */
 TEAM_CALLED void measure_noise(row *r)
 {
+    const iqf_line *line = r->line;
     const float frames = make_spectrogram(r), size = 2 * (float)r->frame;
-    const int first =
-        clamped((int)ceilf(r->line->noise_low * size) + r->frame, 0, 2 * r->frame - 2);
+    const int first = clamped((int)ceilf(line->noise_low * size) + r->frame, 0, 2 * r->frame - 2);
     const int count =
-        clamped((int)(r->line->noise_high * size) + r->frame - first, 2, 2 * r->frame - first);
-    r->noise = quantile_of(r->mean + first, count, 0.5f) / (1 - 0.31f / frames);
-    r->noise_freedom = frames * (float)count / 2 / CELLS_A_FREEDOM;
-    for (int reach = NOISE_REACH; reach > 0; reach /= 4)
-        if (clip_noise(r, r->mean + first, count, frames, reach))
-            break;
+        clamped((int)(line->noise_high * size) + r->frame - first, 2, 2 * r->frame - first);
+    const float *x = r->mean + first;
+    find_floor(r, x, count, frames);
+    hump h = find_hump(r, x, count, frames, (int)(line->low * size) + r->frame - first,
+                       (int)(line->high * size) + r->frame - first);
+    const bool is_narrow = is_narrow_input(line);
+    if (h.end == h.first && is_narrow && is_dome(x, count, frames)) {
+        h.first = count / 4;
+        h.end = count - count / 4;
+    }
+    if (h.end > h.first)
+        descend_hump(r, x, count, frames, h);
+    if (h.end > h.first && is_narrow) /* a second mode can halt the descent */
+        r->noise = lesser(r->noise, edges_under(r->noise, x, count, BOTH_SIDES, frames));
     r->noise = greater(r->noise, IQF_POWER_FLOOR);
     r->noise_freedom = lesser(greater(r->noise_freedom, 1), FLATTEST_FREEDOM);
 }

@@ -6,7 +6,7 @@
 static const option_spec options[] = {
     {"list", OPTION_FILE, offsetof(meter, watch.path),
      "a table of calls, frequencies, keyings and widths; those outside the band are left out"},
-    METER_OPTIONS("200", "60s"),
+    METER_OPTIONS("200", "60s", "of a row"),
     {"keying", OPTION_CHOICE, offsetof(meter, watch.keying),
      "where a list gives none; all but carrier are measured only while they send a plain carrier",
      .fallback = "carrier", .choices = keying_names},

@@ -64,7 +64,8 @@ const stage_type ddc_stage = {
     .help = "Gives `fir` of `x * exp(-2j * pi * offset * n / rate)`, one channel for each offset. "
             "`n` counts from the start of the input, also after `--skip`. With several input "
             "channels, each gives all the offsets in turn. With no decimation and no filter "
-            "options it only mixes.",
+            "options it only mixes. Of a real tone it keeps one side, which `spectrum` reads 3 dB "
+            "lower; the levels of `beacon`, `doppler`, `detect` and `sound` allow for that.",
     .example = "ddc offset=-250k,400k decim=16",
     .output = IQF_SAMPLES,
     .options = options,

@@ -1,6 +1,11 @@
 #include "pipeline/stages/meter.h"
 
-static const option_spec options[] = {METER_OPTIONS("50", "1s"), {0}};
+static const option_spec options[] = {
+    METER_OPTIONS("50", NULL,
+                  "of a row; by default 1 s, or under 64 S/s the first of 10 s, 60 s, 10 min and "
+                  "1 h that holds 400 samples"),
+    {0},
+};
 
 static const event_column columns[] = {
     ROW_COLUMN(shift_hz),

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "io/formats/ncdxf.h"
+#include "io/scene/morse.h"
 
 enum { MOST_ROW = 1 << 21, LEAST_SPAN_BINS = 400 };
 
@@ -12,8 +13,14 @@ enum { MOST_ROW = 1 << 21, LEAST_SPAN_BINS = 400 };
 #define PI4_CARRIER_S 47.0
 #define PI4_END_S 59.4
 
+/* A time signal's marks hide the noise for about a third of this round its carrier. */
+#define SIDEBANDS_HZ 300.0
+
 /* The longest call and its first dash. */
 #define NCDXF_ON_S 7.0
+
+const char *const meter_dc_names[] = {"auto", "keep", "remove", NULL};
+enum { DC_AUTO, DC_KEEP, DC_REMOVE };
 
 static double span_hz(const meter *m, const watched *line)
 {
@@ -43,6 +50,17 @@ static iqf_status plan_slots(meter *m, const iqf_stream *in)
     return IQF_OK;
 }
 
+static void spell_call(const char *call, iqf_line *line)
+{
+    int dot = 0;
+    for (; *call; call++, dot += 2)
+        for (const char *sign = morse_signs(*call); *sign; sign++, dot++) {
+            for (const int end = dot + (*sign == '-' ? 3 : 1); dot < end; dot++)
+                line->call[dot / 32] |= 1u << dot % 32;
+            line->call_dots = dot;
+        }
+}
+
 /* A PI4 beacon with no clock to place its minute is like any other that is keyed. */
 static iqf_line schedule_of(const meter *m, const watched *w, const iqf_stream *in, int length)
 {
@@ -55,9 +73,12 @@ static iqf_line schedule_of(const meter *m, const watched *w, const iqf_stream *
                      length,
                      .duty = 1,
                      .most_slope = (float)(m->drift_hz_min / 60 / rate_hz / rate_hz)};
-    if (w->keying == KEYING_NCDXF)
-        return (iqf_line){NCDXF_BEACONS,         w->slot,      1, 0, (int)(NCDXF_ON_S * rate_hz),
+    if (w->keying == KEYING_NCDXF) {
+        line = (iqf_line){NCDXF_BEACONS,         w->slot,      1, 0, (int)(NCDXF_ON_S * rate_hz),
                           .gate = IQF_GATE_DASH, .duty = 0.35f};
+        spell_call(w->call, &line);
+        return line;
+    }
     if (w->keying != KEYING_CARRIER) {
         line.gate = IQF_GATE_CARRIER;
         line.duty = 0.5f;
@@ -81,14 +102,35 @@ static void place_bands(const meter *m, int channel, double rate_hz, iqf_line *l
     tuner_usable(t, channel, rate_hz, &low_hz, &high_hz);
     line->low = (float)(fmax(-reach_hz, (t->in.is_complex ? -edge_hz : 0) - offset_hz) / rate_hz);
     line->high = (float)(fmin(reach_hz, edge_hz - offset_hz) / rate_hz);
-    line->noise_low = (float)(fmin(fmax(low_hz, -noise_hz), line->low * rate_hz) / rate_hz);
-    line->noise_high = (float)(fmax(fmin(high_hz, noise_hz), line->high * rate_hz) / rate_hz);
+    line->flat_low = (float)(low_hz / rate_hz);
+    line->flat_high = (float)(high_hz / rate_hz);
+    low_hz = low_hz < 0 ? low_hz : line->low * rate_hz; /* it lies on the receiver's skirt */
+    high_hz = high_hz > 0 ? high_hz : line->high * rate_hz;
+    line->noise_low = (float)(fmax(low_hz, -noise_hz) / rate_hz);
+    line->noise_high = (float)(fmin(high_hz, noise_hz) / rate_hz);
+}
+
+/* Separate bands were cut from a wider one, away from its centre. An NCDXF slot loses every steady
+ * line anyway. */
+static void place_dc(const meter *m, int channel, double rate_hz, iqf_line *line)
+{
+    const tuner *t = &m->watch.tuner;
+    const double centre_hz =
+        t->in.is_complex ? t->centres_hz[channel] : t->wanted[channel].offset_hz;
+    line->dc_frequency = -centre_hz / rate_hz;
+    const bool is_cut_out = m->dc == DC_AUTO && t->in.channels > 1 && m->watch.has_separate_bands;
+    if (m->dc == DC_KEEP || is_cut_out || line->gate == IQF_GATE_DASH ||
+        line->dc_frequency < line->low - 1e-6 || line->dc_frequency > line->high + 1e-6)
+        line->dc = IQF_DC_KEEP;
+    else
+        line->dc = m->dc == DC_REMOVE || t->in.has_dc_offset ? IQF_DC_REMOVE : IQF_DC_FLAG;
 }
 
 /* Entry n names the bits of n. */
 static iqf_status name_flags(text_list *names)
 {
-    static const char *const words[] = {"gap", "clipped", "ungated", "unreferenced", "retuned"};
+    static const char *const words[] = {"gap",          "clipped", "ungated",
+                                        "unreferenced", "retuned", "dc"};
     for (unsigned flags = 0; flags < 1u << IQF_COUNT(words); flags++) {
         char text[64] = "";
         for (size_t bit = 0, length = 0; bit < IQF_COUNT(words); bit++)
@@ -137,6 +179,7 @@ static iqf_status plan_rows(void *state, const iqf_stream *in, stage_plan *plan)
     for (int c = 0; c < in->channels; c++) {
         m->lines[c] = schedule_of(m, &m->watch.lines[c], in, (int)plan->window);
         place_bands(m, c, in->rate_hz, &m->lines[c]);
+        place_dc(m, c, in->rate_hz, &m->lines[c]);
     }
     /* Two searches share the false alarms: one along slopes, and one over widths. */
     m->parameters = (iqf_meter){
@@ -157,11 +200,24 @@ static iqf_status open_rows(void *state, iqf_device *device, const iqf_feed *fee
 static const stage_type rows_step_type = {
     .name = "meter", .output = IQF_EVENTS, .plan = plan_rows, .open = open_rows};
 
+/* A second, unless the input is too slow to fill it. Then a row gets as many bins as any other. */
+static double usual_interval_s(double rate_hz)
+{
+    static const double longer_s[] = {10, 60, 600};
+    if (rate_hz >= 2 * IQF_LEAST_ROW)
+        return 1;
+    for (size_t i = 0; i < IQF_COUNT(longer_s); i++)
+        if (longer_s[i] * rate_hz >= LEAST_SPAN_BINS)
+            return longer_s[i];
+    return 3600;
+}
+
 iqf_status meter_plan(meter *m, const iqf_stream *in, stage_plan *plan)
 {
+    m->interval_s = isnan(m->interval_s) ? usual_interval_s(in->rate_hz) : m->interval_s;
     IQF_TRY(watch_list_fill(&m->watch, in));
     IQF_TRY(plan_slots(m, in));
-    double widest_hz = 0;
+    double widest_hz = fmin(SIDEBANDS_HZ, MOST_ROW / 4.0 / m->interval_s);
     for (size_t i = 0; i < m->watch.tuner.count; i++)
         widest_hz = fmax(widest_hz, span_hz(m, &m->watch.lines[i]));
     return tuner_plan(&m->watch.tuner, in, widest_hz, (stage_step){&rows_step_type, m}, plan);

@@ -7,12 +7,22 @@
 #include "base/typed_text.h"
 #include "io/formats/ncdxf.h"
 
+/* As a Digital RF folder's are: each channel has a band of its own, so a frequency names it. */
+static bool are_separate_bands(const iqf_stream *in)
+{
+    for (int c = 1; c < in->channels; c++)
+        for (int other = 0; other < c; other++)
+            if (fabs(in->offset_hz[c] - in->offset_hz[other]) <= in->input_rate_hz)
+                return false;
+    return true;
+}
+
 static iqf_status add_line(watch_list *w, const iqf_stream *in, tuning where, const char *name,
                            watched line)
 {
     char label[2 * BEACON_NAME_SIZE];
     const int length = text_format(label, sizeof label, "%s", name);
-    if (in->channels > 1)
+    if (!w->has_separate_bands)
         text_format(label + length, sizeof label - length, "#%d", where.source);
     for (size_t i = 0; i < w->names.count; i++)
         if (strcmp(w->names.items[i], label) == 0)
@@ -35,8 +45,9 @@ static iqf_status add_ncdxf(watch_list *w, const iqf_stream *in, tuning where, c
         beacon member = *b;
         char name[2 * BEACON_NAME_SIZE];
         text_format(member.call, sizeof member.call, "%s", ncdxf_calls[i]);
-        IQF_TRY(add_line(w, in, where, beacon_name(&member, name, sizeof name),
-                         (watched){KEYING_NCDXF, ncdxf_slot(i, b->freq_hz), b->width_hz}));
+        IQF_TRY(add_line(
+            w, in, where, beacon_name(&member, name, sizeof name),
+            (watched){KEYING_NCDXF, ncdxf_slot(i, b->freq_hz), b->width_hz, ncdxf_calls[i]}));
     }
     return IQF_OK;
 }
@@ -153,8 +164,10 @@ static iqf_status add_given(watch_list *w, const iqf_stream *in, const char *all
     const number_list given = is_absolute           ? w->freqs_hz
                               : w->offsets_hz.count ? w->offsets_hz
                                                     : centre;
-    for (int c = 0; c < (is_absolute ? 1 : in->channels); c++) {
-        const char *names = all_names;
+    const int channels = is_absolute ? 1 : in->channels;
+    const char *names = all_names;
+    for (int c = 0; c < channels; c++) {
+        names = w->has_separate_bands ? names : all_names;
         for (const double *hz = given.values; hz < given.values + given.count; hz++) {
             const double offset_hz = in->offset_hz[c] + *hz;
             beacon b = {.freq_hz = is_absolute ? *hz : in->input_freq_hz + offset_hz,
@@ -168,7 +181,7 @@ static iqf_status add_given(watch_list *w, const iqf_stream *in, const char *all
             if (w->tuner.count == before)
                 return refuse_frequency(in, *hz);
         }
-        if (names && *names)
+        if (names && *names && (!w->has_separate_bands || c + 1 == channels))
             return IQF_REFUSE("name has more entries than there are frequencies");
     }
     return IQF_OK;
@@ -203,6 +216,7 @@ iqf_status watch_list_fill(watch_list *w, const iqf_stream *in)
         return IQF_REFUSE("a list has its own names, so it takes no name");
     if (watch_list_is_absolute(w) && isnan(in->input_freq_hz))
         return IQF_REFUSE("the input's centre frequency is unknown; give --freq, or use offset");
+    w->has_separate_bands = are_separate_bands(in);
     IQF_TRY(w->path          ? add_listed(w, in)
             : w->given_names ? add_named(w, in)
                              : add_given(w, in, NULL));

@@ -9,6 +9,7 @@ typedef struct watched {
     keying keying;
     int slot; /* for NCDXF */
     double width_hz;
+    const char *call; /* which an NCDXF beacon sends */
 } watched;
 
 /* The first member of such a stage's state. The arrays have an entry for each of the tuner's. */
@@ -22,7 +23,8 @@ typedef struct watch_list {
 
     watched *lines;
     text_list names;
-    int reference; /* or -1 */
+    int reference;           /* or -1 */
+    bool has_separate_bands; /* so that a name needs no channel number */
 } watch_list;
 
 iqf_status watch_list_fill(watch_list *w, const iqf_stream *in);

@@ -16,7 +16,7 @@ from .header import Column, scales
 from .table import Reading, Table, read_text
 
 DAY = pd.Timedelta(days=1)
-FLAGS = ("gap", "clipped", "ungated", "unreferenced", "retuned")
+FLAGS = ("gap", "clipped", "ungated", "unreferenced", "retuned", "dc")
 MOST_CLIPPED = 1e-3  # A few samples, as lightning clips, do a narrow line no harm.
 ECHO_KINDS = ("underdense", "overdense", "aircraft", "interference")
 
