@@ -198,3 +198,30 @@ def test_the_package_names_its_command_and_the_tests_install_what_it_needs():
     assert set(project["dependencies"]) <= set(
         (root / "tests/requirements.txt").read_text().split()
     )
+
+
+def test_a_hamsci_station_gives_a_dopplergram_for_each_carrier(
+    iqflow, real_files, folder, report, figures
+):
+    """Its third hour is missing. The shifts are those of the spectrum's median."""
+    iqflow("run", real_files / "grape" / "ch0_G4HZX", "doppler", "-o", f"daily:{folder}")
+    days = rows_of(report(), "Beacon")
+    megahertz = [2.5, 3.33, 5, 7.85, 10, 14.67, 15, 20, 25]
+    assert [(day["Beacon"], day["Observed (h)"]) for day in days] == [
+        (f"{mhz} MHz", "3.0") for mhz in megahertz
+    ]
+    shift = figures["7-85-mhz-doppler-2025-03-29"].axes[0]
+    _, dots, gaps = shift.collections
+    midnight = style.days(pd.Timestamp("2025-03-29"))
+    assert 24 * (np.array(shift.get_xlim()) - midnight) == pytest.approx([0, 4], abs=1e-6)
+    (gap,) = gaps.get_paths()
+    assert 24 * (gap.get_extents().intervalx - midnight) == pytest.approx([2, 3], abs=1e-6)
+
+    times_drawn, shifts = np.asarray(dots.get_offsets()).T
+    minutes = np.rint(1440 * (times_drawn - midnight)).astype(int)
+    assert sorted(minutes) == [*range(120), *range(180, 240)]
+    codes = np.fromfile(real_files / "grape_7850kHz_10sps.cs16", "<i2").astype(float)
+    power = np.abs(np.fft.fftshift(np.fft.fft(codes.view(complex).reshape(60, -1)), 1)) ** 2
+    shares = power.cumsum(1) / power.sum(1, keepdims=True)
+    medians = (shares < 0.5).sum(1) / 60 - 5
+    assert shifts[np.argsort(minutes)[:60]] == pytest.approx(medians, abs=0.1)

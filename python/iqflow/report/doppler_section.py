@@ -1,11 +1,13 @@
 """A Dopplergram for each day."""
 
 import dataclasses
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from . import logs, style
@@ -15,12 +17,23 @@ from .page import Page, number
 from .table import Reading
 
 _MEASURED = ["shift_hz", "level_dbfs", "w50_hz"]
+_MOST_BARS = 1500
+_HOUR = pd.Timedelta(hours=1)
 
 
 class Path(NamedTuple):
     name: str
     call: str
     rows: pd.DataFrame  # What is measured is NaN in rows that are damaged or not detected.
+
+
+def _hertz(call: str) -> float:
+    """A carrier with no name of its own is logged by its frequency."""
+    return float(call) if re.fullmatch(r"\d{4,}(\.\d+)?", call) else np.inf
+
+
+def _title(name: str, call: str) -> str:
+    return name if np.isinf(_hertz(call)) else f"{_hertz(call) / 1e6:.12g} MHz{name[len(call) :]}"
 
 
 def read(
@@ -44,7 +57,8 @@ def read(
         rows = rows[rows.index >= sorted(seen)[-most_days:][0]].copy()
         rows.loc[rows["damaged"] | ~rows["detected"], _MEASURED] = np.nan
         if len(rows):
-            paths.append(Path(name, call, rows))
+            paths.append(Path(_title(name, call), call, rows))
+    paths.sort(key=lambda path: _hertz(path.call))
     return paths, earlier or len(seen) > most_days
 
 
@@ -60,17 +74,44 @@ def _range(values: "pd.Series[float]", least: float) -> tuple[float, float]:
     return low - margin, high + margin
 
 
+def _hours_shown(rows: pd.DataFrame) -> pd.DatetimeIndex:
+    """The ticks of the whole day, or of the hours that the rows cover if that is under half."""
+    start, end = rows.index[0].floor("h"), style.end_of(rows).ceil("h")
+    if end - start >= DAY / 2:
+        return pd.date_range(start.floor("D"), periods=9, freq="3h")
+    return pd.date_range(start, end, freq=_HOUR if end - start > 2 * _HOUR else _HOUR / 4)
+
+
+def _shade_gaps(axes: Axes, rows: pd.DataFrame) -> None:
+    """Between the first row and the last, where rows are damaged or missing for a minute."""
+    usable = rows[~rows["damaged"]]
+    starts = style.days(usable.index)
+    ends = starts + usable["cycle_s"].to_numpy() / 86400
+    is_gap = (starts[1:] - ends[:-1]) * 86400 > 59
+    spans = zip(ends[:-1][is_gap], (starts[1:] - ends[:-1])[is_gap], strict=True)
+    axes.broken_barh(
+        list(spans), (0, 1), transform=axes.get_xaxis_transform(), color=style.PALE, linewidth=0
+    )
+
+
 def dopplergram(name: str, rows: pd.DataFrame, colours: tuple[float, float]) -> tuple[Figure, int]:
     """One day, and the number of its rows that lie off the scale."""
     day = rows.index[0].floor("D")
     figure, (shift, level, width) = style.panels(f"{name}, {day:%Y-%m-%d}", 2.0, 0.9, 0.9)
     seen = rows.dropna(subset=["shift_hz", "level_dbfs"])
-    low, high = _range(seen["shift_hz"], 0.05)
+    has_bars = len(rows) <= _MOST_BARS
+    reach = (seen["w50_hz"].fillna(0) / 2) * has_bars
+    low, high = _range(seen["shift_hz"], max(0.05, 1.5 * reach.median()))
+    if has_bars:
+        ends = seen["shift_hz"] - reach, seen["shift_hz"] + reach
+        shift.vlines(style.days(seen.index), *ends, color=style.GREY, alpha=0.3, zorder=1)
     shown = seen[seen["shift_hz"].between(low, high)]
     # Rows that would cover each other become one dot, so that a day draws quickly.
     dots = pd.DataFrame({"x": style.days(shown.index), "y": shown["shift_hz"].to_numpy()})
     dots["level"] = shown["level_dbfs"].to_numpy()
-    dots = dots.groupby([dots["x"] // (1 / 1440), dots["y"] // ((high - low) / 250)]).mean()
+    dots = dots.groupby(
+        [pd.DatetimeIndex(shown.index).floor("min"), dots["y"] // ((high - low) / 250)]
+    ).mean()
     dots = dots.sort_values("level")
     size = 1.5 if len(dots) > 2000 else 6
     drawn = shift.scatter(dots["x"], dots["y"], size, dots["level"], linewidths=0, rasterized=True)
@@ -82,8 +123,12 @@ def dopplergram(name: str, rows: pd.DataFrame, colours: tuple[float, float]) -> 
     level.set_ylabel("Level (dBFS)")
     width.set_ylabel("w50 (Hz)")
     width.set_ylim(bottom=0)
-    style.time_axis(width, day, day + DAY)
-    width.set_xticks(style.days(day) + np.arange(9) / 8, [f"{3 * i:02}:00" for i in range(9)])
+    for axes in (shift, level, width):
+        _shade_gaps(axes, rows)
+    ticks = _hours_shown(rows)
+    style.time_axis(width, ticks[0], ticks[-1])
+    labels = [f"{(tick - day) // _HOUR:02}:{tick:%M}" for tick in ticks]
+    width.set_xticks(style.days(ticks), labels)
     figure.align_ylabels([shift, level, width])
     return figure, len(seen) - len(shown)
 
@@ -122,7 +167,8 @@ def add(page: Page, paths: list[Path], earlier: bool, options: Options) -> None:
     most = max(options.max_beacons, len(options.beacon))
     if len(paths) > most:
         page.text(f"Figures follow for the {most} most heard. Choose others with --beacon.")
-    for path in sorted(paths, key=lambda path: -path.rows["shift_hz"].count())[:most]:
+    heard = {path.name for path in sorted(paths, key=lambda p: -p.rows["shift_hz"].count())[:most]}
+    for path in (path for path in paths if path.name in heard):
         page.heading(path.name)
         levels = path.rows["level_dbfs"]
         colours = levels.quantile(0.01) - 0.5, levels.quantile(0.99) + 0.5  # Alike on all days.
@@ -131,7 +177,8 @@ def add(page: Page, paths: list[Path], earlier: bool, options: Options) -> None:
                 page.text(f"{day:%Y-%m-%d}: no usable row has a detection.")
                 continue
             figure, beyond = dopplergram(path.name, rows, colours)
-            caption = "Blank times were not observed, or had no detection. "
+            caption = "Grey times were not observed, and blank ones between had no detection. "
+            caption += "Each bar is as long as its row's w50. " * (len(rows) <= _MOST_BARS)
             caption += f"{beyond:,} rows lie off the scale of shifts. " * (beyond > 0)
             caption += style.history_caption(rows)
             page.figure(f"{path.name} doppler {day:%Y-%m-%d}", figure, caption)
