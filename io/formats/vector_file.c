@@ -11,8 +11,9 @@
 #include "io/formats/vector_text.h"
 #include "io/source.h"
 
-/* Room for two numbers at full precision in UTF-16, and for comments. */
-enum { BYTES_PER_VALUE = 128, SPARE_BYTES = 1 << 20, MAX_FILE_BYTES = 128 << 20 };
+/* Room for two numbers at full precision in UTF-16, and for comments. The longest filter has room
+ * only for one, as numpy.savetxt writes it. */
+enum { BYTES_PER_VALUE = 128, SPARE_BYTES = 1 << 20, MAX_FILE_BYTES = 104 << 20 };
 
 static iqf_status allocate(vector *out, int64_t count, int64_t limit)
 {
