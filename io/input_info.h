@@ -41,6 +41,7 @@ typedef struct input_info {
     bool starts_adrift, has_exact_time;
 
     bool is_live;         /* it cannot wait, so falling behind costs samples */
+    bool may_have_fill;   /* some stored samples may turn out to be gaps */
     bool may_learn_freq;  /* a break may bring a centre although there is none yet */
     double sweep_step_hz; /* from one centre of a sweep to the next; or 0 */
     int64_t sweep_hops;

@@ -43,6 +43,10 @@ typedef struct source_type {
      * be read afterwards. */
     iqf_status (*count)(void *state, int64_t *samples);
 
+    /* For a source that may store fill values in place of lost samples, and set `may_have_fill`; or
+     * NULL. Passes over up to `max` of them if they come next. A read stops before them. */
+    iqf_status (*pass_fill)(void *state, int64_t max, int64_t *count);
+
     /* The next three are for a source whose breaks are not known in advance; otherwise NULL. */
 
     /* Gives the break that lies before the next sample, if any. A read never goes past one. */

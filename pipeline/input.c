@@ -93,6 +93,7 @@ static iqf_status open_input(input *in, const recipe *r, int threads, bool is_pl
         return IQF_REFUSE("swap-iq needs I and Q, but '%s' is real", in->name);
     IQF_TRY(iqf_within(timeline_settle(info), "'%s'", in->name));
     sigmf_notes_settle(info);
+    in->may_have_gaps |= info->may_have_fill;
     for (const input_break *b = info->breaks; b && b < info->breaks + info->break_count; b++) {
         in->may_have_gaps |= b->lost > 0;
         in->may_have_segments |= timeline_is_border(b);

@@ -116,7 +116,7 @@ def test_fill_value_of_each_kind_of_number(info, tmp_path, dtype, fill):
     assert (found["samples"], found["lost_samples"]) == (70, 20)
 
 
-def test_fill_values_far_into_a_large_archive_are_not_samples(read, info, tmp_path):
+def test_fill_values_far_into_a_large_archive_are_a_gap(read, info, tmp_path):
     write_channel(tmp_path / "ch0", [([(FIRST, 0)], ramp(1))], Fraction(100))
     rows, length = ramp(300), 2**25 + 1
     rows[30:50] = rows[290:] = -32768
@@ -126,10 +126,12 @@ def test_fill_values_far_into_a_large_archive_are_not_samples(read, info, tmp_pa
         pairs = file.pop("rf_data").dtype
         file.create_dataset("rf_data", (length, 2), pairs, chunks=(4096, 2))
     assert info(tmp_path / "ch0")["samples"] == length + 290
-    samples, said = read(tmp_path / "ch0", "--skip", length / 100)
-    rows[30:50] = 0
-    np.testing.assert_array_equal(samples, scaled(rows[:290]))
-    assert "lacks 20 of its samples" in said
+    write_channel(tmp_path / "later", [([(FIRST + length + 290, 0)], ramp(10))])
+    rows[30:50], rows[290:] = 0, ramp(10)
+    for folders, end in [(["ch0"], 290), (["ch0", "later"], 300)]:
+        samples, said = read(*(tmp_path / name for name in folders), "--skip", length / 100)
+        np.testing.assert_array_equal(samples, scaled(rows[:end]))
+        assert f"a gap of 20 samples at sample {length + 30}" in said
 
 
 @pytest.mark.parametrize("centres", [[5e6, 14.67e6], [5, 14.67], np.float32([5, 14.67])])

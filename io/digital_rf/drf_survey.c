@@ -159,6 +159,7 @@ static iqf_status add_breaks(const drf_blocks *blocks, const drf_retunes *retune
                                                   .utc_ns = IQF_UTC_UNKNOWN}));
         }
         info->samples += b->count;
+        info->may_have_fill |= !b->is_searched;
     }
     info->samples_from = from_properties;
     return IQF_OK;

@@ -1,6 +1,5 @@
 /* A channel of Digital RF: a folder of HDF5 files, whose subchannels are the input's channels. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "io/digital_rf/drf_survey.h"
@@ -59,29 +58,14 @@ static iqf_status enter(drf_state *s, const drf_block *block)
     s->parts.count = s->part = 0;
     IQF_TRY(block->is_searched ? drf_blocks_add(&s->parts, *block)
                                : drf_file_without_fill(&s->file, *block, &s->parts));
-    int64_t missing = block->count;
-    for (size_t i = 0; i < s->parts.count; i++)
-        missing -= s->parts.items[i].count;
-    if (missing > 0)
-        iqf_log(IQF_LOG_WARNING, "'%s' lacks %lld of its samples, which are taken as zeros", path,
-                (long long)missing);
     s->is_entered = true;
     return IQF_OK;
 }
 
-/* An unsigned integer's zero is its middle code. */
-static void write_zeros(iqf_scalar scalar, char *out, int64_t size)
+/* Finds the rows that come next, which are all samples or all fill values. */
+static iqf_status find_run(drf_state *s, int64_t *rows, bool *is_fill)
 {
-    const int64_t bytes = (int64_t)iqf_scalar_bytes(scalar);
-    memset(out, 0, (size_t)size);
-    if (scalar == IQF_U8 || scalar == IQF_U16 || scalar == IQF_U32)
-        for (int64_t top = bytes - 1; top < size; top += bytes)
-            out[top] = (char)0x80;
-}
-
-/* Reads from one part, or from the fill before it. */
-static iqf_status read_some(drf_state *s, const drf_block *block, char *out, int64_t *count)
-{
+    const drf_block *block = &s->blocks.items[s->block];
     if (!s->is_entered)
         IQF_TRY(enter(s, block));
     const int64_t row = block->row + s->taken;
@@ -92,32 +76,48 @@ static iqf_status read_some(drf_state *s, const drf_block *block, char *out, int
             break;
         }
     }
-    *count = IQF_MIN(*count, next.row + (row < next.row ? 0 : next.count) - row);
-    if (row >= next.row)
-        return drf_file_read(&s->file, row, *count, out);
-    write_zeros(s->file.format.scalar, out, *count * s->row_bytes);
+    *is_fill = row < next.row;
+    *rows = next.row + (*is_fill ? 0 : next.count) - row;
     return IQF_OK;
 }
 
-static iqf_status drf_read(void *state, void *samples, int64_t max, int64_t *count, bool *ended)
+/* Takes samples into `out`, or passes over fill values if that is NULL. */
+static iqf_status take_rows(drf_state *s, char *out, int64_t max, int64_t *count)
 {
-    drf_state *s = state;
-    *ended = false;
     for (*count = 0; *count < max && s->block < s->blocks.count;) {
         const drf_block *block = &s->blocks.items[s->block];
-        int64_t run = max - *count;
-        IQF_TRY(iqf_within(read_some(s, block, (char *)samples + *count * s->row_bytes, &run),
-                           "cannot read '%s'", s->paths.items[block->file]));
-        *count += run;
-        s->taken += run;
+        int64_t rows;
+        bool is_fill;
+        IQF_TRY(find_run(s, &rows, &is_fill));
+        if (is_fill != !out)
+            break;
+        rows = IQF_MIN(rows, max - *count);
+        if (out)
+            IQF_TRY(
+                drf_file_read(&s->file, block->row + s->taken, rows, out + *count * s->row_bytes));
+        *count += rows;
+        s->taken += rows;
         if (s->taken == block->count) {
             s->block++;
             s->taken = 0;
             s->is_entered = false;
         }
     }
-    *ended = s->block == s->blocks.count;
     return IQF_OK;
+}
+
+static iqf_status drf_read(void *state, void *samples, int64_t max, int64_t *count, bool *ended)
+{
+    drf_state *s = state;
+    const iqf_status status = take_rows(s, samples, max, count);
+    *ended = s->block == s->blocks.count;
+    return iqf_within(status, "cannot read '%s'", s->paths.items[s->file_number]);
+}
+
+static iqf_status drf_pass_fill(void *state, int64_t max, int64_t *count)
+{
+    bool ended;
+    return drf_read(state, NULL, max, count, &ended);
 }
 
 static void drf_close(void *state)
@@ -137,4 +137,5 @@ const source_type digital_rf_source = {
     .seek = drf_seek,
     .read = drf_read,
     .close = drf_close,
+    .pass_fill = drf_pass_fill,
 };

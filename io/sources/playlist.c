@@ -162,6 +162,7 @@ static iqf_status append(input_info *all, const input_info *next, const char *na
     IQF_TRY(input_shift_annotations(next, next->freq_from ? end->shift_hz : all->freq_hz));
     IQF_TRY(append_annotations(all, next));
     IQF_TRY(append_capture_notes(all, next));
+    all->may_have_fill |= next->may_have_fill;
     all->samples += next->samples;
     return IQF_OK;
 }
@@ -274,6 +275,22 @@ static iqf_status playlist_read(void *state, void *samples, int64_t max, int64_t
     return IQF_OK;
 }
 
+static iqf_status playlist_pass_fill(void *state, int64_t max, int64_t *count)
+{
+    playlist *p = state;
+    pass_over_finished(p);
+    int64_t *left = &p->lengths[p->index];
+    *count = 0;
+    if (!p->current.state)
+        IQF_TRY(reopen_member(p));
+    if (p->current.type->pass_fill)
+        IQF_TRY(p->current.type->pass_fill(p->current.state, IQF_MIN(max, *left), count));
+    *left -= *count;
+    if (*left == 0)
+        close_member(p);
+    return IQF_OK;
+}
+
 static void playlist_close(void *state)
 {
     close_member(state);
@@ -287,4 +304,5 @@ const source_type playlist_source = {
     .seek = playlist_seek,
     .read = playlist_read,
     .close = playlist_close,
+    .pass_fill = playlist_pass_fill,
 };
