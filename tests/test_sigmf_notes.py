@@ -1,9 +1,12 @@
 """A SigMF input's descriptive keys reach every SigMF output."""
 
 import json
+import tarfile
 
+import numpy as np
 import pytest
 from recordings import RAMP, core, write_sigmf
+from samples import noise
 
 ANTENNA = {"name": "antenna", "version": "1.0.0", "optional": True}
 NOTES = core(
@@ -81,3 +84,18 @@ def test_recordings_in_a_row(iqflow, tmp_path):
     ]
     iqflow("run", *parts, "-o", tmp_path / "out.sigmf-meta")
     assert places(tmp_path / "out.sigmf-meta") == [(0, place(1)), (1000, None), (2000, place(2))]
+
+
+def test_events_and_clips(iqflow, tmp_path, rng):
+    x = 0.01 * noise(rng, 200_000).ravel()
+    x[50_000:100_000] += 0.1 * np.exp(0.5j * np.arange(50_000))
+    captures = [core(sample_start=0, geolocation=place(1))]
+    path = write_sigmf(tmp_path, x.astype("<c8"), captures, datatype="cf32_le", sample_rate=1e5)
+    outputs = ["-o", tmp_path / "events.sigmf-meta", "-o", tmp_path / "clips.sigmf"]
+    iqflow("run", described(path), "detect | clip", *outputs)
+    with tarfile.open(tmp_path / "clips.sigmf") as archive:
+        name = next(name for name in archive.getnames() if name.endswith("meta"))
+        clip = json.load(archive.extractfile(name))
+    for meta in (clip, json.loads((tmp_path / "events.sigmf-meta").read_text())):
+        check_global(meta)
+        assert meta["captures"][0]["core:geolocation"] == place(1)

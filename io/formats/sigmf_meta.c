@@ -155,7 +155,7 @@ typedef struct sections {
 static iqf_status find_sections(const char *text, size_t size, sections *s)
 {
     enum { CHECKED_WHOLE_BYTES = 1 << 20 };
-    json_error_t error;
+    json_error_t error = {0};
     json_t *whole = size <= CHECKED_WHOLE_BYTES ? json_loadb(text, size, 0, &error) : json_null();
     if (!whole)
         return IQF_REFUSE("line %d is not valid JSON: %s", error.line, error.text);

@@ -11,9 +11,8 @@
 #include "io/formats/vector_text.h"
 #include "io/source.h"
 
-/* Room for two numbers at full precision in UTF-16, and for comments. The longest filter has room
- * only for one, as numpy.savetxt writes it. */
-enum { BYTES_PER_VALUE = 128, SPARE_BYTES = 1 << 20, MAX_FILE_BYTES = 104 << 20 };
+/* Room for two numbers at full precision in UTF-16, and for comments. */
+enum { BYTES_PER_VALUE = 128, SPARE_BYTES = 1 << 20, MOST_BYTES = 128 << 20 };
 
 static iqf_status allocate(vector *out, int64_t count, int64_t limit)
 {
@@ -54,9 +53,8 @@ static iqf_status read_npy_or_text(const char *path, int64_t limit, vector *out)
 {
     char *file;
     size_t size;
-    IQF_TRY(file_read_all(path,
-                          IQF_MIN((size_t)limit * BYTES_PER_VALUE + SPARE_BYTES, MAX_FILE_BYTES),
-                          &file, &size));
+    const size_t most = IQF_MIN((size_t)limit * BYTES_PER_VALUE, MOST_BYTES) + SPARE_BYTES;
+    IQF_TRY(file_read_all(path, most, &file, &size));
     const char *container = file_type_phrase(file_type_of_bytes(file, size));
     iqf_status status;
     if (npy_has_magic(file, size) || text_ends_with(path, ".npy"))

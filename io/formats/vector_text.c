@@ -18,7 +18,7 @@
 #define COMMENTS "#%"
 #define VALUE_ENDS BLANKS QUOTES CLOSERS "#,;\n"
 
-enum { MAX_NUMBER_LENGTH = 400, MAX_SHOWN = 40 };
+enum { MAX_NUMBER_LENGTH = 400, MAX_SHOWN = 40, SPARE_LINES = 1 << 16 };
 
 /* A row ends with its line or at a closing bracket. */
 typedef struct row {
@@ -257,8 +257,11 @@ static iqf_status take_next(reader *r)
         r->at++;
     } else if (is_comment(r->at)) {
         r->at += strcspn(r->at, "\n");
-    } else if (is_in(c, BLANKS QUOTES)) {
-        r->quoted ^= is_in(*r->at++, QUOTES);
+    } else if (is_in(c, BLANKS)) {
+        r->at = skip(r->at, BLANKS);
+    } else if (is_in(c, QUOTES)) {
+        r->quoted = !r->quoted;
+        r->at++;
     } else if (name_length(r->at) > 0) {
         r->at += name_length(r->at);
         return take_bracket(r);
@@ -381,8 +384,21 @@ static iqf_status choose_reading(reader *points, reader *commas)
     return IQF_OK;
 }
 
+/* Far quicker than reading them. Every other line may be empty, and some be comments. */
+static iqf_status check_line_count(const char *text, int64_t limit)
+{
+    const int64_t most = 2 * limit + SPARE_LINES;
+    for (int64_t lines = 0; (text = strchr(text, '\n')) != NULL; text++)
+        if (++lines > most)
+            return IQF_REFUSE("it has over %" PRId64 " lines, but must hold 1 to %" PRId64
+                              " values",
+                              most, limit);
+    return IQF_OK;
+}
+
 static iqf_status parse_plain(const char *text, int64_t limit, vector *out)
 {
+    IQF_TRY(check_line_count(text, limit));
     reader points = {.point = '.', .limit = limit, .at = text, .line = 1};
     skip_titles(&points);
     reader commas = points;

@@ -8,6 +8,7 @@
 
 #include "base/json_values.h"
 #include "base/utc.h"
+#include "io/formats/sigmf_notes.h"
 #include "io/sinks/file_sink.h"
 #include "io/sinks/signal_columns.h"
 
@@ -52,7 +53,8 @@ static iqf_status clips_open(void *state)
                            archive_write_set_bytes_per_block(s->archive, 0) == ARCHIVE_OK &&
                            archive_write_open(s->archive, &s->base.file, NULL, append_bytes,
                                               NULL) == ARCHIVE_OK));
-    return file_sink_open(state);
+    IQF_TRY(file_sink_open(state));
+    return output_pad(&s->base.file, 1024); /* an empty archive, which the first clip overwrites */
 }
 
 static iqf_status add_member(clips_state *s, int64_t number, const char *ending, const void *bytes,
@@ -94,6 +96,14 @@ static bool add_fields(json_t *annotation, const iqf_block *block, int64_t event
     return true;
 }
 
+static bool add_notes(json_t *meta, const input_info *input, int64_t sample)
+{
+    json_t *global = json_object_get(meta, "global"), *notes = sigmf_notes_at(input, sample, NULL);
+    json_t *capture = json_array_get(json_object_get(meta, "captures"), 0);
+    return json_object_update_new(global, sigmf_notes_global(input, NULL)) == 0 &&
+           (!notes || json_object_update(capture, notes) == 0);
+}
+
 /* For free(); or NULL. Without a known centre, frequencies are offsets from the input's. */
 static char *describe_clip(const clips_state *s, const iqf_block *block, int64_t event)
 {
@@ -105,13 +115,12 @@ static char *describe_clip(const clips_state *s, const iqf_block *block, int64_t
     char utc[UTC_TEXT_SIZE];
     /* clang-format off */
     json_t *meta = json_pack(
-        "{s:{s:s, s:s, s:f, s:s, s:[{s:s, s:s, s:b}]}, s:[{s:i, s:f, s:s*}], s:[{s:I, s:I, s:f, s:f, s:s}]}",
+        "{s:{s:s, s:s, s:f, s:s}, s:[{s:i, s:f, s:s*}], s:[{s:I, s:I, s:f, s:f, s:s}]}",
         "global",
             "core:version", "1.2.0",
             "core:datatype", "cf32_le",
             "core:sample_rate", clip->rate_hz,
             "core:recorder", "iqflow " IQFLOW_VERSION,
-            "core:extensions", "name", "iqflow", "version", "1.0.0", "optional", true,
         "captures",
             "core:sample_start", 0,
             "core:frequency", centre_hz,
@@ -124,7 +133,8 @@ static char *describe_clip(const clips_state *s, const iqf_block *block, int64_t
             "core:label", signal.label ? signal.label : s->base.request.stage_id);
     /* clang-format on */
     json_t *annotation = json_array_get(json_object_get(meta, "annotations"), 0);
-    char *text = annotation && add_fields(annotation, block, event)
+    char *text = annotation && add_fields(annotation, block, event) &&
+                         add_notes(meta, s->base.request.input, signal.sample)
                      ? json_dumps(meta, JSON_INDENT(2))
                      : NULL;
     json_decref(meta);

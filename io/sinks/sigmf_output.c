@@ -38,8 +38,7 @@ static iqf_status write_global(output_file *file, const sigmf_head *head)
         output_json_number(file, KEY(SIGMF_FULL_SCALE), head->full_scale);
     if (head->offset_hz)
         output_json_numbers(file, KEY(SIGMF_CHANNEL_OFFSETS), head->offset_hz, head->channels, 0);
-    json_t *notes =
-        sigmf_notes_global(head->input ? head->input : &(input_info){0}, head->annotations);
+    json_t *notes = sigmf_notes_global(head->input, head->annotations);
     const iqf_status status = notes ? write_members(file, ",\n    ", notes)
                                     : IQF_FAIL("cannot write '%s': out of memory", file->path);
     json_decref(notes);

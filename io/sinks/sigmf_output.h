@@ -15,7 +15,7 @@ typedef struct sigmf_head {
     const char *dataset;     /* the name of a non-conforming dataset; or NULL */
     bool metadata_only;
     const json_t *annotations; /* to follow, whose namespaces must be declared; or NULL */
-    const input_info *input;   /* whose descriptive keys are kept; or NULL */
+    const input_info *input;   /* whose descriptive keys are kept */
 } sigmf_head;
 
 /* Writes and commits the head and the first capture. */
