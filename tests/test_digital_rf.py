@@ -4,11 +4,12 @@ import json
 from datetime import UTC, datetime
 from fractions import Fraction
 
-import h5py
 import numpy as np
 import pytest
 
 import iqflow as package
+
+h5py = pytest.importorskip("h5py")
 
 START_S = 1_772_366_400
 START = "2026-03-01T12:00:00.000000Z"

@@ -9,12 +9,13 @@ import struct
 import subprocess
 import zipfile
 
-import h5py
 import numpy as np
 import pytest
 import scipy.io
 from PIL import Image
 from recordings import RAMP, RAMP_SAMPLES, chunk, fmt, gr_header, riff, tar, write_sigmf
+
+h5py = pytest.importorskip("h5py")
 
 NOISE = np.random.default_rng(1).bytes(5000)
 
