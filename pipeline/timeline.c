@@ -92,6 +92,14 @@ static iqf_status take_samples(timeline *t, void *samples, int64_t max, int64_t 
         if (t->must_seek && type->seek)
             IQF_TRY(type->seek(t->source->state, t->stored));
         t->must_seek = false;
+        input_break fill = {.utc_ns = IQF_UTC_UNKNOWN};
+        if (type->pass_fill)
+            IQF_TRY(type->pass_fill(t->source->state, count, &fill.lost));
+        if (fill.lost > 0) {
+            t->stored += fill.lost;
+            take_break(t, &fill, p);
+            return IQF_OK;
+        }
         status = type->read(t->source->state, samples, IQF_MIN(count, max), &count, &p->ends_input);
     }
     p->count = skipping ? 0 : count;
