@@ -203,3 +203,11 @@ def test_faulty_text(assert_refused, tmp_path, text, cause):
 
 def test_missing_file(assert_refused, tmp_path):
     assert_refused(tmp_path / "absent.txt", "No such file")
+
+
+def test_oversized_files_are_refused_before_their_values_are_read(assert_refused, tmp_path):
+    (tmp_path / "taps.txt").write_text("x\n" * (2**23 + 2**17))
+    assert_refused(tmp_path / "taps.txt", "lines, but must hold 1 to 4194304 values")
+    with (tmp_path / "taps.txt").open("wb") as file:
+        file.truncate(130 << 20)
+    assert_refused(tmp_path / "taps.txt", "larger than the limit of 135266304 bytes")
