@@ -17,7 +17,7 @@ const option_spec input_option_table[] = {
     {"swap-iq", OPTION_SWITCH, offsetof(input_options, swap_iq),
      "exchange I and Q, which mirrors the spectrum"},
     {"recording", OPTION_TEXT, offsetof(input_options, recording),
-     "which recording of a SigMF archive to read"},
+     "which recording of a SigMF archive, or which channel of a Digital RF folder"},
     {"skip", OPTION_SECONDS, offsetof(input_options, skip_s), "start this far into the input",
      .fallback = "0", .min = 0, .max = 1e9},
     {"duration", OPTION_SECONDS, offsetof(input_options, duration_s),

@@ -392,6 +392,8 @@ def test_a_file_cut_short_gives_what_it_has(read, put, name):
         ("in.gz", gzip.compress(bytes(CODES)), "--format"),
         ("in.sigmf", tar({"README": b"x"}), "holds no .sigmf-meta"),
         ("in.sigmf", tar({"a.sigmf-meta": sigmf_meta().encode()}), "lacks the samples"),
+        ("in.sigmf.gz", gzip.compress(sigmf_archive(riff(fmt(), DATA))), "holds a WAV file"),
+        ("in.sigmf", sigmf_archive(b"OggS\0\2" + bytes(CODES)), "holds an Ogg file"),
         ("in.sigmf", b"not a tar" * 100, "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -113,7 +113,11 @@ static iqf_status open_dataset(archive_state *s, const sigmf_meta *meta, const c
         return IQF_REFUSE(
             "'%s' is compressed and has other bytes among its samples; unpack it first", path);
     packed_samples_start(&s->packed, info);
-    s->packed.stream.is_recognised = true;
+    IQF_TRY(sample_stream_recognise(&s->packed.stream, ""));
+    if (s->packed.stream.is_wav)
+        return IQF_REFUSE("'%s' holds a WAV file where its SigMF metadata describes bare samples; "
+                          "unpack it first",
+                          path);
     IQF_TRY(sample_stream_settle(&s->packed.stream, info));
     if (entry.size >= s->packed.stream.frame_bytes) {
         info->samples = entry.size / s->packed.stream.frame_bytes;
