@@ -19,6 +19,7 @@ from recordings import core, kiwi, write_sigmf
 from samples import encode, noise, write_model
 from scipy.io import wavfile
 from scipy.signal import resample
+from test_digital_rf import FIRST, ramp, write_channel
 
 logs = pytest.importorskip("report_logs")
 
@@ -132,6 +133,10 @@ def prepare_formats(folder, rng):
         wavfile.write(folder / name, 48_000, rng.integers(-9000, 9000, (9000, 2), np.int16))
 
 
+def prepare_doppler(folder, rng):
+    write_channel(folder / "ch0_G4HZX", [([(FIRST, 0)], ramp(200))])
+
+
 def prepare_classifier(folder, rng):
     """The model is a copy, since a command replaces it."""
     shutil.copytree(ROOT / "models", folder / "models")
@@ -145,6 +150,7 @@ def prepare_classifier(folder, rng):
 
 PREPARATIONS = {
     "report.md": prepare_report,
+    "doppler.md": prepare_doppler,
     "tdoa.md": prepare_tdoa,
     "running.md": prepare_tdoa,
     "formats.md": prepare_formats,
