@@ -30,6 +30,7 @@ install(FILES ${PROJECT_BINARY_DIR}/iqflow.pc DESTINATION ${libdir}/pkgconfig)
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)
+install(FILES CHANGELOG.md TYPE DOC)
 install(DIRECTORY examples TYPE DOC OPTIONAL)
 install(FILES packaging/completion.bash RENAME iqflow
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
