@@ -55,6 +55,7 @@ typedef struct iqf_work {
 typedef struct iqf_cost {
     double flops, bytes;
     int64_t launches;
+    double fp64_flops; /* those of `flops` that a GPU does in double precision */
 } iqf_cost;
 
 typedef enum iqf_unit {

@@ -75,7 +75,7 @@ static iqf_status run_op(node *n, const iqf_work *work, step *s)
     iqf_cost cost = {0};
     IQF_TRY(n->op->process(n->op, work, &cost));
     s->cost = (iqf_cost){s->cost.flops + cost.flops, s->cost.bytes + cost.bytes,
-                         s->cost.launches + cost.launches};
+                         s->cost.launches + cost.launches, s->cost.fp64_flops + cost.fp64_flops};
     s->ran = true;
     s->work = *work;
     return IQF_OK;

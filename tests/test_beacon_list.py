@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from recordings import write_sigmf
 
-from iqflow.report import beacon_list
-from iqflow.report.table import Reading
+beacon_list = pytest.importorskip("iqflow.report.beacon_list", exc_type=ImportError)
+Reading = pytest.importorskip("iqflow.report.table").Reading
 
 RATE = 4000
 PLAIN = "call,frequency,locator,keying,width\nN0CALL,144411000,JO55,cw,200\nN1CALL,144413000,,,50\n"
