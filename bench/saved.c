@@ -38,8 +38,8 @@ static iqf_status read_device(const char *text, json_t **root, saved_device *dev
         return IQF_REFUSE("it has no ceilings with memory_gbs and fp32_gflops above 0, such as "
                           "'iqflow devices --json' and 'iqflow run --report' write");
     const iqf_ceilings *c = &device->ceilings;
-    const double all[] = {c->memory_gbs, c->upload_gbs, c->fp32_gflops, c->tf32_gflops,
-                          c->fp16_gflops};
+    const double all[] = {c->memory_gbs,  c->upload_gbs,  c->fp32_gflops,
+                          c->tf32_gflops, c->fp16_gflops, c->fp64_gflops};
     for (size_t i = 0; i < IQF_COUNT(all); i++)
         if (all[i] < 1e-6 || all[i] > 1e12)
             return IQF_REFUSE("it has a ceiling of %g, but they must be from 1e-6 to 1e12", all[i]);

@@ -39,6 +39,7 @@ static void print_devices(const json_t *devices)
         print_ceiling(device, "memory", "memory_gbs", "B/s");
         print_ceiling(device, "FP32", "fp32_gflops", "FLOP/s");
         if (is_gpu) {
+            print_ceiling(device, "FP64", "fp64_gflops", "FLOP/s");
             print_ceiling(device, "TF32 tensor", "tf32_gflops", "FLOP/s");
             print_ceiling(device, "FP16 tensor", "fp16_gflops", "FLOP/s");
             print_ceiling(device, "upload", "upload_gbs", "B/s");

@@ -47,6 +47,7 @@ typedef struct iqf_ceilings {
     double memory_gbs; /* bytes read plus bytes written */
     double upload_gbs;
     double fp32_gflops, tf32_gflops, fp16_gflops;
+    double fp64_gflops; /* NaN on a CPU, where it is too near FP32 to need a roof of its own */
 
     /* Kept by pipeline/ceilings.c. */
     bool is_disturbed; /* other work had the device meanwhile, so they may be too low */

@@ -17,12 +17,13 @@
 json_t *ceilings_record(const iqf_ceilings *c)
 {
     /* clang-format off */
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}",
         "memory_gbs", json_number_or_null(c->memory_gbs),
         "upload_gbs", json_number_or_null(c->upload_gbs),
         "fp32_gflops", json_number_or_null(c->fp32_gflops),
         "tf32_gflops", json_number_or_null(c->tf32_gflops),
-        "fp16_gflops", json_number_or_null(c->fp16_gflops));
+        "fp16_gflops", json_number_or_null(c->fp16_gflops),
+        "fp64_gflops", json_number_or_null(c->fp64_gflops));
     /* clang-format on */
 }
 
@@ -55,9 +56,9 @@ static double positive_or_nan(const json_t *record, const char *key)
 bool ceilings_from_record(const json_t *record, iqf_ceilings *c)
 {
     *c = (iqf_ceilings){
-        positive_or_nan(record, "memory_gbs"), positive_or_nan(record, "upload_gbs"),
+        positive_or_nan(record, "memory_gbs"),  positive_or_nan(record, "upload_gbs"),
         positive_or_nan(record, "fp32_gflops"), positive_or_nan(record, "tf32_gflops"),
-        positive_or_nan(record, "fp16_gflops")};
+        positive_or_nan(record, "fp16_gflops"), positive_or_nan(record, "fp64_gflops")};
     return !isnan(c->memory_gbs) && !isnan(c->fp32_gflops);
 }
 
@@ -68,7 +69,8 @@ static bool load(const iqf_device *device, iqf_ceilings *c)
         return false;
     cache_path(folder, device, path);
     json_t *record = json_load_file(path, 0, NULL);
-    const bool is_usable = ceilings_from_record(record, c);
+    const bool is_usable =
+        ceilings_from_record(record, c) && (device->info.is_host || !isnan(c->fp64_gflops));
     c->is_disturbed = json_is_true(json_object_get(record, "disturbed"));
     c->is_confirmed = json_is_true(json_object_get(record, "confirmed"));
     json_decref(record);
@@ -109,9 +111,10 @@ static void raise_arithmetic(iqf_ceilings *c, const iqf_ceilings *least)
     c->fp32_gflops = fmax(c->fp32_gflops, least->fp32_gflops);
     c->tf32_gflops = fmax(c->tf32_gflops, least->tf32_gflops);
     c->fp16_gflops = fmax(c->fp16_gflops, least->fp16_gflops);
+    c->fp64_gflops = fmax(c->fp64_gflops, least->fp64_gflops);
 }
 
-static const iqf_ceilings unknown = {NAN, NAN, NAN, NAN, NAN, .is_disturbed = true};
+static const iqf_ceilings unknown = {NAN, NAN, NAN, NAN, NAN, NAN, .is_disturbed = true};
 
 /* On a second handle, whose buffers are released at once and never count against the run's. A quiet
  * measurement replaces what is known, and a disturbed one can only raise it. */

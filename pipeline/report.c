@@ -37,7 +37,7 @@ static iqf_cost whole_cost(const stage_meter *m)
 /* The highest of any stage; NaN for a unit that none has used. */
 static iqf_ceilings rates_reached(const job *j)
 {
-    iqf_ceilings most = {NAN, NAN, NAN, NAN, NAN};
+    iqf_ceilings most = {NAN, NAN, NAN, NAN, NAN, NAN};
     for (int i = 1; i < j->graph.count; i++) {
         const stage_meter *m = &j->meters.stages[i];
         const iqf_cost cost = whole_cost(m);

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from samples import encode, noise, read_events
 
-CEILINGS = {"memory_gbs", "upload_gbs", "fp32_gflops", "tf32_gflops", "fp16_gflops"}
+CEILINGS = {"memory_gbs", "upload_gbs", "fp32_gflops", "tf32_gflops", "fp16_gflops", "fp64_gflops"}
 FIELDS = {
     "device": {"name", "ceilings"},
     "stage": {"id", "type", "kernel", "unit", "calls", "samples", "time_ms", "flops", "bytes"}
@@ -205,6 +205,16 @@ def test_a_ceiling_that_a_stage_beats_is_measured_again(cached_ceilings, ceiling
     report, cache = cached_ceilings(**{ceiling: 1e-6}, disturbed=False, confirmed=False)
     assert min(report["device"]["ceilings"][ceiling], cache[ceiling]) > 0.01
     assert report["stages"][0]["gflops"] <= report["device"]["ceilings"]["fp32_gflops"]
+
+
+def test_a_gpu_whose_cache_lacks_fp64_is_measured_again(cached_ceilings, device):
+    cached_ceilings()
+    report, cache = cached_ceilings(fp64_gflops=None, disturbed=False)
+    for ceilings in (report["device"]["ceilings"], cache):
+        if device == "cpu":
+            assert ceilings["fp64_gflops"] is None
+        else:
+            assert 1 / 200 < ceilings["fp64_gflops"] / ceilings["fp32_gflops"] < 1
 
 
 def test_ceilings_of_a_busy_machine_are_not_kept_as_the_truth(iqflow, tmp_path, monkeypatch):

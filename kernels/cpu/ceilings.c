@@ -86,7 +86,8 @@ iqf_status cpu_measure(iqf_device *device, iqf_ceilings *ceilings)
                        .upload_gbs = NAN,
                        .fp32_gflops = 1e-9 * thread_flops * threads,
                        .tf32_gflops = NAN,
-                       .fp16_gflops = NAN};
+                       .fp16_gflops = NAN,
+                       .fp64_gflops = NAN};
     return IQF_OK;
 }
 

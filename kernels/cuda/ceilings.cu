@@ -2,14 +2,21 @@
 // and can run faster than any real signal.
 #include <cuda_fp16.h>
 
+#include <cstdlib>
+#include <cstring>
+
 #include "kernels/cuda/blas.cuh"
 
 namespace
 {
 
 constexpr int tries = 5;
-constexpr int chains = 16, rounds = 4096;
-constexpr size_t upload_bytes = 64 << 20;
+constexpr int chains = 16;
+constexpr size_t most_upload_bytes = 64 << 20, least_upload_bytes = 4 << 20;
+
+// Most cards do FP64 at 1/32 or 1/64 of the rate of FP32.
+template <class T>
+constexpr int rounds = sizeof(T) == sizeof(double) ? 128 : 4096;
 
 template <class T>
 __global__ void scatter_values(T *values)
@@ -21,17 +28,18 @@ __global__ void scatter_values(T *values)
 }
 
 // Independent chains of multiply-adds, with nothing else for the multiprocessors to issue.
-__global__ void multiply_add_chains(float *values, float gain, float step)
+template <class T>
+__global__ void multiply_add_chains(T *values, T gain, T step)
 {
-    float sum[chains];
+    T sum[chains];
     for (int c = 0; c < chains; c++)
         sum[c] = values[threadIdx.x + c];
 #pragma unroll 32
-    for (int round = 0; round < rounds; round++)
-        for (float &value : sum)
-            value = fmaf(value, gain, step);
-    float total = 0;
-    for (const float value : sum)
+    for (int round = 0; round < rounds<T>; round++)
+        for (T &value : sum)
+            value = fma(value, gain, step);
+    T total = 0;
+    for (const T value : sum)
         total += value;
     values[(blockIdx.x + 2) * block_threads + threadIdx.x] = total;
 }
@@ -71,17 +79,20 @@ class Bench
             if (event)
                 cudaEventDestroy(event);
         cudaFree(memory);
-        cudaFreeHost(pinned);
+        if (is_pinned)
+            cudaFreeHost(on_host);
+        else
+            free(on_host);
     }
 
     iqf_status measure(iqf_ceilings &ceilings)
     {
         size_t free_bytes, total_bytes;
         CUDA_TRY(cudaMemGetInfo, &free_bytes, &total_bytes);
-        while (bytes > 2 * upload_bytes && bytes > free_bytes / 4)
+        while (bytes > 2 * most_upload_bytes && bytes > free_bytes / 4)
             bytes /= 2;
         CUDA_TRY(cudaMalloc, &memory, bytes);
-        CUDA_TRY(cudaMallocHost, &pinned, upload_bytes);
+        IQF_TRY(allocate_on_host());
         CUDA_TRY(cudaEventCreate, &before);
         CUDA_TRY(cudaEventCreate, &after);
 
@@ -89,15 +100,33 @@ class Bench
         ceilings.tf32_gflops = ceilings.fp16_gflops = NAN;
         IQF_TRY(copy_rate(memory + bytes / 2, memory, bytes / 2, ceilings.memory_gbs));
         ceilings.memory_gbs *= 2; // read and written
-        IQF_TRY(fp32_rate(ceilings.fp32_gflops));
+        IQF_TRY(multiply_add_rate<float>(ceilings.fp32_gflops));
+        IQF_TRY(multiply_add_rate<double>(ceilings.fp64_gflops));
         if (device->info.has_tensor_tf32)
             IQF_TRY(product_rate<float>(IQF_TF32, ceilings.tf32_gflops));
         if (device->info.has_tensor_fp16)
             IQF_TRY(product_rate<__half>(IQF_FP16, ceilings.fp16_gflops));
-        return copy_rate(memory, pinned, upload_bytes, ceilings.upload_gbs);
+        return copy_rate(memory, on_host, upload_bytes, ceilings.upload_gbs);
     }
 
   private:
+    // WSL2 pins little memory.
+    iqf_status allocate_on_host()
+    {
+        for (; upload_bytes >= least_upload_bytes; upload_bytes /= 2) {
+            is_pinned = cudaMallocHost(&on_host, upload_bytes) == cudaSuccess;
+            if (is_pinned)
+                return IQF_OK;
+            cudaGetLastError();
+        }
+        upload_bytes = most_upload_bytes;
+        on_host = malloc(upload_bytes);
+        if (!on_host)
+            return checked(cudaErrorMemoryAllocation, "malloc");
+        memset(on_host, 1, upload_bytes); // untouched pages would all be one page of zeros
+        return IQF_OK;
+    }
+
     template <class T>
     void scatter()
     {
@@ -130,12 +159,14 @@ class Bench
         });
     }
 
-    iqf_status fp32_rate(double &gflops)
+    template <class T>
+    iqf_status multiply_add_rate(double &gflops)
     {
+        scatter<T>();
         const int blocks = 48 * device->info.processors;
-        return best_rate(2.0 * chains * rounds * block_threads * blocks, gflops, [&] {
-            multiply_add_chains<<<blocks, block_threads, 0, stream>>>(
-                reinterpret_cast<float *>(memory), -0.9997f, 0.37f);
+        return best_rate(2.0 * chains * rounds<T> * block_threads * blocks, gflops, [&] {
+            multiply_add_chains<<<blocks, block_threads, 0, stream>>>(reinterpret_cast<T *>(memory),
+                                                                      T(-0.9997), T(0.37));
             return checked(cudaGetLastError(), "multiply_add_chains");
         });
     }
@@ -159,8 +190,10 @@ class Bench
 
     iqf_device *device;
     cudaStream_t stream;
-    size_t bytes = 1 << 30;
-    char *memory = nullptr, *pinned = nullptr;
+    size_t bytes = 1 << 30, upload_bytes = most_upload_bytes;
+    char *memory = nullptr;
+    void *on_host = nullptr;
+    bool is_pinned = false;
     cudaEvent_t before = nullptr, after = nullptr;
 };
 

@@ -9,6 +9,7 @@ class Ceilings(TypedDict):
     fp32_gflops: float | None
     tf32_gflops: float | None
     fp16_gflops: float | None
+    fp64_gflops: float | None
 
 
 class DeviceRecord(TypedDict):
