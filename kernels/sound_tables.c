@@ -13,6 +13,9 @@
  * harmonic under this share of the mean power would bring mostly noise, so it is raised less. */
 #define WEAKEST_HARMONIC 0.1
 
+/* Paths that add in phase seldom raise a harmonic to this many times the median. */
+#define TONE_OVER_HARMONIC 10
+
 float *sound_design_taps(const iqf_sound *s, double width)
 {
     const int phases = 1 << SOUND_PHASE_BITS;
@@ -53,13 +56,16 @@ static double power_at(const float *spectrum, ptrdiff_t k)
 }
 
 /* Scaled so that the peak of a path's response has that path's power. */
-static void invert_code(const iqf_sound *s, const float *spectrum, double gain, float *filter)
+static void invert_code(iqf_sound *s, const float *spectrum, double gain, float *filter)
 {
-    double mean = 0, peak = 0;
+    double mean = 0, peak = 0, strongest = 0;
     for (int k = 0; k < s->chips; k++)
         mean += power_at(spectrum, k) / s->chips;
     for (int k = 0; k < s->chips; k++)
         peak += fmin(power_at(spectrum, k) / (WEAKEST_HARMONIC * mean), 1) / s->chips;
+    for (int k = 0; k < s->chips; k++)
+        strongest = fmax(strongest, power_at(spectrum, k));
+    s->tone_margin = (float)(TONE_OVER_HARMONIC * strongest / mean);
     const double scale = gain * sqrt(mean / s->chips) / (peak * s->size);
     for (int k = -s->harmonics; k <= s->harmonics; k++) {
         const ptrdiff_t line = (k + s->chips) % s->chips;
@@ -70,7 +76,7 @@ static void invert_code(const iqf_sound *s, const float *spectrum, double gain, 
     }
 }
 
-float *sound_design_filter(const iqf_sound *s, const float *chips, double gain)
+float *sound_design_filter(iqf_sound *s, const float *chips, double gain)
 {
     float *spectrum = iqf_calloc(s->chips, 2 * sizeof *spectrum), *filter = NULL;
     if (!spectrum)

@@ -80,6 +80,54 @@ def test_a_receivers_dc_makes_no_path(sound, carrier_hz, dc_db):
     assert_paths(sound(x + 10 ** ((LEVEL_DBFS + dc_db) / 20) * (0.6 - 0.8j), "give=paths"))
 
 
+@pytest.mark.parametrize(
+    ("clock_ppm", "periods", "snr_db", "rate"),
+    [
+        (1, 256, 19, 2_000_000),
+        (-50, 256, 0.5, 2_048_000),
+        (-4, 64, 30, 2_400_000),
+        (95, 75, 19, 2_000_000),
+    ],
+)
+def test_a_chip_clocks_error_is_taken_out(sound, clock_ppm, periods, snr_db, rate):
+    x, start = receive(16, rate=rate, periods=periods, snr_db=snr_db, clock_ppm=clock_ppm)
+    assert_paths(sound(x, f"periods={periods} give=paths", rate=rate), within_hz=1)
+    (found,) = sound(x, f"periods={periods}", rate=rate)
+    assert found["delay_spread_s"] == pytest.approx(1.825e-6, rel=0.02)
+    assert found["arrival_s"] * CHIP_RATE == pytest.approx(start, abs=0.02)
+    assert found["carrier_hz"] == pytest.approx(432, abs=0.05)
+
+
+@pytest.mark.parametrize("clock_ppm", [0, 20])
+@pytest.mark.parametrize("apart", [1, 2])
+def test_power_that_passes_from_path_to_path_is_no_slip(sound, apart, clock_ppm):
+    shape = {"periods": 64, "snr_db": 25, "clock_ppm": clock_ppm}
+    early, start = receive(17, 432, ([0], [0], [0]), **shape)
+    late, _ = receive(17, 432, ([apart], [0], [0]), **shape)
+    angle = np.linspace(0, np.pi / 2, len(early), dtype=np.float32)
+    x = np.cos(angle) * early + np.sin(angle) * late
+    found = sound(x, "periods=64 give=paths")
+    assert column(found, "delay_s") * CHIP_RATE == pytest.approx([0, apart], abs=0.05)
+    assert sound(x, "periods=64")[0]["arrival_s"] * CHIP_RATE == pytest.approx(start, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("tones", "clock_ppm"),
+    [
+        ({123_456: 5}, 0),
+        ({432 - 200.5 * CHIP_RATE / 1023: 15}, 0),  # midway between two harmonics
+        ({432 + 77 * CHIP_RATE / 1023: 15}, 0),  # on one
+        ({-400_100: 10, 700: 5, 250_000: 0, 255_000: 8}, 30),
+    ],
+)
+def test_steady_tones_make_no_paths(sound, tones, clock_ppm):
+    x, _ = receive(18, periods=64, snr_db=15, clock_ppm=clock_ppm)
+    for hz, db in tones.items():
+        x += 10 ** ((LEVEL_DBFS + db) / 20) * np.exp(2j * np.pi * hz / 2e6 * np.arange(len(x)))
+    assert_paths(sound(x, "periods=64 give=paths"), within_hz=1)
+    assert sound(x, "periods=64")[0]["range_db"] == pytest.approx(45, abs=1.5)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_still_paths_at_any_code_phase(sound, seed):
     """Without Doppler shifts, one path's sidelobes add to the next in a fixed phase."""

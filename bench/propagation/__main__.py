@@ -97,7 +97,10 @@ def _tdoa(program: Program, args: argparse.Namespace) -> Results:
 def _sound(program: Program, args: argparse.Namespace) -> Results:
     cases = {f"{snr_db} dB": (snr_db, SHIFTS_HZ, 0.0) for snr_db in (19, 0.5, -10)}
     cases["0.5 dB, no shifts"] = (0.5, 0 * SHIFTS_HZ, 0)
-    cases |= {f"19 dB, clock {ppm} ppm off": (19, SHIFTS_HZ, ppm) for ppm in (0.3, 1)}
+    cases |= {
+        f"{snr_db} dB, clock {ppm} ppm off": (snr_db, SHIFTS_HZ, ppm)
+        for snr_db, ppm in ((19, 1), (19, -50), (-10, 50))
+    }
     runs = -(-args.count // 5)
     for n, (name, (snr_db, shifts_hz, ppm)) in enumerate(cases.items()):
         found = sound.soundings(program, snr_db, runs, args.seed + n, shifts_hz, ppm)

@@ -30,16 +30,23 @@ def transmit(
     count: int,
     delay_chips: float = 0.0,
     rolloff: float = 0.35,
+    clock_ppm: float = 0.0,
 ) -> Samples:
     """The repeating code at unit power, summed exactly from its harmonics.
 
-    `samples_a_chip` is a Fraction, so that some whole number of periods is one inverse FFT.
+    `samples_a_chip` is a Fraction, so that some whole number of periods is one inverse FFT. A chip
+    clock that is `clock_ppm` fast takes a chirp z-transform instead.
     """
     period = len(chips) * Fraction(samples_a_chip)
     k = np.arange(-len(chips), len(chips) + 1)
     lines = np.fft.fft(chips)[k % len(chips)] / np.sqrt(np.mean(np.abs(chips) ** 2)) / len(chips)
     lines *= np.sqrt(raised_cosine_spectrum(k / len(chips), rolloff))
     lines *= np.exp(-2j * np.pi * k * delay_chips / len(chips))
+    if clock_ppm:
+        turns, piece = (1 + 1e-6 * clock_ppm) / float(period), 8 * len(chips)
+        starts = np.exp(2j * np.pi * turns * np.outer(np.arange(0, count, piece), k))
+        sums: Samples = signal.zoom_fft(lines * starts, [0, -turns * piece], piece, fs=1)
+        return np.resize(sums * np.exp(2j * np.pi * k[0] * turns * np.arange(piece)), count)
     spectrum = np.zeros(period.numerator, complex)
     np.add.at(spectrum, k * period.denominator % period.numerator, lines)
     return np.resize(np.fft.ifft(spectrum, norm="forward"), count)
@@ -55,6 +62,7 @@ def receive(
     snr_db: float = 7,
     chips: Reals = CODE,
     rolloff: float = 0.35,
+    clock_ppm: float = 0.0,
 ) -> tuple[NDArray[np.complex64], float]:
     """The samples, and the chip at which the code starts. The SNR is a 0 dB path's, per chip."""
     rng, samples_a_chip = np.random.default_rng(seed), Fraction(rate, CHIP_RATE)
@@ -66,8 +74,8 @@ def receive(
         step = 2j * np.pi * (carrier_hz + shift_hz) / rate
         gain = 10 ** (gain_db / 20) * np.exp(2j * np.pi * rng.uniform())
         tone = np.outer(gain * np.exp(step * coarse), np.exp(step * fine)).ravel()[:count]
-        x += tone * transmit(chips, samples_a_chip, count, start + delay, rolloff)
-    return x * np.float32(10 ** (LEVEL_DBFS / 20)), start
+        x += tone * transmit(chips, samples_a_chip, count, start + delay, rolloff, clock_ppm)
+    return x * np.float32(10 ** (LEVEL_DBFS / 20)), start / (1 + 1e-6 * clock_ppm)
 
 
 def moments(values: Reals, weights: Reals) -> tuple[float, float]:

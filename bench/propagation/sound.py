@@ -58,13 +58,14 @@ def soundings(
     shifts_hz: Reals = SHIFTS_HZ,
     clock_ppm: float = 0,
 ) -> list[Sounding]:
-    """Carriers are within ±4.8 kHz. The chip rate that sound is told is `clock_ppm` too high."""
+    """Carriers are within ±4.8 kHz. The transmitter's chip clock is `clock_ppm` fast."""
     rng, found = np.random.default_rng(seed), []
-    chain = f"sound chip_rate={CHIP_RATE * (1 + 1e-6 * clock_ppm)}"
+    chain = f"sound chip_rate={CHIP_RATE}"
     for n in range(count):
         rate, carrier_hz = RATES[n % len(RATES)], rng.uniform(-4800, 4800)
         paths = (DELAYS, GAINS_DB, shifts_hz)
-        x, _ = receive(int(rng.integers(2**63)), carrier_hz, paths, rate=rate, snr_db=snr_db)
+        key = int(rng.integers(2**63))
+        x, _ = receive(key, carrier_hz, paths, rate=rate, snr_db=snr_db, clock_ppm=clock_ppm)
         (spread,), rows = (program.rows(x, rate, f"{chain} give={g}") for g in ("spread", "paths"))
         found.append(Sounding(spread, rows, carrier_hz, shifts_hz))
     return found

@@ -6,11 +6,12 @@
 #include "base/simd.h"
 #include "kernels/cpu/fft.h"
 #include "kernels/studies/sound_results.h"
+#include "kernels/studies/sound_slip.h"
+#include "kernels/studies/sound_tones.h"
 
 /* Flattening compiles the shared text into each of a function's builds. */
 #define VECTOR_CODE SIMD_CLONES __attribute__((flatten))
 
-enum { PROFILE_TILE = 256 };
 enum { OF_POINTS, OF_CELLS, OF_PERIODS, TRANSFORM_COUNT };
 
 typedef struct sound_op {
@@ -18,10 +19,13 @@ typedef struct sound_op {
     iqf_sound s;
     iqf_op *transforms[TRANSFORM_COUNT]; /* each a cpu_fft_op, on this one's scratch */
     int64_t pitch;                       /* of the scratch's three parts */
-    pair *probes, *responses, *spectra;
+    pair *probes, *spectra, *responses, *dopplers;
     sample_sums *sums;
     pair dc;
     sound_trial *trials;
+    steady_tones tones;
+    float *parts;
+    slip_trial *slips;
     sounding found;
     sound_view view;
     int64_t interval; /* in progress */
@@ -79,32 +83,63 @@ VECTOR_CODE static void try_carrier(const void *self, const iqf_work *work, int6
     op->trials[trial] = judge_trial(&s, responses, (int)trial);
 }
 
+static void find_spectrum(const void *self, const iqf_work *work, int64_t period, float *scratch)
+{
+    const sound_op *op = self;
+    transform_period(op, work, (int)period, op->found.carrier, scratch,
+                     op->spectra + period * op->s.size);
+}
+
+VECTOR_CODE static void average_bins(const void *self, const iqf_work *work, int64_t tile,
+                                     float *scratch)
+{
+    const sound_op *op = self;
+    const int width = IQF_MIN(AVERAGED_WIDTH, op->s.size);
+    average_power(op->spectra + tile * width, op->s.size, op->s.periods, width,
+                  op->view.profile + tile * width);
+}
+
+static void clean_spectrum(const void *self, const iqf_work *work, int64_t period, float *scratch)
+{
+    const sound_op *op = self;
+    subtract_tones(&op->s, &op->tones, op->spectra + period * op->s.size);
+}
+
 VECTOR_CODE static void find_response(const void *self, const iqf_work *work, int64_t period,
                                       float *scratch)
 {
     const sound_op *op = self;
     const iqf_sound s = op->s;
-    const int cells = cell_count(&s);
-    pair *spectrum = (pair *)(scratch + op->pitch);
-    transform_period(op, work, (int)period, op->found.carrier, scratch, spectrum);
-    for (int n = 0; n < cells; n++)
-        ((pair *)scratch)[n] = filtered_point(&s, spectrum, 0, n, cells);
-    transform(op, OF_CELLS, scratch, op->responses + period * cells);
+    filter_period(&s, op->spectra + period * s.size, op->found.slip, (int)period, (pair *)scratch);
+    transform(op, OF_CELLS, scratch, op->responses + period * cell_count(&s));
 }
 
 VECTOR_CODE static void average_cells(const void *self, const iqf_work *work, int64_t tile,
                                       float *scratch)
 {
     const sound_op *op = self;
-    const int count = IQF_MIN(PROFILE_TILE, cell_count(&op->s));
-    float sums[PROFILE_TILE] = {0};
-    for (int p = 0; p < op->s.periods; p++) {
-        const pair *response = response_of(&op->view, p) + tile * count;
-        for (int n = 0; n < count; n++)
-            sums[n] += pair_power(response[n]);
-    }
-    for (int n = 0; n < count; n++)
-        op->view.profile[tile * count + n] = sums[n] / (float)op->s.periods;
+    const int cells = cell_count(&op->s), width = IQF_MIN(AVERAGED_WIDTH, cells);
+    average_power(op->responses + tile * width, cells, op->s.periods, width,
+                  op->view.profile + tile * width);
+}
+
+VECTOR_CODE static void average_part(const void *self, const iqf_work *work, int64_t part,
+                                     float *scratch)
+{
+    const sound_op *op = self;
+    const int cells = cell_count(&op->s), width = IQF_MIN(AVERAGED_WIDTH, cells);
+    const int first = first_period_of_part(&op->s, (int)part);
+    const int count = first_period_of_part(&op->s, (int)part + 1) - first;
+    for (int n = 0; n < cells; n += width)
+        average_power(response_of(&op->view, first) + n, cells, count, width,
+                      op->parts + part * cells + n);
+}
+
+VECTOR_CODE static void try_slip(const void *self, const iqf_work *work, int64_t trial,
+                                 float *scratch)
+{
+    const sound_op *op = self;
+    op->slips[trial] = judge_slip(&op->s, op->parts, (int)trial);
 }
 
 static void write_level(const void *self, const iqf_work *work, int64_t delay, float *scratch)
@@ -122,13 +157,40 @@ static void transform_series(const void *self, const iqf_work *work, int64_t row
     fill_series(&op->view, (int)row, (pair *)scratch);
     transform(op, OF_PERIODS, scratch, spectrum);
     if (s->result != IQF_SOUND_SCATTERING) {
-        memcpy(op->spectra + row * s->periods, spectrum, s->periods * sizeof *spectrum);
+        memcpy(op->dopplers + row * s->periods, spectrum, s->periods * sizeof *spectrum);
         return;
     }
     const int bins = 2 * s->side_bins + 1;
     float *out = (float *)work->out + (op->interval * s->delays + row) * bins;
     for (int column = 0; column < bins; column++)
         out[column] = scattering_level(s, spectrum, column);
+}
+
+static void find_spectra(sound_op *op, const iqf_work *work, double flops)
+{
+    const iqf_sound *s = &op->s;
+    cpu_op_run(&op->base, work, s->periods, flops, find_spectrum);
+    cpu_op_run(&op->base, work, iqf_ceil_div(s->size, AVERAGED_WIDTH), flops, average_bins);
+    find_tones(s, op->spectra, op->view.profile, &op->tones);
+    if (op->tones.count > 0)
+        cpu_op_run(&op->base, work, s->periods, flops, clean_spectrum);
+}
+
+static void find_responses(sound_op *op, const iqf_work *work, double flops)
+{
+    const iqf_sound *s = &op->s;
+    cpu_op_run(&op->base, work, s->periods, flops, find_response);
+    cpu_op_run(&op->base, work, iqf_ceil_div(cell_count(s), AVERAGED_WIDTH), flops, average_cells);
+}
+
+static void remove_slip(sound_op *op, const iqf_work *work, double flops)
+{
+    cpu_op_run(&op->base, work, op->s.parts, flops, average_part);
+    cpu_op_run(&op->base, work, sound_slips(&op->s), flops, try_slip);
+    slip_space space;
+    find_slip(&op->view, op->slips, &space);
+    if (op->found.slip != 0)
+        find_responses(op, work, flops);
 }
 
 static void sound_interval(sound_op *op, const iqf_work *work, double flops)
@@ -139,8 +201,10 @@ static void sound_interval(sound_op *op, const iqf_work *work, double flops)
     cpu_op_run(&op->base, work, (int64_t)2 * s->probes, flops, transform_probe);
     cpu_op_run(&op->base, work, sound_trials(s), flops, try_carrier);
     op->found.carrier = best_carrier(s, op->trials);
-    cpu_op_run(&op->base, work, s->periods, flops, find_response);
-    cpu_op_run(&op->base, work, iqf_ceil_div(cell_count(s), PROFILE_TILE), flops, average_cells);
+    op->found.slip = 0;
+    find_spectra(op, work, flops);
+    find_responses(op, work, flops);
+    remove_slip(op, work, flops);
     fit_space space;
     study_interval(&op->view, &space);
     if (s->result == IQF_SOUND_PROFILE) {
@@ -149,7 +213,7 @@ static void sound_interval(sound_op *op, const iqf_work *work, double flops)
         cpu_op_run(&op->base, work, s->delays, flops, transform_series);
     } else {
         cpu_op_run(&op->base, work, op->found.count, 0, transform_series);
-        report_interval(&op->view, op->spectra, work, op->base.feed.channels, op->interval);
+        report_interval(&op->view, op->dopplers, work, op->base.feed.channels, op->interval);
     }
 }
 
@@ -202,7 +266,10 @@ iqf_status cpu_sound(iqf_device *device, const iqf_feed *feed, const iqf_sound *
     IQF_TRY(iqf_device_allocate(device, sizeof(sample_sums) * s->periods, &op->sums));
     IQF_TRY(iqf_device_allocate(device, sizeof(sound_trial) * sound_trials(s), &op->trials));
     IQF_TRY(iqf_device_allocate(device, sizeof(pair) * s->periods * cells, &op->responses));
-    IQF_TRY(iqf_device_allocate(device, series_bytes, &op->spectra));
+    IQF_TRY(iqf_device_allocate(device, series_bytes, &op->dopplers));
+    IQF_TRY(iqf_device_allocate(device, sizeof(pair) * s->periods * s->size, &op->spectra));
+    IQF_TRY(iqf_device_allocate(device, sizeof(float) * s->parts * cells, &op->parts));
+    IQF_TRY(iqf_device_allocate(device, sizeof(slip_trial) * sound_slips(s), &op->slips));
     op->view = (sound_view){&op->s, op->responses, .found = &op->found};
     IQF_TRY(iqf_device_allocate(device, sizeof(float) * 3 * cells, &op->view.profile));
     IQF_TRY(iqf_device_allocate(device, series_bytes, &op->view.gains));

@@ -2,6 +2,8 @@
 // of intervals at a time. In every kernel blockIdx.y is the interval within the batch.
 #include "kernels/cuda/batched_fft.cuh"
 #include "kernels/studies/sound_results.h"
+#include "kernels/studies/sound_slip.h"
+#include "kernels/studies/sound_tones.h"
 
 namespace
 {
@@ -24,6 +26,9 @@ struct Batch {
     float *profiles;     // [3][cells]
     pair *gains;         // [SOUND_MAX_PATHS][periods]
     pair *series;        // [sound_series][periods]
+    float *parts;        // [parts][cells]
+    slip_trial *slips;   // [slips]
+    steady_tones *tones;
     sounding *soundings;
 
     __device__ int64_t interval() const
@@ -101,30 +106,73 @@ __global__ void __launch_bounds__(block_threads) judge_trials(BATCH b)
 __global__ void choose_carriers(BATCH b, int trials)
 {
     b.soundings[blockIdx.y].carrier = best_carrier(&b.s, b.trials + int64_t(blockIdx.y) * trials);
+    b.soundings[blockIdx.y].slip = 0;
+}
+
+// One thread a bin.
+__global__ void average_bins(BATCH b)
+{
+    const pair *spectra = b.spectra + int64_t(blockIdx.y) * b.s.periods * b.s.size;
+    const int bin = blockIdx.x * block_threads + threadIdx.x;
+    if (bin < b.s.size)
+        average_power(spectra + bin, b.s.size, b.s.periods, 1, b.view().profile + bin);
+}
+
+// One block an interval.
+__global__ void __launch_bounds__(block_threads) choose_tones(BATCH b)
+{
+    const pair *spectra = b.spectra + int64_t(blockIdx.y) * b.s.periods * b.s.size;
+    find_tones(&b.s, spectra, b.view().profile, b.tones + blockIdx.y);
 }
 
 // One block a period.
-__global__ void filter_periods(BATCH b)
+__global__ void __launch_bounds__(block_threads) clean_spectra(BATCH b)
 {
-    const int cells = cell_count(&b.s);
-    const pair *spectrum = b.spectra + block_number() * b.s.size;
-    pair *out = b.responses + block_number() * cells;
-    for (int n = threadIdx.x; n < cells; n += block_threads)
-        out[n] = filtered_point(&b.s, spectrum, 0, n, cells);
+    subtract_tones(&b.s, b.tones + blockIdx.y, b.spectra + block_number() * b.s.size);
+}
+
+// One block a period.
+__global__ void __launch_bounds__(block_threads) filter_periods(BATCH b)
+{
+    filter_period(&b.s, b.spectra + block_number() * b.s.size, b.soundings[blockIdx.y].slip,
+                  blockIdx.x, b.responses + block_number() * cell_count(&b.s));
 }
 
 // One thread a cell.
 __global__ void average_cells(BATCH b)
 {
     const sound_view view = b.view();
-    const int cell = blockIdx.x * block_threads + threadIdx.x;
-    if (cell >= cell_count(&b.s))
-        return;
-    float sum = 0;
-#pragma unroll 16
-    for (int p = 0; p < b.s.periods; p++)
-        sum += pair_power(response_of(&view, p)[cell]);
-    view.profile[cell] = sum / float(b.s.periods);
+    const int cells = cell_count(&b.s), cell = blockIdx.x * block_threads + threadIdx.x;
+    if (cell < cells)
+        average_power(view.responses + cell, cells, b.s.periods, 1, view.profile + cell);
+}
+
+// One block a part.
+__global__ void average_parts(BATCH b)
+{
+    const sound_view view = b.view();
+    const int cells = cell_count(&b.s), first = first_period_of_part(&b.s, blockIdx.x);
+    const int count = first_period_of_part(&b.s, blockIdx.x + 1) - first;
+    for (int n = threadIdx.x; n < cells; n += block_threads)
+        average_power(response_of(&view, first) + n, cells, count, 1,
+                      b.parts + block_number() * cells + n);
+}
+
+// One block a trial slip.
+__global__ void __launch_bounds__(block_threads) judge_slips(BATCH b)
+{
+    const float *parts = b.parts + int64_t(blockIdx.y) * b.s.parts * cell_count(&b.s);
+    const slip_trial trial = judge_slip(&b.s, parts, blockIdx.x);
+    if (threadIdx.x == 0)
+        b.slips[block_number()] = trial;
+}
+
+// One block an interval.
+__global__ void __launch_bounds__(block_threads, 1) choose_slips(BATCH b, int slips)
+{
+    __shared__ slip_space space;
+    const sound_view view = b.view();
+    find_slip(&view, b.slips + int64_t(blockIdx.y) * slips, &space);
 }
 
 // One block an interval.
@@ -180,7 +228,7 @@ class Sounder : public CudaOp
         batch.format = feed.format;
         batch.channels = feed.channels;
         const int64_t cells = 2 * s.size, trial_rows = int64_t(sound_trials(&s)) * s.probes;
-        const int64_t points = (2 * s.probes + trial_rows + 3 * s.periods) * s.size +
+        const int64_t points = (2 * s.probes + trial_rows + 3 * s.periods + s.parts) * s.size +
                                int64_t(SOUND_MAX_PATHS + sound_series(&s)) * s.periods;
         const int64_t most = std::max<int64_t>(feed.max_items * feed.channels, 1);
         at_once = even_batch(most, std::clamp<int64_t>(batch_points(device) / points, 1, 65535));
@@ -196,6 +244,9 @@ class Sounder : public CudaOp
         IQF_TRY(allocate(batch.trials, at_once * sound_trials(&s)));
         IQF_TRY(allocate(batch.profiles, at_once * 3 * cells));
         IQF_TRY(allocate(batch.gains, at_once * SOUND_MAX_PATHS * s.periods));
+        IQF_TRY(allocate(batch.parts, at_once * s.parts * cells));
+        IQF_TRY(allocate(batch.slips, at_once * sound_slips(&s)));
+        IQF_TRY(allocate(batch.tones, at_once));
         IQF_TRY(allocate(batch.soundings, at_once));
         return describe("sound", resample_rows);
     }
@@ -227,16 +278,34 @@ class Sounder : public CudaOp
         return launch(choose_carriers, dim3(1, count), 1, batch, trials);
     }
 
-    iqf_status find_responses(int count)
+    iqf_status find_spectra(int count)
     {
         const iqf_sound &s = batch.s;
         const int tiles = s.size / s.tile;
         IQF_TRY(launch(resample_rows, dim3(s.periods * tiles, count), block_threads, batch, false));
         IQF_TRY(transform(spectra));
+        IQF_TRY(launch(average_bins, dim3(blocks_for(s.size), count), block_threads, batch));
+        IQF_TRY(launch(choose_tones, dim3(1, count), block_threads, batch));
+        return launch(clean_spectra, dim3(s.periods, count), block_threads, batch);
+    }
+
+    iqf_status find_responses(int count)
+    {
+        const iqf_sound &s = batch.s;
         IQF_TRY(launch(filter_periods, dim3(s.periods, count), block_threads, batch));
         IQF_TRY(responses.run(cost));
         cost->bytes += responses.round_trip_bytes() / 2; // cost_of_sound has the rest
         return launch(average_cells, dim3(blocks_for(2 * s.size), count), block_threads, batch);
+    }
+
+    // The host does not learn whether the code slips, so the responses are always made again.
+    iqf_status remove_slips(int count)
+    {
+        const int slips = sound_slips(&batch.s);
+        IQF_TRY(launch(average_parts, dim3(batch.s.parts, count), block_threads, batch));
+        IQF_TRY(launch(judge_slips, dim3(slips, count), block_threads, batch));
+        IQF_TRY(launch(choose_slips, dim3(1, count), block_threads, batch, slips));
+        return find_responses(count);
     }
 
     iqf_status write_results(int count)
@@ -262,7 +331,9 @@ class Sounder : public CudaOp
             IQF_TRY(launch(sum_periods, dim3(batch.s.periods, count), block_threads, batch));
             IQF_TRY(launch(find_dcs, dim3(1, count), 1, batch));
             IQF_TRY(find_carriers(count));
+            IQF_TRY(find_spectra(count));
             IQF_TRY(find_responses(count));
+            IQF_TRY(remove_slips(count));
             IQF_TRY(launch(study_intervals, dim3(1, count), block_threads, batch));
             IQF_TRY(write_results(count));
         }

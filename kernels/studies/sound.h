@@ -3,8 +3,10 @@
  *
  *   1. A few pairs of periods, the probes, are correlated with the code at trial carriers that lie
  *      half the code's repeat rate apart. The best trial and its phase step give the carrier.
- *   2. Each period is mixed by that, resampled to `size` points, transformed, multiplied by
- *      `filter` and transformed back to 2 * size cells of delay: its impulse response.
+ *   2. Each period is mixed by that, resampled to `size` points and transformed. It loses any
+ *      steady tones (sound_tones.h), and is multiplied by `filter` and transformed back to
+ *      2 * size cells of delay: its impulse response. If the responses show that the code slips
+ *      (sound_slip.h), they are made again without the slip.
  *   3. Their mean power is the profile. Raised cosines are fitted to them, one a path.
  *   4. A transform across the periods gives each path's Doppler spectrum, or each delay's.
  *
@@ -18,6 +20,7 @@
 
 enum {
     SOUND_MAX_PATHS = 32,
+    SOUND_MAX_PARTS = 32,
     SOUND_PLACE_BITS = 36, /* after the point, in a place between samples */
     SOUND_PHASE_BITS = 9,  /* of those, which choose the resampler's taps */
     SOUND_SPAN = 2048,     /* the most samples under one tile of points */
@@ -48,6 +51,10 @@ typedef struct iqf_sound {
 
     const float *filter; /* pairs, for the code's harmonics from -harmonics to harmonics */
     int harmonics;
+    float tone_margin; /* a tone's least power, over the median harmonic's */
+
+    int parts;      /* of an interval, whose profiles show the slip */
+    int side_slips; /* the most that is tried, in chips an interval */
 
     float cutoff; /* the least power that counts, over the peak's */
     float margin; /* and over the floor's */
@@ -82,6 +89,11 @@ static inline int sound_trials(const iqf_sound *s)
     return 2 * s->side_trials + 1;
 }
 
+static inline int sound_slips(const iqf_sound *s)
+{
+    return 2 * s->side_slips + 1;
+}
+
 /* The most that step 4 transforms for an interval. */
 static inline int sound_series(const iqf_sound *s)
 {
@@ -101,9 +113,9 @@ static inline iqf_status sound_store(iqf_device *device, const iqf_sound *s, iqf
     return iqf_device_store(device, s->window, s->periods * sizeof(float), &copy->window);
 }
 
-/* Mixing with its tone takes 34 FLOPs a sample. The fit is left out: it goes by the number of
- * paths, and is 2 % of the whole with four. The bytes are the input, the tables, and the
- * responses, which are written and read again. */
+/* Mixing with its tone takes 34 FLOPs a sample. What depends on the signal is left out: the fit,
+ * which is 2 % of the whole with four paths, and the removal of tones and of a slip. The bytes are
+ * the input, the tables, and the responses, which are written and read again. */
 static inline void cost_of_sound(iqf_cost *cost, const iqf_feed *feed, const iqf_sound *s,
                                  int64_t items)
 {
@@ -113,16 +125,17 @@ static inline void cost_of_sound(iqf_cost *cost, const iqf_feed *feed, const iqf
     const double trial = s->probes * (product + n * (5 * log2(n) + 4));
     const double response = product + 2 * n * (5 * log2(2 * n) + 4);
     const double series = s->periods * (5 * log2(s->periods) + 36);
+    const double searches = 20 * n * s->periods + 2 * n * s->parts * sound_slips(s);
     cost->flops += intervals * ((2 * s->probes + s->periods) * spectrum + sound_trials(s) * trial +
-                                s->periods * response + sound_series(s) * series);
+                                s->periods * response + searches + sound_series(s) * series);
     cost->bytes += cost_of_input(feed, items, s->hop + s->length, s->hop) +
                    intervals * s->periods * 32 * n + 4.0 * (s->length << SOUND_PHASE_BITS) +
                    16.0 * s->harmonics;
 }
 
 /* The tables, for free(); or NULL. `width` is the share of the rate that the resampler passes, and
- * `chips` are pairs. */
+ * `chips` are pairs. The filter comes with its `tone_margin`. */
 float *sound_design_taps(const iqf_sound *s, double width);
-float *sound_design_filter(const iqf_sound *s, const float *chips, double gain);
+float *sound_design_filter(iqf_sound *s, const float *chips, double gain);
 
 #endif

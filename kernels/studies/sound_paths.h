@@ -29,6 +29,7 @@ typedef struct fitted_path {
 typedef struct sounding {
     float carrier;  /* that was removed */
     float residual; /* the strongest path's, after that */
+    float slip;     /* that was removed, in cells an interval */
     int origin;
     float floor, peak, threshold; /* the last two without the floor */
     int from, to;                 /* the first and last place that reach the threshold */

@@ -7,6 +7,8 @@
 #include "kernels/studies/tone.h"
 #include "kernels/team_sums.h"
 
+enum { AVERAGED_WIDTH = MOST_LANES == 1 ? 256 : 1 }; /* the most columns for one thread */
+
 typedef struct resampling_space {
     float re[SOUND_SPAN], im[SOUND_SPAN];
 } resampling_space;
@@ -100,6 +102,17 @@ SOLO pair trial_point(const iqf_sound *s, const pair *spectra, int trial, int pr
 SOLO pair plus_phase_step(pair sum, pair earlier, pair later)
 {
     return pair_plus_scaled(sum, 1, pair_times(later, pair_of(earlier.re, -earlier.im)));
+}
+
+/* The mean power in `width` columns of `count` rows, which are `pitch` apart. */
+SOLO void average_power(const pair *rows, int64_t pitch, int count, int width, float *means)
+{
+    float sums[AVERAGED_WIDTH] = {0};
+    for (int row = 0; row < count; row++)
+        for (int n = 0; n < width; n++)
+            sums[n] += pair_power(rows[row * pitch + n]);
+    for (int n = 0; n < width; n++)
+        means[n] = sums[n] / (float)count;
 }
 
 /* From -0.5 to 0.5, also where the input has overflowed. */

@@ -139,7 +139,8 @@ SOLO iqf_spread spread_of(const sound_view *v, iqf_event event)
     out.carrier_hz =
         repeat_hz * (found->carrier + found->residual + found->paths[found->strongest].doppler);
     out.power_dbfs = decibels_of(found->power);
-    out.arrival_s = (float)((arrival - wraps * v->s->chips) / v->s->chip_rate_hz);
+    const double stretch = 1 + (double)found->slip / v->s->periods / cell_count(v->s);
+    out.arrival_s = (float)((arrival - wraps * v->s->chips) * stretch / v->s->chip_rate_hz);
     out.mean_delay_s = cell_s * found->mean_place;
     out.delay_spread_s = cell_s * sqrtf(found->variance);
     out.cutoff_db = decibels_of(found->peak / found->threshold);

@@ -23,6 +23,8 @@ enum {
 #define NARROWEST_TRANSITION 0.05
 #define TAPS_TIMES_TRANSITION 4.32 /* Kaiser's rule for 70 dB */
 #define FALSE_PATH_CHANCE 1e-4     /* in an interval of noise */
+#define WORST_CLOCK 1e-4           /* the chip rate's relative error */
+#define FASTEST_SLIP 0.5           /* in chips a period */
 
 typedef struct sound {
     const char *code;
@@ -185,8 +187,10 @@ static iqf_status plan_search(sound *s, const iqf_stream *in)
                           "%.10g Hz wide around an offset of %.10g Hz; give its IF as offset",
                           in->rate_hz / 2, band_hz(s), s->offset_hz);
     op->side_trials = (int)lround(2 * s->search_hz / repeat_hz(s));
+    op->parts = IQF_MIN(op->periods, SOUND_MAX_PARTS);
+    op->side_slips = (int)lround(fmin(WORST_CLOCK * op->chips, FASTEST_SLIP) * op->periods);
     op->offset_step = phase_step(s->offset_hz, in->rate_hz);
-    s->gain = sqrt(stage_level_gain(in));
+    s->gain = sqrt((double)stage_level_gain(in));
     return IQF_OK;
 }
 
@@ -332,7 +336,8 @@ const stage_type sound_stage = {
     .summary = "Measure a channel's paths, delay spread and Doppler spread with a known code",
     .help =
         "Cuts each channel into intervals of `periods`. In each it finds and removes the carrier, "
-        "and takes every period's impulse response. The code may start anywhere. Delays count from "
+        "steady tones and the chip clock's error, and takes every period's impulse response. The "
+        "code may start anywhere. Delays count from "
         "the earliest path, and Doppler shifts from the strongest. `give=spread` gives an event an "
         "interval: `carrier_hz` from `offset_hz`, `power_dbfs`, `arrival_s`, `paths`, "
         "`mean_delay_s`, `delay_spread_s` (rms) with the `cutoff_db` that the noise allowed, "
