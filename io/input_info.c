@@ -16,6 +16,7 @@ void input_info_release(input_info *info)
 {
     free(info->offset_hz);
     free(info->breaks);
+    free(info->blanks);
     json_decref(info->annotations);
     json_decref(info->sigmf_global);
     json_decref(info->capture_notes);
@@ -73,6 +74,14 @@ void input_learn_utc(input_info *info, int64_t utc_ns, const char *from)
         return;
     info->utc_ns = utc_ns;
     info->utc_from = from;
+}
+
+iqf_status input_add_blank(input_info *info, int64_t first, int64_t count)
+{
+    IQF_TRY(iqf_make_room(&info->blanks, info->blank_count, sizeof *info->blanks));
+    info->blanks[info->blank_count++] =
+        (flaw){FLAW_GAP, IQF_MIN(first, MAX_SAMPLE_INDEX), IQF_MIN(count, MAX_SAMPLE_INDEX)};
+    return IQF_OK;
 }
 
 iqf_status input_add_break(input_info *info, input_break added)

@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "io/flaw.h"
 #include "io/input_break.h"
 
 enum { MAX_CHANNELS = 4096 };
@@ -49,6 +50,8 @@ typedef struct input_info {
     double *offset_hz;   /* of each channel from the centre; or NULL for none */
     input_break *breaks; /* in order */
     size_t break_count;
+    flaw *blanks; /* stored samples that only stand in for lost ones, in order */
+    size_t blank_count;
     json_t *annotations;   /* SigMF annotations on the stored samples, in order; or NULL */
     json_t *sigmf_global;  /* the global object of its SigMF metadata; or NULL */
     json_t *capture_notes; /* pairs of a sample and the descriptive keys from there on; or NULL */
@@ -75,6 +78,7 @@ static inline bool input_is_flag(const char *from)
 }
 
 iqf_status input_add_break(input_info *info, input_break added);
+iqf_status input_add_blank(input_info *info, int64_t first, int64_t count);
 
 /* Annotations give radio frequencies, so they move with a centre that the user has corrected. */
 iqf_status input_shift_annotations(const input_info *info, double shift_hz);

@@ -52,7 +52,7 @@ static int64_t find_alignment(const job *j, char *why, size_t size)
     const input *in = &j->input;
     if (in->is_replay || in->info.is_live || in->info.samples < 0 || !in->source.type->seek)
         text_format(why, size, "the input is not a file that can be read from any place");
-    else if (in->info.break_count > 0)
+    else if (in->may_have_gaps || in->info.break_count > 0)
         text_format(why, size, "the input has gaps, retunes or corrections of its clock");
     else if (j->options.record)
         text_format(why, size, "the input is to be recorded");

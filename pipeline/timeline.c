@@ -6,6 +6,7 @@
 
 void timeline_start(timeline *t)
 {
+    t->gap_end = -1;
     t->segment = (segment){0, t->first, t->info->freq_hz, t->info->utc_ns, .clock_first = t->first};
 }
 
@@ -35,6 +36,7 @@ static void set_clock(timeline *t, int64_t index, int64_t utc_ns)
 static void start_segment(timeline *t, const input_break *b, bool had_samples)
 {
     segment *s = &t->segment;
+    t->gap_end = -1;
     s->is_adrift = b->is_adrift || (s->is_adrift && !had_samples);
     s->number += had_samples;
     s->first = IQF_MAX(t->position, t->first);
@@ -47,7 +49,8 @@ static void take_break(timeline *t, const input_break *b, piece *p)
 {
     if (!timeline_is_border(b)) {
         t->gap_left = IQF_MIN(b->lost, MAX_SAMPLE_INDEX - t->position);
-        t->zeros_left = t->reach;
+        t->zeros_left = t->position == t->gap_end ? t->zeros_left : t->reach;
+        t->gap_end = t->gap_left > 0 ? t->position + t->gap_left : t->gap_end;
         if (b->is_corrected)
             set_clock(t, t->position + t->gap_left, b->utc_ns);
         return;
@@ -80,6 +83,30 @@ static void take_gap(timeline *t, int64_t max, piece *p)
     t->position += count;
 }
 
+/* Whether the next stored sample is blank. `*count` is cut to those that are the same as it. */
+static bool is_at_blank(timeline *t, int64_t *count)
+{
+    for (; t->next_blank < t->info->blank_count; t->next_blank++) {
+        const flaw *f = &t->info->blanks[t->next_blank];
+        const bool has_begun = f->sample <= t->stored;
+        if (f->sample + f->count > t->stored) {
+            *count = IQF_MIN(*count, f->sample + (has_begun ? f->count : 0) - t->stored);
+            return has_begun;
+        }
+    }
+    return false;
+}
+
+/* Blanks are read, since not every source can seek. The end is met again by the next read. */
+static iqf_status pass_lost(timeline *t, void *samples, int64_t max, int64_t *count, int64_t *lost)
+{
+    const source_type *type = t->source->type;
+    bool ended;
+    if (is_at_blank(t, count))
+        return type->read(t->source->state, samples, IQF_MIN(*count, max), lost, &ended);
+    return type->pass_fill ? type->pass_fill(t->source->state, *count, lost) : IQF_OK;
+}
+
 static iqf_status take_samples(timeline *t, void *samples, int64_t max, int64_t unbroken, piece *p)
 {
     const source_type *type = t->source->type;
@@ -93,8 +120,7 @@ static iqf_status take_samples(timeline *t, void *samples, int64_t max, int64_t 
             IQF_TRY(type->seek(t->source->state, t->stored));
         t->must_seek = false;
         input_break fill = {.utc_ns = IQF_UTC_UNKNOWN};
-        if (type->pass_fill)
-            IQF_TRY(type->pass_fill(t->source->state, count, &fill.lost));
+        IQF_TRY(pass_lost(t, samples, max, &count, &fill.lost));
         if (fill.lost > 0) {
             t->stored += fill.lost;
             take_break(t, &fill, p);

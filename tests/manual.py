@@ -129,7 +129,7 @@ def prepare_tdoa(folder, rng):
 
 
 def prepare_formats(folder, rng):
-    for name in ("part1.wav", "part2.wav"):
+    for name in ("part1.wav", "part2.wav", "kiwi.wav"):
         wavfile.write(folder / name, 48_000, rng.integers(-9000, 9000, (9000, 2), np.int16))
 
 

@@ -118,6 +118,21 @@ def test_a_conversion_keeps_the_timeline(iqflow, find_markers, broken, open_sigm
     assert after == before
 
 
+@pytest.mark.parametrize("flags", [["--block=70"], ["--skip=1.2"], ["--loop", "--duration=2.5"]])
+@pytest.mark.parametrize("length", [500, 1000])
+def test_a_converted_gap_is_still_a_gap(iqflow, info, tmp_path, flags, length):
+    captures = [core(sample_start=0, datetime=NOON), core(sample_start=500, global_index=2000)]
+    write_sigmf(tmp_path, captures=captures)
+    for source, copy in [("in", "once"), ("once", "twice")]:
+        output = ["-o", tmp_path / f"{copy}.sigmf-meta", f"--duration={2000 + length - 500}ms"]
+        iqflow("run", tmp_path / source, *output)
+    assert info(tmp_path / "twice").items() >= {"gaps": 1, "lost_samples": 1500}.items()
+    twice = tmp_path / "twice"
+    rows = iqflow("run", twice, *[twice] * (length == 500), "doppler", *flags).stdout.splitlines()
+    shares = {row["utc"][17:19]: row["valid_fraction"] for row in map(json.loads, rows)}
+    assert (shares["01"], shares["02"]) == (0, 0.5)
+
+
 def test_frames_say_where_each_segment_starts(iqflow, broken, tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     outputs = [word for end in ("npy", "csv", "png") for word in ("-o", tmp_path / f"s.{end}")]

@@ -241,3 +241,14 @@ def test_a_hamsci_station(read, info, real_files):
         with h5py.File(path) as file:
             expected[hour] = (file["rf_data"]["r"] + 1j * file["rf_data"]["i"]) / 32768
     np.testing.assert_array_equal(read(real_files / "grape")[0], expected.reshape(-1, 9))
+
+
+def test_a_stations_own_description_is_kept(iqflow, real_files, tmp_path):
+    flags = [real_files / "grape", "--duration=2m", "--out-dir", tmp_path]
+    iqflow("run", *flags, "-o", "x.sigmf-meta")
+    described = json.loads((tmp_path / "x.sigmf-meta").read_text())["global"]
+    assert (described["hamsci:callsign"], described["core:hw"]) == ("G4HZX", "KA9Q_0_WWV")
+    assert described["core:geolocation"]["coordinates"] == pytest.approx([-1 / 12, 51 + 5 / 12])
+    iqflow("run", flags[0], "doppler freq=7.85M name=CHU7", *flags[1:], "-o", "grape:logs")
+    text = (tmp_path / "logs/2025-03-29T000000Z_N0000000_G1_IO91XK_FRQ_CHU7.csv").read_text()
+    assert "# Callsign                 G4HZX" in text

@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "io/formats/sigmf_meta.h"
+
+enum { STATION_TEXT_SIZE = 128 };
 
 /* The field is in hertz, but HamSCI's stations write megahertz, and no receiver is tuned this low.
  */
@@ -20,6 +23,7 @@ typedef struct reading {
     bool has_start, is_in_megahertz, has_warned;
     double latest_hz;
     drf_retunes *later;
+    json_t *station; /* as SigMF's global keys */
     iqf_status status;
 } reading;
 
@@ -83,6 +87,58 @@ static iqf_status take_centres(reading *r, uint64_t index)
     return IQF_OK;
 }
 
+static bool read_text(hid_t record, const char *name, char text[STATION_TEXT_SIZE])
+{
+    const hid_t field = H5Dopen2(record, name, H5P_DEFAULT), space = H5Dget_space(field);
+    const hid_t type = H5Dget_type(field);
+    const bool is_varying = H5Tis_variable_str(type) > 0;
+    char *varying = NULL;
+    memset(text, 0, STATION_TEXT_SIZE);
+    if (H5Sget_simple_extent_npoints(space) == 1 && H5Tget_class(type) == H5T_STRING &&
+        (is_varying || H5Tget_size(type) < STATION_TEXT_SIZE) &&
+        H5Dread(field, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, is_varying ? (void *)&varying : text) >=
+            0 &&
+        varying)
+        text_format(text, STATION_TEXT_SIZE, "%s", varying);
+    H5free_memory(varying);
+    hdf5_close(type);
+    hdf5_close(space);
+    hdf5_close(field);
+    return *text;
+}
+
+static double read_number(hid_t record, const char *name)
+{
+    const hid_t field = H5Dopen2(record, name, H5P_DEFAULT), space = H5Dget_space(field);
+    double value;
+    const bool is_read =
+        H5Sget_simple_extent_npoints(space) == 1 &&
+        H5Dread(field, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, &value) >= 0;
+    hdf5_close(space);
+    hdf5_close(field);
+    return is_read ? value : NAN;
+}
+
+/* A key whose value is no UTF-8 is left out. */
+static json_t *read_station(hid_t file, const char *name)
+{
+    static const char *const keys[][2] = {
+        {"callsign", SIGMF_CALLSIGN}, {"grid_square", SIGMF_LOCATOR}, {"receiver_name", "core:hw"}};
+    const hid_t record = H5Gopen2(file, name, H5P_DEFAULT);
+    json_t *station = json_object();
+    char text[STATION_TEXT_SIZE];
+    for (size_t i = 0; i < IQF_COUNT(keys); i++)
+        if (read_text(record, keys[i][0], text))
+            json_object_set_new(station, keys[i][1], json_string(text));
+    const double north = read_number(record, "lat"), east = read_number(record, "long");
+    if (fabs(north) <= 90 && fabs(east) <= 180)
+        json_object_set_new(
+            station, "core:geolocation",
+            json_pack("{s:s, s:[f, f]}", "type", "Point", "coordinates", east, north));
+    hdf5_close(record);
+    return station;
+}
+
 static herr_t read_record(hid_t file, const char *name, const H5L_info_t *link, void *user)
 {
     reading *r = user;
@@ -93,6 +149,8 @@ static herr_t read_record(hid_t file, const char *name, const H5L_info_t *link, 
     if (field >= 0 && index < 0x1p64L && read_centres(r, field))
         r->status = take_centres(r, (uint64_t)index);
     hdf5_close(field);
+    if (!r->station)
+        r->station = read_station(file, name);
     return r->status != IQF_OK;
 }
 
@@ -108,6 +166,7 @@ static iqf_status read_files(reading *r, const char *folder, input_info *info)
             iqf_log(IQF_LOG_WARNING, "'%s' is damaged, so its centres are not used", r->path);
         hdf5_close(file);
     }
+    info->sigmf_global = r->station;
     return r->status;
 }
 

@@ -8,8 +8,8 @@
 static const char from_name[] = "file name";
 
 /* %Y %m %d %H %M %S are as in strftime, with %b for an English month, any fraction of a second
- * after %S, and %L for milliseconds. %f is a frequency with an optional k, M or G, %r a rate, and
- * %n any other number. Case is ignored. */
+ * after %S, and %L for milliseconds. %f is a frequency with an optional k, M or G, %k one in bare
+ * kHz, %r a rate, and %n any other number. Case is ignored. */
 static const struct {
     const char *pattern;
     bool is_local, is_audio;
@@ -29,7 +29,11 @@ static const struct {
     {"%d-%b-%Y %H%M%S %fHz", true},   /* SDR Console */
     {"%Y-%m-%d_%H-%M-%S_%rSPS_%fHz"}, /* SatDump */
     {"%Y-%m-%d_%H-%M-%S-%L_%rSPS_%fHz"},
-    {"%Y-%m-%dT%H_%M_%S_%L"}, /* SDRangel */
+    {"%Y-%m-%dT%H_%M_%S_%L"},   /* SDRangel */
+    {"%Y-%m-%dT%H_%M_%SZ_%k_"}, /* a KiwiSDR's own page */
+    {"%Y-%m-%dT%H_%M_%SZ"},
+    {"%Y-%m-%dT%H-%M-%SZ"},
+    {"%Y%m%dT%H%M%SZ"},
 };
 
 static bool is_word_character(char c)
@@ -101,6 +105,11 @@ static bool take_field(char code, const char **text, name_facts *facts)
         return true;
     case 'f':
         return take_number(text, &facts->freq_hz);
+    case 'k':
+        if (!take_number(text, &other) || is_word_character(**text) || (*text)[-1] > '9')
+            return false;
+        facts->freq_hz = round(1e6 * other) / 1e3;
+        return true;
     case 'r':
         return take_number(text, &facts->rate_hz);
     case 'Y':

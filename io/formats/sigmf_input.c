@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "io/formats/bare_samples.h"
 #include "io/formats/file_name.h"
@@ -49,6 +50,29 @@ static iqf_status pass_channel_offsets(const sigmf_meta *meta, input_info *info)
     return IQF_OK;
 }
 
+/* iqflow writes zeros for a gap, with an annotation that has a label and nothing else. */
+static iqf_status take_gap_annotations(const sigmf_meta *meta, input_info *info)
+{
+    const char *recorder = json_string_value(json_object_get(meta->global, "core:recorder"));
+    if (!recorder || !text_starts_with(recorder, "iqflow ") || !meta->annotations)
+        return IQF_OK;
+    size_t i, kept = 0;
+    json_t *annotation;
+    json_array_foreach (meta->annotations, i, annotation) {
+        json_int_t first, count;
+        const char *label;
+        if (json_unpack(annotation, "{s:I, s:I, s:s !}", "core:sample_start", &first,
+                        "core:sample_count", &count, "core:label", &label) == 0 &&
+            count > 0 && strcmp(label, flaw_name(FLAW_GAP)) == 0)
+            IQF_TRY(input_add_blank(info, first, count));
+        else
+            json_array_set(meta->annotations, kept++, annotation);
+    }
+    while (json_array_size(meta->annotations) > kept)
+        json_array_remove(meta->annotations, json_array_size(meta->annotations) - 1);
+    return IQF_OK;
+}
+
 iqf_status sigmf_input_describe(const char *name, char *text, size_t size, sigmf_meta *meta,
                                 input_info *info)
 {
@@ -69,6 +93,7 @@ iqf_status sigmf_input_describe(const char *name, char *text, size_t size, sigmf
     file_name_learn(name, info);
     sigmf_extensions_learn(name, meta, info);
     IQF_TRY(pass_channel_offsets(meta, info));
+    IQF_TRY(take_gap_annotations(meta, info));
     info->sigmf_global = json_incref(meta->global);
     info->capture_notes = json_incref(meta->capture_notes);
     info->annotations = json_incref(meta->annotations);

@@ -21,6 +21,10 @@
 /* Our key for a capture whose time only corrects the clock, with no sample lost ahead of it. */
 #define SIGMF_CORRECTED "iqflow:clock_corrected"
 
+/* What a HamSCI station says of itself. */
+#define SIGMF_CALLSIGN "hamsci:callsign"
+#define SIGMF_LOCATOR "hamsci:grid_square"
+
 typedef struct sigmf_capture {
     int64_t first_sample; /* counted from the start of the dataset */
     int64_t global_index; /* in the radio's stream; -1 when a later capture lacks it */

@@ -5,12 +5,14 @@
 #include <string.h>
 
 #include "base/utc.h"
+#include "io/formats/sigmf_meta.h"
 #include "io/sinks/day_log.h"
 #include "io/sinks/signal_columns.h"
 
 enum { WHOLE_SECONDS = 19 }; /* characters of a time */
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+#define NO_GRID "AA00aa"
 #define RULE "#######################################\n"
 
 typedef struct grape_state {
@@ -23,23 +25,29 @@ typedef struct grape_state {
 static const option_spec options[] = {
     {"node", OPTION_TEXT, offsetof(grape_state, node), "the station's number",
      .fallback = "N0000000"},
-    {"grid", OPTION_TEXT, offsetof(grape_state, grid), "its Maidenhead locator",
-     .fallback = "AA00aa"},
+    {"grid", OPTION_TEXT, offsetof(grape_state, grid),
+     "its Maidenhead locator; by default the recording's"},
     {"latitude", OPTION_NUMBER, offsetof(grape_state, latitude),
      "north; by default the middle of the locator's square", "degrees", .min = -90, .max = 90},
     {"longitude", OPTION_NUMBER, offsetof(grape_state, longitude), "east; likewise", "degrees",
      .min = -180, .max = 180},
     {"elevation", OPTION_NUMBER, offsetof(grape_state, elevation_m), "above the sea", "m", "0",
      -500, 9000},
-    {"callsign", OPTION_TEXT, offsetof(grape_state, callsign), "the operator's",
-     .fallback = "Unknown"},
+    {"callsign", OPTION_TEXT, offsetof(grape_state, callsign), "the operator's; likewise"},
     {"city", OPTION_TEXT, offsetof(grape_state, city), "and state", .fallback = "Unknown"},
-    {"radio", OPTION_TEXT, offsetof(grape_state, radio), "the receiver", .fallback = "Unknown"},
+    {"radio", OPTION_TEXT, offsetof(grape_state, radio),
+     "the receiver; by default the recording's"},
     {"antenna", OPTION_TEXT, offsetof(grape_state, antenna), "its antenna", .fallback = "Unknown"},
     {"standard", OPTION_TEXT, offsetof(grape_state, standard), "its frequency standard",
      .fallback = "Unknown"},
     {0},
 };
+
+static const char *recorded(const grape_state *s, const char *key, const char *otherwise)
+{
+    const char *text = json_string_value(json_object_get(s->request.input->sigmf_global, key));
+    return text && *text && !strpbrk(text, "\r\n") ? text : otherwise;
+}
 
 /* Each pair of characters divides the square of those before, longitude first. */
 static void locate(grape_state *s)
@@ -63,7 +71,10 @@ static void locate(grape_state *s)
 static char *make_comments(const grape_state *s, const char *beacon)
 {
     char place[64], city[128], name[128];
-    text_format(place, sizeof place, "%.6f,%.6f,%g", s->latitude, s->longitude, s->elevation_m);
+    if (isnan(s->latitude) || isnan(s->longitude))
+        text_format(place, sizeof place, ",,%g", s->elevation_m);
+    else
+        text_format(place, sizeof place, "%.6f,%.6f,%g", s->latitude, s->longitude, s->elevation_m);
     text_format(city, sizeof city, "%s", s->city);
     text_format(name, sizeof name, "%s", beacon);
     for (char *comma; (comma = strchr(city, ',')) || (comma = strchr(name, ','));)
@@ -128,8 +139,12 @@ static iqf_status grape_plan(void *state, const sink_request *request, text_list
     if (isnan(stream->input_freq_hz))
         return IQF_REFUSE(
             "Grape files hold radio frequencies, but the centre is unknown; give --freq");
+    s->grid = s->grid ? s->grid : recorded(s, SIGMF_LOCATOR, NO_GRID);
+    s->callsign = s->callsign ? s->callsign : recorded(s, SIGMF_CALLSIGN, "Unknown");
+    s->radio = s->radio ? s->radio : recorded(s, "core:hw", "Unknown");
     IQF_TRY(check_station(s));
-    locate(s);
+    if (strcmp(s->grid, NO_GRID) != 0)
+        locate(s);
     s->logs = iqf_calloc(stream->channels, sizeof *s->logs);
     IQF_TRY(s->logs ? log_folder_check(request) : IQF_FAILED);
     for (int c = 0; c < stream->channels; c++)

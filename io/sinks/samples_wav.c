@@ -24,6 +24,14 @@ static iqf_status wav_plan(void *state, const sink_request *request, text_list *
     if (encoder->format.scalar == IQF_I8)
         return IQF_REFUSE("'%s' cannot hold signed 8-bit samples; choose %s", request->target,
                           encoder->format.is_complex ? "cu8" : "ru8");
+    for (int c = 1; c < request->stream->channels; c++) {
+        if (request->stream->offset_hz[c] != request->stream->offset_hz[0]) {
+            iqf_log(IQF_LOG_WARNING,
+                    "'%s' cannot say that its channels differ in centre; SigMF can",
+                    request->target);
+            break;
+        }
+    }
     if (rate_hz != round(rate_hz))
         iqf_log(IQF_LOG_WARNING,
                 "the rate is %.10g Hz, but to other programs '%s' can only state %.0f", rate_hz,

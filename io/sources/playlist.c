@@ -10,7 +10,7 @@
 #define OPENING_JITTER_S 0.1
 
 /* Each file's GPS stamps give a slightly different rate. */
-#define RATE_TOLERANCE 1e-6
+#define RATE_TOLERANCE 2e-5
 
 static iqf_status open_member(playlist *p, size_t index, input_info *info)
 {
@@ -163,6 +163,11 @@ static iqf_status append(input_info *all, const input_info *next, const char *na
     IQF_TRY(append_annotations(all, next));
     IQF_TRY(append_capture_notes(all, next));
     all->may_have_fill |= next->may_have_fill;
+    for (size_t i = 0; i < next->blank_count; i++) {
+        const flaw *f = &next->blanks[i];
+        IQF_TRY(input_add_blank(all, all->samples + IQF_MIN(f->sample, next->samples),
+                                flaw_overlap(f, 0, next->samples)));
+    }
     all->samples += next->samples;
     return IQF_OK;
 }
