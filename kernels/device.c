@@ -3,12 +3,14 @@
 #include <dlfcn.h>
 #include <math.h>
 #include <omp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/gpu_limits.h"
 
 /* All ones is NaN as a float, so a kernel that reads what nothing wrote spoils its result. */
 enum { GUARD_BYTES = 512, POISON = 0xFF };
@@ -50,6 +52,22 @@ iqf_status device_count_gpus(int *count)
     return kernels->count(count);
 }
 
+/* CUDA counts only the unused memory of a GPU that shares the host's, though the page cache yields
+ * when asked. An eighth is left for the host's own buffers. */
+static void count_page_cache(iqf_device_info *info)
+{
+    FILE *file = fopen("/proc/meminfo", "re");
+    char line[128];
+    while (file && fgets(line, sizeof line, file)) {
+        if (!text_starts_with(line, "MemAvailable:"))
+            continue;
+        const size_t available = strtoull(strchr(line, ':') + 1, NULL, 10) << 10;
+        info->free_bytes = IQF_MAX(info->free_bytes, available - available / 8);
+    }
+    if (file)
+        fclose(file);
+}
+
 static iqf_status open_table(const iqf_kernels *kernels, int index, const device_request *request,
                              iqf_device **opened)
 {
@@ -60,7 +78,11 @@ static iqf_status open_table(const iqf_kernels *kernels, int index, const device
     device->index = index;
     device->threads = request->threads > 0 ? request->threads : omp_get_max_threads();
     device->guarded = request->guarded;
-    const iqf_status status = kernels->open(device);
+    iqf_status status = kernels->open(device);
+    if (device->info.is_integrated)
+        count_page_cache(&device->info);
+    if (status == IQF_OK && !device->info.is_host)
+        status = gpu_limits_apply(&device->info);
     if (status != IQF_OK) {
         device_close(device);
         return status;
@@ -226,14 +248,4 @@ iqf_status device_check_guards(iqf_device *device)
         IQF_TRY(check_guard(device, entry, true));
     }
     return IQF_OK;
-}
-
-/* No attribute reports tensor cores, and the Turing parts without them (GTX 16, T400 to T2000)
- * share capability 7.5 with those that have them. */
-bool iqf_gpu_has_tensor_cores(const char *name, int capability)
-{
-    if (capability != 75)
-        return capability >= 70;
-    const char *t4 = strstr(name, " T4");
-    return strstr(name, "RTX") || (t4 && (t4[3] < '0' || t4[3] > '9'));
 }

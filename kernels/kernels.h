@@ -66,6 +66,7 @@ typedef struct iqf_device_info {
     bool is_host;       /* its memory is the host's, so nothing is uploaded or downloaded */
     bool is_integrated; /* a GPU that shares the host's DRAM */
     bool has_tensor_fp16, has_tensor_tf32;
+    size_t most_pinned_bytes; /* in one piece; or 0 for no limit but the system's */
 } iqf_device_info;
 
 typedef struct iqf_device iqf_device;
@@ -153,9 +154,6 @@ iqf_status iqf_device_allocate(iqf_device *device, size_t bytes, void *pointer_t
 /* The same, holding a copy of `data`. */
 iqf_status iqf_device_store(iqf_device *device, const void *data, size_t bytes,
                             void *pointer_to_set);
-
-/* Whether a GPU of this name and compute capability has tensor cores. */
-bool iqf_gpu_has_tensor_cores(const char *name, int capability);
 
 /* The one symbol that the CUDA module exports. */
 const iqf_kernels *iqf_cuda_kernels(void);

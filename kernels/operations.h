@@ -76,6 +76,8 @@ struct iqf_op {
     const char *kernel;
     iqf_unit unit;
     double occupancy; /* theoretical, of the main kernel; NaN where unknown */
+    /* For one that gives samples: the engine hands it no more items in a call; or 0 for any. */
+    int64_t most_items;
     /* For one that gives clips: brings to the host one that found no place in its queue, and waits
      * for it. Another thread than that of `process` calls it, while the work's input still lasts.
      */

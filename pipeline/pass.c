@@ -41,9 +41,9 @@ static int64_t items_within(const stage_plan *plan, int64_t samples, bool last)
 }
 
 /* Without the lead. */
-static int64_t next_item_start(const node *n)
+static int64_t item_start(const node *n, int64_t item)
 {
-    return (int64_t)((wide)n->done * n->plan.hop / n->plan.up);
+    return (int64_t)((wide)item * n->plan.hop / n->plan.up);
 }
 
 static iqf_work describe_work(const node *n, const step *in, const span *out,
@@ -59,7 +59,7 @@ static iqf_work describe_work(const node *n, const step *in, const span *out,
         .in_count = history + in->span.count,
         .in_index = in->first_index + oldest,
         .in_fraction = (int32_t)(in->first_fraction * INT32_MAX),
-        .start = next_item_start(n) - n->plan.lead - oldest,
+        .start = item_start(n, n->done) - n->plan.lead - oldest,
         .items = IQF_MAX(ready - n->done, 0), /* a clock can be set back */
         .done = n->done,
         .last = last,
@@ -81,6 +81,25 @@ static iqf_status run_op(node *n, const iqf_work *work, step *s)
     return IQF_OK;
 }
 
+/* A long launch would trip a display's watchdog, so an operation may ask for its items in parts. */
+static iqf_status run_in_parts(node *n, const iqf_work *work, step *s)
+{
+    const int64_t most = n->op->most_items;
+    if (most == 0 || work->items <= most)
+        return run_op(n, work, s);
+    const int64_t share = iqf_ceil_div(work->items, iqf_ceil_div(work->items, most));
+    for (int64_t first = 0; first < work->items; first += share) {
+        iqf_work part = *work;
+        part.items = IQF_MIN(share, work->items - first);
+        part.done += first;
+        part.start += item_start(n, part.done) - item_start(n, work->done);
+        part.last &= first + part.items == work->items;
+        part.out = (char *)work->out + first * n->edge.element_bytes;
+        IQF_TRY(run_op(n, &part, s));
+    }
+    return IQF_OK;
+}
+
 static iqf_status take_samples(node *n, iqf_device *device, const iqf_work *work, step *s)
 {
     const int64_t group = n->plan.group;
@@ -93,7 +112,7 @@ static iqf_status take_samples(node *n, iqf_device *device, const iqf_work *work
         s->span.count =
             (work->last ? iqf_ceil_div(s->done, group) : s->done / group) - s->span.before;
     }
-    return run_op(n, work, s);
+    return run_in_parts(n, work, s);
 }
 
 /* Items that see only a gap's zeros are not computed. That is exact, as an FFT's result is not. */
@@ -102,7 +121,7 @@ static iqf_status take_zeros(node *n, iqf_device *device, iqf_work work, step *s
     s->span.count = work.items;
     work.items = IQF_MIN(IQF_MAX(s->zeros_from - work.done, 0), work.items);
     if (work.items > 0)
-        IQF_TRY(run_op(n, &work, s));
+        IQF_TRY(run_in_parts(n, &work, s));
     const edge *e = &n->edge;
     for (int c = 0; c < e->channels && work.items < s->span.count; c++)
         IQF_TRY(device->kernels->fill(device,
@@ -145,7 +164,7 @@ static void follow_clock(node *n, const pass *p, const step *from)
     n->plan.lead = llround((late + in->start_sample) / in->step_samples);
     const int64_t oldest = from->span.before - edge_history(&n->source->edge, &from->span);
     if (oldest > 0)
-        n->plan.lead = IQF_MIN(n->plan.lead, next_item_start(n) - oldest);
+        n->plan.lead = IQF_MIN(n->plan.lead, item_start(n, n->done) - oldest);
 }
 
 static iqf_status enqueue_node(graph *g, node *n, const pass *p)

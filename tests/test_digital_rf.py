@@ -1,7 +1,7 @@
 """Digital RF folders, written here with h5py as the digital_rf library lays them out."""
 
 import json
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from fractions import Fraction
 
 import numpy as np
@@ -17,7 +17,7 @@ FIRST = 100 * START_S  # at the usual rate
 
 
 def period(folder, seconds):
-    path = folder / f"{datetime.fromtimestamp(seconds // 2 * 2, UTC):%Y-%m-%dT%H-%M-%S}"
+    path = folder / f"{datetime.fromtimestamp(seconds // 2 * 2, timezone.utc):%Y-%m-%dT%H-%M-%S}"
     path.mkdir(parents=True, exist_ok=True)
     return path
 

@@ -1,9 +1,11 @@
 // A CUDA GPU as a device: lanes are streams and marks are events.
 #include <nvtx3/nvToolsExt.h>
 
+#include <cerrno>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "kernels/cuda/blas.cuh"
 
@@ -34,6 +36,20 @@ iqf_status attach(iqf_device *device)
     return IQF_OK;
 }
 
+iqf_status open_launch_log(LaunchLog &log)
+{
+    const char *path = getenv("IQFLOW_LAUNCH_LOG");
+    if (!path)
+        return IQF_OK;
+    CUDA_TRY(cudaEventCreate, &log.before);
+    CUDA_TRY(cudaEventCreate, &log.after);
+    log.file = fopen(path, "ae");
+    if (!log.file)
+        return IQF_FAIL("cannot write '%s': %s", path, strerror(errno));
+    setlinebuf(log.file);
+    return IQF_OK;
+}
+
 iqf_status open_gpu(iqf_device *device)
 {
     cudaDeviceProp properties;
@@ -48,8 +64,6 @@ iqf_status open_gpu(iqf_device *device)
     info.shared_bytes = properties.sharedMemPerMultiprocessor;
     info.block_shared_bytes = properties.sharedMemPerBlockOptin;
     info.is_integrated = properties.integrated;
-    info.has_tensor_fp16 = iqf_gpu_has_tensor_cores(info.name, info.capability);
-    info.has_tensor_tf32 = info.capability >= 80;
 
     IQF_TRY(attach(device));
     CUDA_TRY(cudaMemGetInfo, &info.free_bytes, &info.memory_bytes);
@@ -58,7 +72,8 @@ iqf_status open_gpu(iqf_device *device)
         return IQF_FAILED;
     for (cudaStream_t &lane : backend_of(device).lanes)
         CUDA_TRY(cudaStreamCreateWithFlags, &lane, cudaStreamNonBlocking);
-    return IQF_OK;
+    IQF_TRY(open_launch_log(backend_of(device).log));
+    return cuda_find_tensor_cores(device);
 }
 
 void close_gpu(iqf_device *device)
@@ -70,13 +85,22 @@ void close_gpu(iqf_device *device)
     for (cudaStream_t lane : backend_of(device).lanes)
         if (lane)
             cudaStreamDestroy(lane);
+    const LaunchLog &log = backend_of(device).log;
+    for (cudaEvent_t event : {log.before, log.after})
+        if (event)
+            cudaEventDestroy(event);
+    if (log.file)
+        fclose(log.file);
     free(device->backend);
 }
 
 iqf_status allocate(iqf_device *device, size_t bytes, bool staging, void **memory)
 {
-    const cudaError_t error =
-        staging ? cudaHostAlloc(memory, bytes, cudaHostAllocMapped) : cudaMalloc(memory, bytes);
+    const size_t most_pinned = device->info.most_pinned_bytes;
+    const cudaError_t error = staging && most_pinned > 0 && bytes > most_pinned
+                                  ? cudaErrorMemoryAllocation
+                              : staging ? cudaHostAlloc(memory, bytes, cudaHostAllocMapped)
+                                        : cudaMalloc(memory, bytes);
     return iqf_within(checked(error, staging ? "cudaHostAlloc" : "cudaMalloc"),
                       "could not allocate %zu bytes", bytes);
 }
@@ -203,6 +227,23 @@ iqf_kernels make_table()
 }
 
 } // namespace
+
+iqf_status LaunchLog::begin(const void *function, cudaStream_t stream) const
+{
+    cudaFuncAttributes attributes; // asking loads the kernel, which is no part of its time
+    CUDA_TRY(cudaFuncGetAttributes, &attributes, function);
+    return checked(cudaEventRecord(before, stream), "cudaEventRecord");
+}
+
+iqf_status LaunchLog::end(const char *kernel, cudaStream_t stream) const
+{
+    float ms;
+    CUDA_TRY(cudaEventRecord, after, stream);
+    CUDA_TRY(cudaEventSynchronize, after);
+    CUDA_TRY(cudaEventElapsedTime, &ms, before, after);
+    fprintf(file, "%s %.3f\n", kernel ? kernel : "set_up", ms);
+    return IQF_OK;
+}
 
 __attribute__((visibility("default"))) const iqf_kernels *iqf_cuda_kernels(void)
 {

@@ -5,12 +5,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <memory>
 #include <new>
 
 #include "kernels/kernels.h"
 
+// For testing: the milliseconds of each launch go to the file that IQFLOW_LAUNCH_LOG names.
+struct LaunchLog {
+    FILE *file; // or null
+    cudaEvent_t before, after;
+
+    iqf_status begin(const void *function, cudaStream_t stream) const;
+    iqf_status end(const char *kernel, cudaStream_t stream) const;
+};
+
 struct Backend {
+    LaunchLog log;
     cudaStream_t lanes[IQF_LANE_COUNT];
     struct cublasContext *blas; // made on first use: that takes longer than many a whole run
 };
@@ -44,6 +55,13 @@ inline int64_t batch_points(const iqf_device *device, int64_t per_processor = 1 
 {
     return std::min<int64_t>(device->limit_bytes / 32 / sizeof(float2),
                              device->info.processors * per_processor);
+}
+
+// The items for one launch, each of which takes a thread this many instructions. An H100 issues
+// them in about 10 ms, and the slowest card well within the 2 s after which Windows resets it.
+inline int64_t items_a_launch(double instructions)
+{
+    return int64_t(std::max(1.0, 2e11 / instructions));
 }
 
 // The size of the fewest equal batches of at most `most` that hold `count`.
@@ -101,9 +119,13 @@ class CudaOp : public iqf_op
     {
         if (shared_bytes > device->info.block_shared_bytes)
             return IQF_FAIL("%s asked for %zu bytes of shared memory", kernel, shared_bytes);
+        const LaunchLog &log = backend_of(device).log;
+        if (log.file)
+            IQF_TRY(log.begin(reinterpret_cast<const void *>(function), stream()));
         function<<<grid, block, shared_bytes, stream()>>>(arguments...);
         cost->launches++;
-        return checked(cudaGetLastError(), kernel);
+        IQF_TRY(checked(cudaGetLastError(), kernel));
+        return log.file ? log.end(kernel, stream()) : IQF_OK;
     }
 
     template <class Function>
@@ -180,6 +202,7 @@ __device__ Record *queue_push(iqf_queue *queue, int64_t room)
     return place < room ? reinterpret_cast<Record *>(queue + 1) + place : nullptr;
 }
 
+iqf_status cuda_find_tensor_cores(iqf_device *);
 iqf_status cuda_measure(iqf_device *, iqf_ceilings *);
 iqf_status cuda_contention(iqf_device *, double *share);
 double cuda_energy(iqf_device *);

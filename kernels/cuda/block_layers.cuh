@@ -26,6 +26,7 @@ __device__ __forceinline__ void add_tile(const OperandTiles &tiles, int row, int
 {
     const int group = threadIdx.x % 32 / 4, member = threadIdx.x % 4;
     const float *upper = tiles.inputs[row + group], *lower = tiles.inputs[row + group + 8];
+#if __CUDA_ARCH__ >= 800 // elsewhere TF32 is refused in planning
     if (in_tf32) {
 #pragma unroll
         for (int k = member; k < OperandTiles::depth; k += 8) {
@@ -38,6 +39,7 @@ __device__ __forceinline__ void add_tile(const OperandTiles &tiles, int row, int
         }
         return;
     }
+#endif
 #pragma unroll 2
     for (int k = 0; k < OperandTiles::depth; k += 4) {
         const auto four = [k](const float *values) {

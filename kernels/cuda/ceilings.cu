@@ -87,9 +87,7 @@ class Bench
 
     iqf_status measure(iqf_ceilings &ceilings)
     {
-        size_t free_bytes, total_bytes;
-        CUDA_TRY(cudaMemGetInfo, &free_bytes, &total_bytes);
-        while (bytes > 2 * most_upload_bytes && bytes > free_bytes / 4)
+        while (bytes > 2 * most_upload_bytes && bytes > device->info.free_bytes / 4)
             bytes /= 2;
         CUDA_TRY(cudaMalloc, &memory, bytes);
         IQF_TRY(allocate_on_host());
@@ -114,10 +112,9 @@ class Bench
     iqf_status allocate_on_host()
     {
         for (; upload_bytes >= least_upload_bytes; upload_bytes /= 2) {
-            is_pinned = cudaMallocHost(&on_host, upload_bytes) == cudaSuccess;
+            is_pinned = device->kernels->allocate(device, upload_bytes, true, &on_host) == IQF_OK;
             if (is_pinned)
                 return IQF_OK;
-            cudaGetLastError();
         }
         upload_bytes = most_upload_bytes;
         on_host = malloc(upload_bytes);

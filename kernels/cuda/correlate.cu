@@ -18,11 +18,11 @@ constexpr int taps_a_chunk = 36 * tile;
 // A block stages its samples and a chunk of the pattern in shared memory. Each thread slides a
 // window of `tile` registers along the samples: step k replaces the oldest, at index k mod tile.
 __global__ void __launch_bounds__(block_threads)
-    correlate_direct(Input input, const float2 *pattern, int length, int count, float *scores,
-                     int64_t stride)
+    correlate_direct(Input input, const float2 *pattern, int length, int first_block, int count,
+                     float *scores, int64_t stride)
 {
     __shared__ float2 staged[scores_a_block + taps_a_chunk], taps[taps_a_chunk];
-    const int first = blockIdx.x * scores_a_block, channel = blockIdx.y;
+    const int first = (first_block + blockIdx.x) * scores_a_block, channel = blockIdx.y;
     const float2 *own = staged + threadIdx.x * tile;
     float2 total[tile] = {};
     float total_energy[tile] = {};
@@ -109,8 +109,13 @@ class Correlate : public CudaOp
     {
         const int count = int(peaks_score_count(work.items, length)), reach = length - 1;
         cost_of_correlate(cost, &feed, length, count, 9);
-        IQF_TRY(launch(correlate_direct, dim3(blocks_for(count, scores_a_block), feed.channels),
-                       block_threads, Input(feed, work), pattern, length, count, scores, stride));
+        const int blocks = int(blocks_for(count, scores_a_block));
+        const int share =
+            even_batch(blocks, items_a_launch(7.0 * length * scores_a_block * feed.channels));
+        for (int first = 0; first < blocks; first += share)
+            IQF_TRY(launch(correlate_direct, dim3(std::min(share, blocks - first), feed.channels),
+                           block_threads, Input(feed, work), pattern, length, first, count, scores,
+                           stride));
         return launch(find_matches, dim3(blocks_for(work.items), feed.channels), block_threads,
                       scores + reach, stride, int(work.items), reach, threshold,
                       work.in_index + work.start + reach, static_cast<iqf_queue *>(work.out),

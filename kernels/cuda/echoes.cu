@@ -9,9 +9,10 @@ namespace
 
 __global__ void __launch_bounds__(team_threads)
     find_echoes(const __grid_constant__ iqf_echoes how, const __grid_constant__ iqf_feed feed,
-                const __grid_constant__ iqf_work work, TeamMemory memory)
+                const __grid_constant__ iqf_work work, int64_t first, int64_t end,
+                TeamMemory memory)
 {
-    for (int64_t task = blockIdx.x; task < work.items * feed.channels; task += gridDim.x)
+    for (int64_t task = first + blockIdx.x; task < end; task += gridDim.x)
         echoes_task(&how, &feed, &work, task, memory.mine(), nullptr);
 }
 
@@ -44,8 +45,10 @@ class EchoFinder : public TeamOp
   private:
     iqf_status run(const iqf_work &work) override
     {
-        return launch(find_echoes, teams_for(work.items * feed.channels), team_threads, how, feed,
-                      work, memory);
+        return in_launches(work.items * feed.channels, [&](unsigned blocks, int64_t first,
+                                                           int64_t end) {
+            return launch(find_echoes, blocks, team_threads, how, feed, work, first, end, memory);
+        });
     }
 
     iqf_echoes how;

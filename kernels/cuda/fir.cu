@@ -1,6 +1,18 @@
 // Chooses the form of a filter.
 #include "kernels/cuda/fir.cuh"
 
+static iqf_status create(const FirForm &form, iqf_device *device, const iqf_feed *feed,
+                         const iqf_fir *fir, iqf_op **op)
+{
+    if (!form.needs_turned_taps)
+        return form.create(device, feed, *fir, op);
+    iqf_fir turned;
+    IQF_TRY(iqf_fir_turn(fir, &turned));
+    const iqf_status status = form.create(device, feed, turned, op);
+    free(const_cast<float *>(turned.taps));
+    return status;
+}
+
 iqf_status cuda_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir, iqf_op **op)
 {
     FirForm best = {};
@@ -16,11 +28,7 @@ iqf_status cuda_fir(iqf_device *device, const iqf_feed *feed, const iqf_fir *fir
     if (!best.create)
         return IQF_REFUSE("method is fft, which on a GPU takes up to %d taps, but there are %d",
                           longest_fft_fir, fir->length);
-    if (!best.needs_turned_taps)
-        return best.create(device, feed, *fir, op);
-    iqf_fir turned;
-    IQF_TRY(iqf_fir_turn(fir, &turned));
-    const iqf_status status = best.create(device, feed, turned, op);
-    free(const_cast<float *>(turned.taps));
-    return status;
+    IQF_TRY(create(best, device, feed, fir, op));
+    (*op)->most_items = items_a_launch(best_time * fir->filters * feed->channels);
+    return IQF_OK;
 }

@@ -50,6 +50,7 @@ class Interpolate : public CudaOp
         while (lanes < 32 && 16 * lanes < how.length)
             lanes *= 2;
         IQF_TRY(store(how.taps, parameters.taps, int64_t(how.phases + 1) * how.length));
+        most_items = items_a_launch(24.0 * how.length * feed.channels);
         return describe("interpolate_polyphase", interpolate_polyphase);
     }
 

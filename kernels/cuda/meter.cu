@@ -7,9 +7,9 @@ namespace
 
 __global__ void __launch_bounds__(team_threads)
     meter_rows(const __grid_constant__ meter_job job, const __grid_constant__ iqf_work work,
-               bool references, int64_t tasks, TeamMemory memory)
+               bool references, int64_t first, int64_t end, TeamMemory memory)
 {
-    for (int64_t task = blockIdx.x; task < tasks; task += gridDim.x)
+    for (int64_t task = first + blockIdx.x; task < end; task += gridDim.x)
         meter_task(&job, &work, references, task, memory.mine(), nullptr);
 }
 
@@ -36,8 +36,10 @@ class Meter : public TeamOp
 
     iqf_status measure(const iqf_work &work, bool references, int64_t tasks)
     {
-        return launch(meter_rows, teams_for(tasks), team_threads, job, work, references, tasks,
-                      memory);
+        return in_launches(tasks, [&](unsigned blocks, int64_t first, int64_t end) {
+            return launch(meter_rows, blocks, team_threads, job, work, references, first, end,
+                          memory);
+        });
     }
 
     meter_job job = {};

@@ -43,12 +43,12 @@ __device__ __forceinline__ void add_product(const uint32_t (&a)[4], uint32_t b0,
 #endif
 }
 
+#if __CUDA_ARCH__ >= 800
 // The same sums from a 16 x 8 and an 8 x 8 matrix in TF32, from sm_80 on. With m = l mod 4, lane l
 // holds A at rows l / 4 and eight further, in columns m and then m + 4, and B at those two rows.
 __device__ __forceinline__ void add_tf32_product(const float (&a)[4], float b0, float b1,
                                                  float (&sums)[4])
 {
-#if __CUDA_ARCH__ >= 800
     const auto rounded = [](float value) {
         uint32_t bits;
         asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
@@ -59,7 +59,5 @@ __device__ __forceinline__ void add_tf32_product(const float (&a)[4], float b0, 
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
         : "r"(rounded(a[0])), "r"(rounded(a[1])), "r"(rounded(a[2])), "r"(rounded(a[3])),
           "r"(rounded(b0)), "r"(rounded(b1)));
-#else
-    __trap();
-#endif
 }
+#endif

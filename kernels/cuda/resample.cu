@@ -63,6 +63,7 @@ class Resample : public CudaOp
             lanes *= 2;
         IQF_TRY(store(resample.taps, parameters.taps,
                       int64_t(resample.up) * resample.length << resample.complex_taps));
+        most_items = items_a_launch(16.0 * resample.length * feed.channels);
         return describe("resample_polyphase", function);
     }
 

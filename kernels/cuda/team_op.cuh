@@ -33,9 +33,16 @@ class TeamOp : public CudaOp
         return allocate(memory.base, teams * bytes);
     }
 
-    unsigned teams_for(int64_t tasks) const
+    // A kernel's blocks stride over the tasks from `first` to before `end`. Long tasks go one to a
+    // block, so that a launch lasts no longer on a card that holds few blocks.
+    template <class Launch>
+    iqf_status in_launches(int64_t tasks, Launch launch_tasks)
     {
-        return unsigned(std::min(tasks, teams));
+        const int64_t share = teams * std::max<int64_t>(1, (1 << 20) / memory.bytes);
+        for (int64_t first = 0; first < tasks; first += share)
+            IQF_TRY(launch_tasks(unsigned(std::min(tasks - first, teams)), first,
+                                 std::min(first + share, tasks)));
+        return IQF_OK;
     }
 
     TeamMemory memory;

@@ -121,8 +121,11 @@ static iqf_status open_classify(void *state, iqf_device *device, const iqf_feed 
         c->precision == PRECISION_AUTO ? best : (iqf_precision)c->precision;
     if ((precision == IQF_FP16 && info->is_host) ||
         (precision == IQF_TF32 && !info->has_tensor_tf32))
-        return IQF_REFUSE("precision %s is not supported on %s (%s); use auto or fp32",
-                          precisions[precision], device->id, info->name);
+        return IQF_REFUSE("precision %s is not supported on %s (%s)%s; use auto or fp32",
+                          precisions[precision], device->id, info->name,
+                          info->capability >= 80 && info->has_tensor_fp16
+                              ? " by a module that was built for older cards"
+                              : "");
     const iqf_classify parameters = {c->model.layers, c->model.layer_count, c->model.frame,
                                      precision};
     if (!c->labels)

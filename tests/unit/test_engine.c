@@ -1,21 +1,40 @@
 /* Rules inside the engine that a run on one machine cannot show. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "kernels/averaging.h"
 #include "kernels/device.h"
+#include "kernels/gpu_limits.h"
 #include "pipeline/histogram.h"
 #include "pipeline/roofline.h"
 #include "tests/unit/unit.h"
 
-static void test_which_gpus_have_tensor_cores(void **state)
+static void test_a_large_gpu_is_held_to_a_small_ones_limits(void **state)
 {
-    assert_false(iqf_gpu_has_tensor_cores("Quadro T2000", 75));
-    assert_false(iqf_gpu_has_tensor_cores("NVIDIA T400", 75));
-    assert_false(iqf_gpu_has_tensor_cores("NVIDIA T400 4GB", 75));
-    assert_false(iqf_gpu_has_tensor_cores("NVIDIA GeForce GTX 1650 Ti", 75));
-    assert_true(iqf_gpu_has_tensor_cores("Tesla T4", 75));
-    assert_true(iqf_gpu_has_tensor_cores("NVIDIA GeForce RTX 2060", 75));
-    assert_true(iqf_gpu_has_tensor_cores("Orin", 87));
+    const iqf_device_info large = {"H100",
+                                   90,
+                                   132,
+                                   80UL << 30,
+                                   79UL << 30,
+                                   228 << 10,
+                                   227 << 10,
+                                   .has_tensor_fp16 = true,
+                                   .has_tensor_tf32 = true};
+    iqf_device_info info = large;
+    setenv("IQFLOW_GPU_LIMITS", "t2000", true);
+    assert_int_equal(gpu_limits_apply(&info), IQF_OK);
+    assert_string_equal(info.name, "H100 as t2000");
+    assert_true(info.free_bytes < 4UL << 30 && info.block_shared_bytes == 64 << 10);
+    assert_false(info.has_tensor_fp16 || info.has_tensor_tf32 || info.is_integrated);
+
+    info = large;
+    setenv("IQFLOW_GPU_LIMITS", "orin", true);
+    assert_int_equal(gpu_limits_apply(&info), IQF_OK);
+    assert_true(info.has_tensor_fp16 && info.has_tensor_tf32 && info.is_integrated);
+
+    setenv("IQFLOW_GPU_LIMITS", "t200", true);
+    assert_int_equal(gpu_limits_apply(&info), IQF_INVALID);
+    unsetenv("IQFLOW_GPU_LIMITS");
 }
 
 static void test_quantiles(void **state)
@@ -96,7 +115,7 @@ static void test_every_frame_joins_one_row(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_which_gpus_have_tensor_cores),
+        cmocka_unit_test(test_a_large_gpu_is_held_to_a_small_ones_limits),
         cmocka_unit_test(test_quantiles),
         cmocka_unit_test(test_roofline),
         cmocka_unit_test(test_guard_bytes_catch_a_stray_write),
