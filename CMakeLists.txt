@@ -3,6 +3,7 @@ project(iqflow VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Signal processing of I/Q streams on a GPU or CPU")
 
 option(IQFLOW_CUDA "Build the CUDA module when nvcc is found" ON)
+option(IQFLOW_NATIVE "Build the CUDA module only for the GPUs that are present" ${SKBUILD})
 option(IQFLOW_QUICK_CUDA "Leave the kernels unoptimised, to check that they compile" OFF)
 option(IQFLOW_WERROR "Treat warnings as errors" OFF)
 option(IQFLOW_TESTS "Build the tests" OFF)
@@ -38,18 +39,32 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>")
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE> IQFLOW_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR} base/include pipeline/include)
 
+# The minimum versions are Debian 11's, on which scripts/portable builds and tests.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 10)
+  message(FATAL_ERROR "iqflow needs GCC 10 or later, but this is ${CMAKE_C_COMPILER_VERSION}")
+endif()
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET cairo fftw3f hdf5 libarchive libzmq openblas
-                  SoapySDR yaml-0.1 zlib)
-find_library(LIQUID_LIBRARY liquid REQUIRED) # Debian's package has no pkg-config file
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET cairo>=1.16 fftw3f>=3.3.8 hdf5>=1.10.6
+                  libarchive>=3.4.3 libzmq>=4.3.4 openblas>=0.3.13 SoapySDR>=0.7 yaml-0.1>=0.2.2
+                  zlib>=1.2.11)
+
+# Debian's liquid-dsp has no pkg-config file.
+find_library(LIQUID_LIBRARY liquid REQUIRED)
+find_file(LIQUID_HEADER liquid/liquid.h REQUIRED)
+file(STRINGS ${LIQUID_HEADER} liquid_version REGEX "define +LIQUID_VERSION +\"")
+if(liquid_version MATCHES "[0-9.]+" AND CMAKE_MATCH_0 VERSION_LESS 1.3.2)
+  message(FATAL_ERROR "iqflow needs liquid-dsp 1.3.2 or later, but this is ${CMAKE_MATCH_0}")
+endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.c kernels/*.c kernels/cpu/*.c models/*.c io/*.c
      io/*/*.c pipeline/*.c pipeline/stages/*.c bench/*.c)
 add_library(iqflow_core OBJECT ${core_sources})
-target_compile_options(iqflow_core PRIVATE -fno-semantic-interposition)
+if(CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12) # GCC 10 cannot combine it with target_clones
+  target_compile_options(iqflow_core PRIVATE -fno-semantic-interposition)
+endif()
 target_link_libraries(iqflow_core PUBLIC PkgConfig::JANSSON PkgConfig::LIBRARIES ${LIQUID_LIBRARY}
                       OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
 if(IQFLOW_FUZZ) # What reads no input is left out, so that the same build can run the tests.
@@ -67,7 +82,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c cli/viewers/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 add_library(iqflow_commands OBJECT ${command_sources})
 add_subdirectory(web)
-pkg_check_modules(VIEWERS REQUIRED IMPORTED_TARGET libmicrohttpd libzmq ncurses)
+pkg_check_modules(VIEWERS REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.72 libzmq ncurses>=6.2)
 target_link_libraries(iqflow_commands PUBLIC iqflow iqflow_assets PkgConfig::JANSSON PkgConfig::VIEWERS m)
 
 add_executable(iqflow_program cli/main.c)

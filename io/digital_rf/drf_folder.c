@@ -65,6 +65,16 @@ iqf_status hdf5_refuse(const char *what)
     return IQF_INVALID;
 }
 
+/* A lock would stop a recorder that is running. */
+static void leave_unlocked(hid_t access)
+{
+#if H5_VERSION_GE(1, 10, 7)
+    H5Pset_file_locking(access, false, true);
+#else
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", false);
+#endif
+}
+
 iqf_status hdf5_open(const char *path, hid_t *file)
 {
     struct stat about;
@@ -75,7 +85,7 @@ iqf_status hdf5_open(const char *path, hid_t *file)
         return IQF_REFUSE("it is not a regular file");
     hdf5_silence();
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(access, false, true); /* a lock would stop a recorder that is running */
+    leave_unlocked(access);
     *file = H5Fopen(path, H5F_ACC_RDONLY, access);
     const iqf_status status = *file < 0 ? hdf5_refuse("HDF5 cannot open it") : IQF_OK;
     hdf5_close(access);

@@ -47,11 +47,13 @@ static bool find_namespaces(json_t *object, json_t *declared)
     const json_t *value;
     json_object_foreach (object, key, value) {
         const size_t length = strcspn(key, ":");
-        if (key[length] && !text_starts_with(key, "core:") &&
-            !json_object_getn(declared, key, length) &&
-            json_object_setn_new(declared, key, length,
-                                 json_pack("{s:s%, s:s, s:b}", "name", key, length, "version",
-                                           "unknown", "optional", true)) != 0)
+        if (!key[length] || text_starts_with(key, "core:"))
+            continue;
+        json_t *entry = json_pack("{s%: {s:s%, s:s, s:b}}", key, length, "name", key, length,
+                                  "version", "unknown", "optional", true);
+        const bool is_added = json_object_update_missing(declared, entry) == 0;
+        json_decref(entry);
+        if (!is_added)
             return false;
     }
     return true;

@@ -2,7 +2,13 @@
 
 #include <SoapySDR/Errors.h>
 #include <SoapySDR/Logger.h>
+#include <SoapySDR/Version.h>
+#include <stdlib.h>
 #include <string.h>
+
+#if SOAPY_SDR_API_VERSION < 0x00080000
+#define SoapySDR_free free
+#endif
 
 static _Thread_local bool logged_loss, is_muted;
 

@@ -1,6 +1,7 @@
 #include "io/live/soapy_stream.h"
 
 #include <SoapySDR/Errors.h>
+#include <SoapySDR/Version.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,8 +10,13 @@
 
 static bool add_handle(soapy_stream *s, const size_t *channels, size_t count)
 {
-    SoapySDRStream *handle =
-        SoapySDRDevice_setupStream(s->radio->device, RX, s->format, channels, count, &s->arguments);
+    SoapySDRDevice *device = s->radio->device;
+    SoapySDRStream *handle = NULL;
+#if SOAPY_SDR_API_VERSION < 0x00080000
+    SoapySDRDevice_setupStream(device, &handle, RX, s->format, channels, count, &s->arguments);
+#else
+    handle = SoapySDRDevice_setupStream(device, RX, s->format, channels, count, &s->arguments);
+#endif
     if (handle)
         s->handles[s->handle_count++] = handle;
     return handle;

@@ -1,7 +1,7 @@
 /* Linear modulations: random points of a constellation, each carried by a pulse. */
 #include <complex.h>
-#include <liquid/liquid.h>
 
+#include "io/scene/liquid.h"
 #include "io/scene/pulse_train.h"
 #include "io/scene/random.h"
 #include "io/scene/waveform.h"

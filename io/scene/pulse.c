@@ -1,7 +1,8 @@
 #include "io/scene/pulse.h"
 
-#include <liquid/liquid.h>
 #include <math.h>
+
+#include "io/scene/liquid.h"
 
 /* liquid-dsp prints when an argument is out of range. The option tables keep them all within it. */
 
