@@ -108,7 +108,7 @@ def launch():
         command = [sys.executable, "-m", "iqflow.batch", *words, "--out-dir", "out"]
         command = ["env", "--default-signal=INT,HUP", *command]  # a background job ignores it
         started.append(
-            subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0)
+            subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
         )
         return started[-1]
 

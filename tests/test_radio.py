@@ -5,11 +5,11 @@ import json
 import os
 import signal
 import time
-from datetime import datetime
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from dateutil.parser import isoparse
 from processes import wait_for_size, wait_until
 from samples import encode, noise, read_events
 
@@ -70,7 +70,7 @@ def test_a_sound_radio(listen, tmp_path, arguments):
     np.testing.assert_array_equal(read_recording(tmp_path / "raw.sigmf-meta")[0], range(100_000))
     (capture,) = got.meta["captures"]
     assert (got.meta["global"]["core:datatype"], capture["core:frequency"]) == ("ci16_le", 100e6)
-    assert before < datetime.fromisoformat(capture["core:datetime"]).timestamp() < time.time()
+    assert before < isoparse(capture["core:datetime"]).timestamp() < time.time()
     assert (got.run["gaps"], "warning" in got.messages) == (0, False)
 
 

@@ -2,11 +2,11 @@
 
 import importlib.metadata
 import re
-import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tomli
 from report_logs import (
     HOUR,
     START,
@@ -192,7 +192,7 @@ def test_an_hour_that_was_not_observed_is_not_a_zero():
 
 def test_the_package_names_its_command_and_the_tests_install_what_it_needs():
     root = Path(__file__).parents[1]
-    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    project = tomli.loads((root / "pyproject.toml").read_text())["project"]
     command = importlib.metadata.EntryPoint("", project["scripts"]["iqflow-report"], "")
     assert command.load() is cli.main
     assert set(project["dependencies"]) <= set(

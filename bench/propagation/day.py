@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from bench.propagation import signals
 from bench.propagation.program import Program, Row
 
 RATE = 400
-START = datetime(2026, 2, 28, 11, 59, 45, tzinfo=UTC)
+START = datetime(2026, 2, 28, 11, 59, 45, tzinfo=timezone.utc)
 BEACONS = {"A": -60, "B": 70}
 
 # The seconds from START that each run has samples for. After a gap of known length come one of

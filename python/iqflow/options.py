@@ -3,7 +3,7 @@
 import ctypes
 import os
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -34,7 +34,7 @@ def as_text(name: str, value: object) -> str:
         case datetime() if value.utcoffset() is None:
             raise InvalidError(f"{name} is {value}, which has no time zone; give it a tzinfo")
         case datetime():
-            return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+            return value.astimezone(timezone.utc).isoformat().replace("+00:00", "Z")
         case np.datetime64():
             return f"{value.astype('datetime64[ns]')}Z"
         case np.ndarray() if value.ndim == 0:

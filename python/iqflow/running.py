@@ -4,7 +4,9 @@ import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
+
+from typing_extensions import Self
 
 from . import messages
 from .description import Description, Source, describe

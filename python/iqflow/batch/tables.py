@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TextIO
 
@@ -37,7 +37,7 @@ def cells(record: str) -> list[str]:
 def nanoseconds(utc: str) -> int:
     """Since 1970, of a time as the program writes it."""
     whole, _, fraction = utc.removesuffix("Z").partition(".")
-    since = datetime.fromisoformat(whole).replace(tzinfo=UTC) - datetime(1970, 1, 1, tzinfo=UTC)
+    since = datetime.fromisoformat(whole) - datetime(1970, 1, 1)
     return since // timedelta(seconds=1) * 10**9 + int(fraction.ljust(9, "0"))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 
 from dateutil import parser
 
@@ -61,4 +61,4 @@ def parse(cell: str, order: str | None) -> datetime:
         raise ValueError("is not a time such as 2026-03-01 12:00:00") from None
     if first != second or not 1970 <= first.year < 2200:
         raise ValueError("is not a whole date and time such as 2026-03-01 12:00:00")
-    return first.astimezone(UTC).replace(tzinfo=None) if first.tzinfo else first
+    return first.astimezone(timezone.utc).replace(tzinfo=None) if first.tzinfo else first
