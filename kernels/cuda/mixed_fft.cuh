@@ -9,7 +9,7 @@
 
 template <int... R>
 struct RadixList {
-    static constexpr int values[] = {R...};
+    static constexpr int values[sizeof...(R)] = {R...};
 };
 using Radices = RadixList<2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 13, 16, 17, 19, 20, 31>;
 
