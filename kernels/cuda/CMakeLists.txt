@@ -1,20 +1,40 @@
 # The CUDA table, as a module that the library loads at run time.
+include(${PROJECT_SOURCE_DIR}/cmake/architectures.cmake)
+
+macro(leave_cuda_out reason)
+  message(NOTICE "${reason}: building for the CPU alone, without CUDA")
+  file(REMOVE ${PROJECT_BINARY_DIR}/libiqflow_cuda.so) # an earlier build's would go stale
+  return()
+endmacro()
+
+# A chosen architecture outranks IQFLOW_NATIVE. These variables hide the cache and leave it as it
+# is, so that one folder can serve the demo, the tests and the package in turn.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND IQFLOW_NATIVE)
+  set(CMAKE_CUDA_ARCHITECTURES native)
+endif()
+if(CMAKE_CUDA_ARCHITECTURES STREQUAL native)
+  find_present_architectures(present)
+  if(NOT present)
+    leave_cuda_out("No usable NVIDIA GPU was found")
+  endif()
+endif()
+
 find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_PATH PATH_SUFFIXES bin
              PATHS /usr/local/cuda) # where JetPack leaves it, off the path
 if(NOT CMAKE_CUDA_COMPILER)
-  message(NOTICE "nvcc was not found: building for the CPU alone")
-  return()
+  leave_cuda_out("nvcc was not found")
 endif()
 execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_version)
-if(NOT nvcc_version MATCHES "release ([0-9]+)" OR CMAKE_MATCH_1 LESS 12)
-  message(NOTICE "${CMAKE_CUDA_COMPILER} is older than CUDA 12: building for the CPU alone")
-  return()
+if(NOT nvcc_version MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12)
+  leave_cuda_out("${CMAKE_CUDA_COMPILER} is older than CUDA 12")
 endif()
 
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-  # Turing laptops, Jetson Orin and Hopper. The driver compiles the PTX for every other card.
-  set(CMAKE_CUDA_ARCHITECTURES 75 87-real 90)
-  set(has_default_architectures ON)
+if(present)
+  choose_architectures(CMAKE_CUDA_ARCHITECTURES ${present})
+  message(NOTICE "Building the CUDA module for this machine's GPU: ${CMAKE_CUDA_ARCHITECTURES}")
+elseif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real) # for CMake's trial of the compiler
+  set(has_every_architecture ON)
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
@@ -28,10 +48,8 @@ target_compile_options(iqflow_cuda PRIVATE -lineinfo -Xcompiler=-Wall,-Wextra,-W
 if(IQFLOW_QUICK_CUDA AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
   target_compile_options(iqflow_cuda PRIVATE --Ofast-compile=max)
 endif()
-if(IQFLOW_QUICK_CUDA AND has_default_architectures)
-  # The sources are the same for sm_87 and sm_90, so one translation to PTX serves both.
-  set_target_properties(iqflow_cuda PROPERTIES CUDA_ARCHITECTURES 75)
-  target_compile_options(iqflow_cuda PRIVATE "-gencode=arch=compute_87,code=[sm_87,sm_90]")
+if(has_every_architecture)
+  target_every_architecture(iqflow_cuda)
 endif()
 if(IQFLOW_WERROR)
   target_compile_options(iqflow_cuda PRIVATE -Werror=all-warnings -Xcompiler=-Werror)
