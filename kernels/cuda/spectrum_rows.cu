@@ -8,10 +8,10 @@ constexpr int longest_run = 128;
 
 // Grid: x is the worker that a cut row begins in, plus one; y tiles the bins; z is the channel.
 // threadIdx.x is the bin, and the threads along y share out the row's pieces, of which a long
-// average has thousands. The pieces are joined in FP64, as is the carry from call to call.
-__global__ void join_rows(Rows rows, const double *old_carry, double *new_carry)
+// average has thousands. The pieces are joined in float-float, as is the carry from call to call.
+__global__ void join_rows(Rows rows, const FloatFloat *old_carry, FloatFloat *new_carry)
 {
-    __shared__ double shares[block_threads];
+    __shared__ FloatFloat shares[block_threads];
     const int worker = int(blockIdx.x) - 1, channel = blockIdx.z;
     cut_row cut;
     if (!averaging_cut_row(&rows.plan, worker, &cut))
@@ -19,10 +19,10 @@ __global__ void join_rows(Rows rows, const double *old_carry, double *new_carry)
 
     for (int first = blockIdx.y * blockDim.x; first < rows.bins; first += gridDim.y * blockDim.x) {
         const int k = first + threadIdx.x;
-        double sum = 0;
+        FloatFloat sum = {};
         if (k < rows.bins)
             for (int next = cut.first_head + threadIdx.y; next < cut.end_head; next += blockDim.y)
-                sum = rows.merged<double>(sum, rows.slot(channel, next, SLOT_HEAD)[k]);
+                sum = rows.merged(sum, widened(rows.slot(channel, next, SLOT_HEAD)[k]));
         __syncthreads();
         shares[threadIdx.y * blockDim.x + threadIdx.x] = sum;
         __syncthreads();
@@ -30,12 +30,13 @@ __global__ void join_rows(Rows rows, const double *old_carry, double *new_carry)
             continue;
 
         const int64_t place = int64_t(channel) * rows.bins + k;
-        sum = worker < 0 ? old_carry[place] : rows.slot(channel, worker, SLOT_TAIL)[k];
+        sum = worker < 0 ? old_carry[place] : widened(rows.slot(channel, worker, SLOT_TAIL)[k]);
         for (int y = 0; y < blockDim.y; y++)
             sum = rows.merged(sum, shares[y * blockDim.x + threadIdx.x]);
+        sum = normalized(sum);
         if (cut.finished)
             rows.write(rows.row(cut.row, channel), k,
-                       rows.hold_max ? float(sum) : float(sum) / float(cut.frames));
+                       rows.hold_max ? sum.high : sum.high / float(cut.frames));
         else
             new_carry[place] = sum;
     }
@@ -59,7 +60,7 @@ iqf_status SpectrumOp::set_up_rows(const iqf_spectrum &parameters, int workers, 
     const int64_t row_values = int64_t(feed.channels) * bins;
     const bool can_cut = spectrum.average > 1;
     IQF_TRY(allocate(slots, can_cut ? row_values * workers_for(max_frames) * SLOT_COUNT : 0));
-    for (double *&sums : carry)
+    for (FloatFloat *&sums : carry)
         IQF_TRY(allocate(sums, can_cut ? row_values : 0));
     return IQF_OK;
 }

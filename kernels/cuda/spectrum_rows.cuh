@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/averaging.h"
+#include "kernels/cuda/float_float.cuh"
 #include "kernels/cuda/samples.cuh"
 
 // 10 log10(power). The hardware logarithm is exact enough only on the mantissa.
@@ -32,10 +33,14 @@ struct Rows {
         return slots + ((int64_t(channel) * plan.workers + worker) * SLOT_COUNT + which) * bins;
     }
 
-    template <class T>
-    __device__ T merged(T sum, T power) const
+    __device__ float merged(float sum, float power) const
     {
         return hold_max ? max(sum, power) : sum + power;
+    }
+
+    __device__ FloatFloat merged(FloatFloat sum, FloatFloat power) const
+    {
+        return hold_max ? widened(max(sum.high, power.high)) : sum + power;
     }
 
     // Writes FFT bin k of a finished row, if the row has one.
@@ -105,7 +110,7 @@ class SpectrumOp : public CudaOp
 
     int bins, resident_workers;
     float *slots;
-    double *carry[2]; // the old one is read while the new one is written
+    FloatFloat *carry[2]; // the old one is read while the new one is written
 };
 
 // Each form's maker, or null if it does not suit the size.
