@@ -31,6 +31,14 @@ def test_every_sigmf_datatype(read, tmp_path, kind, scalar):
     np.testing.assert_array_equal(samples.view(np.float32), scaled(codes).astype(np.float32))
 
 
+def test_unsigned_32_bits_are_rounded_once_on_each_device(batch, device, rng, tmp_path):
+    edges = [0, 2**32 - 1, *range(2**31 - 3, 2**31 + 3)]
+    codes = np.array([*edges, *rng.integers(0, 2**32, 10_000)], "<u4")
+    source = write_sigmf(tmp_path, codes, datatype="ru32_le")
+    batch("run", source, "--device", device, "-o", tmp_path / "y.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), scaled(codes).astype(np.float32))
+
+
 @pytest.mark.parametrize("name", ["in.sigmf-meta", "in.sigmf-data", "in"])
 def test_sigmf_description(info, tmp_path, name):
     first = core(sample_start=0, frequency=1296000000.5, datetime="2026-03-01T12:00:00.123456789Z")

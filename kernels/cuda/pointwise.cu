@@ -44,8 +44,10 @@ __device__ float read_value(iqf_format format, const void *values, int64_t i)
         const uint8_t *bytes = static_cast<const uint8_t *>(values) + 3 * i;
         return float(int32_t(bytes[0] << 8 | bytes[1] << 16 | uint32_t(bytes[2]) << 24)) * 0x1p-31f;
     }
-    default: // twice the distance from the centre is a whole number
-        return float(2 * int64_t(read_word<uint32_t>(values, i, big)) - 0xFFFFFFFF) * 0x1p-32f;
+    default: { // by halves, since small cards convert 64-bit integers as slowly as FP64
+        const uint32_t word = read_word<uint32_t>(values, i, big);
+        return (float(word >> 16) - 32768) * 0x1p-15f + (float(word & 0xFFFF) + 0.5f) * 0x1p-31f;
+    }
     }
 }
 
@@ -102,6 +104,8 @@ class Unpack : public CudaOp
     {
         cost_of_unpack(cost, &feed, work.items);
         const int values = int(work.items) * (feed.format.is_complex ? 2 : 1);
+        if (feed.format.scalar == IQF_F64)
+            cost->fp64_flops += double(values) * feed.channels; // a conversion each
         return launch(unpack, dim3(blocks_for(values, values_a_block), feed.channels),
                       block_threads, Input(feed, work), how, values, static_cast<float *>(work.out),
                       work.out_stride);

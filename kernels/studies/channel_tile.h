@@ -28,11 +28,13 @@ typedef struct channel_space {
     pair terms[TILE_STRETCHES][FADE_TERMS];
 } channel_space;
 
-/* Complex, of unit power, by Box and Muller's method: 40 bits of power and 24 of phase. */
+/* Complex, of unit power, by Box and Muller's method: 40 bits of power and 24 of phase. The 40
+ * become a float in two parts, since small GPUs convert 64-bit integers as slowly as FP64. */
 SOLO pair drawn_gaussian(uint64_t key, uint64_t index)
 {
     const uint64_t bits = random_bits(key, index);
-    const float radius = sqrtf(-logf(0x1p-40f * (float)(int64_t)((bits >> 24) + 1)));
+    const int32_t high = (int32_t)(bits >> 48), low = (int32_t)(bits >> 24 & 0xFFFFFF) + 1;
+    const float radius = sqrtf(-logf(0x1p-16f * (float)high + 0x1p-40f * (float)low));
     const pair direction = tone_at(bits << 40);
     return pair_of(radius * direction.re, radius * direction.im);
 }
