@@ -35,7 +35,7 @@ HEAVY = {
     "fir": (10e6, "fir taps=long.npy method=direct"),
     "ddc": (10e6, f"ddc offset={_offsets(512, 10e6)} decim=100"),
     "resample": (10e6, "resample rate=7654321.5 atten=110"),
-    "channelize": (10e6, "channelize count=4096"),
+    "channelize": (10e6, "channelize channels=4096"),
     "spectrum": (10e6, "spectrum size=4194304"),
     "correlate": (10e6, "correlate template=long.npy"),
     "acquire": (16.368e6, "acquire code=gps-ca:1-32"),

@@ -89,13 +89,13 @@ static iqf_status run_in_parts(node *n, const iqf_work *work, step *s)
         return run_op(n, work, s);
     const int64_t share = iqf_ceil_div(work->items, iqf_ceil_div(work->items, most));
     for (int64_t first = 0; first < work->items; first += share) {
-        iqf_work part = *work;
-        part.items = IQF_MIN(share, work->items - first);
-        part.done += first;
-        part.start += item_start(n, part.done) - item_start(n, work->done);
-        part.last &= first + part.items == work->items;
-        part.out = (char *)work->out + first * n->edge.element_bytes;
-        IQF_TRY(run_op(n, &part, s));
+        iqf_work some = *work;
+        some.items = IQF_MIN(share, work->items - first);
+        some.done += first;
+        some.start += item_start(n, some.done) - item_start(n, work->done);
+        some.last &= first + some.items == work->items;
+        some.out = (char *)work->out + first * n->edge.element_bytes;
+        IQF_TRY(run_op(n, &some, s));
     }
     return IQF_OK;
 }
