@@ -166,7 +166,8 @@ static void draw_stages(sheet *s, const saved_report *saved)
     for (const saved_stage *stage = saved->stages; stage < end; stage++) {
         const placement p = place(saved, stage);
         char text[128];
-        text_format(text, sizeof text, "%.80s, %.0f %%", stage->id, 100 * p.roof_fraction);
+        text_format(text, sizeof text, "%.80s, %.0f %%%s", stage->id, 100 * p.roof_fraction,
+                    text_equal(p.bound, "fp64") ? " of FP64" : "");
         draw_name(s, x_of(s, p.intensity), y_of(s, p.gflops), unit_inks[stage->unit], text);
     }
 }

@@ -52,6 +52,7 @@ static iqf_status add_stage(saved_report *saved, const json_t *record, const cha
                          0,
                          {saved_number(record, "flops"), saved_number(record, "bytes")},
                          1e-3 * saved_number(json_object_get(record, "time_ms"), "total")};
+    stage.cost.fp64_flops = fmax(saved_number(record, "fp64_flops"), 0); /* it may be absent */
     while (unit_names[stage.unit] &&
            !text_equal(unit_names[stage.unit], text_of(record, "unit", "")))
         stage.unit++;

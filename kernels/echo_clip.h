@@ -12,9 +12,12 @@ TEAM void cut_echo(const iqf_echoes *how, const iqf_work *work, iqf_format forma
 {
     const sample_source source = source_of(work, format, signal->channel);
     const int start = (int)(signal->index - work->in_index) - how->clip_lead;
-    const double step = signal->offset_hz / how->rate_hz;
+    TEAM_SHARED uint64_t step;
+    TEAM_ONE ()
+        step = step_of_hz(signal->offset_hz, how->exact_rate_hz);
     TEAM_FOR (n, count)
-        out[n] = pair_times(sample_at(&source, start + first + n), pair_phasor(step * (first + n)));
+        out[n] = pair_times(sample_at(&source, start + first + n),
+                            phasor_at(step * (uint32_t)(first + n)));
 }
 
 #endif

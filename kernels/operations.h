@@ -90,6 +90,7 @@ typedef struct iqf_queue {
     unsigned long long count;
     unsigned long long lost;         /* parts of signals that there was no room for */
     unsigned long long flops, bytes; /* of work whose amount only the device can know */
+    unsigned long long fp64_flops;   /* among those */
     unsigned long long clip_samples; /* in use, of those that follow the room for records */
 } iqf_queue;
 
@@ -120,7 +121,7 @@ typedef struct iqf_detector {
 } iqf_detector;
 
 /* mend: corrects the newest sample of each window by statistics of that window, not counting what
- * lies before the stream. kernels/mending.h has the formulas. */
+ * lies before the stream. kernels/cpu/mend.c has the formulas. */
 typedef enum iqf_mending { IQF_REMOVE_DC, IQF_BALANCE_IQ, IQF_BLANK } iqf_mending;
 
 typedef struct iqf_mend {
@@ -262,6 +263,7 @@ typedef struct iqf_detect {
     float margin;     /* a ratio of powers */
     float level_gain; /* from a power on one side of 0 Hz to the input's scale */
     bool removes_dc;
+    float bin_hz;
     double rate_hz;
 } iqf_detect;
 

@@ -35,14 +35,33 @@ SOLO float pair_power(pair x)
 }
 
 /* exp(-2 pi j turns) */
-SOLO pair pair_phasor(double turns)
+SOLO pair pair_phasor(float turns)
 {
-    const float part = (float)(rint(turns) - turns);
+    const float part = rintf(turns) - turns;
 #ifdef __CUDACC__
     return pair_of(cospif(2 * part), sinpif(2 * part));
 #else
     return pair_of(cosf(TAU_F * part), sinf(TAU_F * part));
 #endif
+}
+
+/* The same for a phase in 2^-64 turns, which stays exact over any number of samples. */
+SOLO pair phasor_at(uint64_t phase)
+{
+    return pair_phasor(0x1p-32f * (float)(int32_t)(phase >> 32));
+}
+
+SOLO uint64_t phase_of_turns(float turns)
+{
+    return (uint64_t)llrintf(0x1p63f * (turns - rintf(turns))) * 2;
+}
+
+/* The step of phase from one sample to the next. The offset is less than the rate. */
+enum { STEP_OF_HZ_FLOPS = DIVISION_FLOPS + 1 };
+
+SOLO_CALLED uint64_t step_of_hz(double offset_hz, double rate_hz)
+{
+    return (uint64_t)llrint(offset_hz / rate_hz * 0x1p63) * 2;
 }
 
 /* One channel of a call's input. */

@@ -14,18 +14,20 @@
 #define TEAM_SIZE ((int)blockDim.x)
 #define MOST_LANES 32
 #define TEAM_SYNC() __syncthreads()
+#define TEAM_SHARED __shared__
 #else
 #define TEAM static inline
 #define TEAM_RANK 0
 #define TEAM_SIZE 1
 #define MOST_LANES 1
 #define TEAM_SYNC() ((void)0)
+#define TEAM_SHARED
 #endif
 #define SOLO TEAM
 
 /* For a large one with several callers, whose copies would crowd a GPU thread's registers. */
 #ifdef __CUDACC__
-#define SOLO_CALLED static __noinline__ __device__
+#define SOLO_CALLED static __noinline__ __device__ __attribute__((unused))
 #else
 #define SOLO_CALLED static inline
 #endif
@@ -52,6 +54,17 @@ SOLO unsigned long long count_up(unsigned long long *counter, unsigned long long
 #else
     return __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
 #endif
+}
+
+/* Most cards do FP64 at 1/32 of the rate of FP32 or less. So it is left to one thread, for the few
+ * figures of an event that need it, and counted. It goes in a SOLO_CALLED function, out of which
+ * the compiler cannot hoist it. A division is a chain of multiply-adds. */
+enum { DIVISION_FLOPS = 15 };
+
+SOLO void count_fp64(iqf_queue *queue, int flops)
+{
+    count_up(&queue->flops, (unsigned long long)flops);
+    count_up(&queue->fp64_flops, (unsigned long long)flops);
 }
 
 /* Over each `lanes` neighbouring threads, a power of two. All of MOST_LANES call it together. */

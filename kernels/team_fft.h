@@ -10,7 +10,7 @@ enum { LEAST_TEAM_FFT = 8 };
 typedef struct team_fft {
     pair *points, *spare;      /* of equal size, and aligned to 64 bytes */
     const struct plans *plans; /* the CPU's */
-    double flops;              /* so far */
+    int64_t flops;             /* so far */
 } team_fft;
 
 #ifdef __CUDACC__
@@ -64,7 +64,7 @@ const pair *run_transforms(const team_fft *fft, int size, int rows); /* in cpu/t
 /* Transforms the `rows` that lie one after another in `points`. The result is in either buffer. */
 TEAM const pair *transform_rows(team_fft *fft, int size, int rows)
 {
-    fft->flops += 5.0 * rows * size * log2f((float)size);
+    fft->flops += (int64_t)rows * size * 5 * (int)rintf(log2f((float)size));
     return run_transforms(fft, size, rows);
 }
 

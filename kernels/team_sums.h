@@ -9,10 +9,22 @@
 /* Neighbouring values for one thread to take in an inner loop, which a CPU then vectorises. */
 enum { TEAM_VECTOR = MOST_LANES == 1 ? 16 : 1 };
 
-TEAM double team_sum(double part)
+/* Kahan's compensated sum, whose error does not grow with the number of its terms. */
+typedef struct running_sum {
+    float value, surplus;
+} running_sum;
+
+SOLO void add_term(running_sum *sum, float term)
+{
+    const float added = term - sum->surplus, value = sum->value + added;
+    sum->surplus = (value - sum->value) - added;
+    sum->value = value;
+}
+
+TEAM float team_sum(float part)
 {
 #ifdef __CUDACC__
-    __shared__ double of_warp[32];
+    __shared__ float of_warp[32];
     for (int distance = 1; distance < 32; distance *= 2)
         part += __shfl_xor_sync(0xFFFFFFFF, part, distance);
     TEAM_SYNC();
@@ -24,6 +36,12 @@ TEAM double team_sum(double part)
         part += of_warp[warp];
 #endif
     return part;
+}
+
+/* Exact up to 2^24. */
+TEAM int team_count(int part)
+{
+    return (int)team_sum((float)part);
 }
 
 /* The highest value, and the lowest index that has it. */
@@ -69,12 +87,12 @@ TEAM highest highest_in(const float *x, int count)
     return team_highest(best);
 }
 
-TEAM double sum_of(const float *x, int count)
+TEAM float sum_of(const float *x, int count)
 {
-    double sum = 0;
+    running_sum sum = {0, 0};
     TEAM_FOR (i, count)
-        sum += x[i];
-    return team_sum(sum);
+        add_term(&sum, x[i]);
+    return team_sum(sum.value);
 }
 
 /* Floats that are not negative sort as their bits do, so a quantile can be found bit by bit. */
@@ -94,7 +112,7 @@ TEAM float quantile_of(const float *x, int count, float share)
         int below = 0;
         TEAM_FOR (i, count)
             below += x[i] < trial;
-        bits |= team_sum(below) <= share * (float)(count - 1) ? bit : 0;
+        bits |= (float)team_count(below) <= share * (float)(count - 1) ? bit : 0;
     }
     return float_of_bits(bits);
 }

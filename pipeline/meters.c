@@ -27,6 +27,7 @@ static iqf_status add_counted_cost(stage_meter *meter, const graph *g, const nod
     IQF_TRY(device_copy_now(g->device, IQF_LANE_FETCH, &head, edge_at(&n->edge, s->span.position),
                             sizeof head));
     meter->cost.flops += (double)head.flops;
+    meter->cost.fp64_flops += (double)head.fp64_flops;
     meter->cost.bytes += (double)head.bytes;
     return IQF_OK;
 }
@@ -48,6 +49,7 @@ static iqf_status add_stage(stage_meter *meter, const graph *g, const pass *p, i
     meter->busy_s += seconds;
     for (const step *s = p->steps + first; s < p->steps + end; s++) {
         meter->cost.flops += s->cost.flops;
+        meter->cost.fp64_flops += s->cost.fp64_flops;
         meter->cost.bytes += s->cost.bytes;
         meter->cost.launches += s->cost.launches;
     }

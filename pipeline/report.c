@@ -31,7 +31,8 @@ static json_t *json_total(double total)
 
 static iqf_cost whole_cost(const stage_meter *m)
 {
-    return (iqf_cost){round(m->cost.flops), round(m->cost.bytes), m->cost.launches};
+    return (iqf_cost){round(m->cost.flops), round(m->cost.bytes), m->cost.launches,
+                      round(m->cost.fp64_flops)};
 }
 
 /* The highest of any stage; NaN for a unit that none has used. */
@@ -66,7 +67,7 @@ static json_t *report_stage(const node *n, const stage_meter *m, const iqf_ceili
     const placement p = roofline_place(ceilings, n->op->unit, &cost, m->time.total_s);
     /* clang-format off */
     return json_pack(
-        "{s:i, s:s, s:s, s:s, s:s, s:s, s:I, s:I, s:{s:f, s:f, s:f}, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o}",
+        "{s:i, s:s, s:s, s:s, s:s, s:s, s:I, s:I, s:{s:f, s:f, s:f}, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o}",
         "schema", TELEMETRY_SCHEMA,
         "id", n->id,
         "type", n->type->name,
@@ -80,6 +81,7 @@ static json_t *report_stage(const node *n, const stage_meter *m, const iqf_ceili
             "p50", 1e3 * histogram_quantile(&m->time, 0.5),
             "p99", 1e3 * histogram_quantile(&m->time, 0.99),
         "flops", json_total(cost.flops),
+        "fp64_flops", json_total(cost.fp64_flops),
         "bytes", json_total(cost.bytes),
         "intensity", json_number_or_null(p.intensity),
         "gflops", json_number_or_null(p.gflops),

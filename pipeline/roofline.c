@@ -26,8 +26,12 @@ placement roofline_place(const iqf_ceilings *ceilings, iqf_unit unit, const iqf_
     const double unit_gflops = roofline_unit_gflops(ceilings, unit);
     placement p = {.intensity = cost->flops / cost->bytes, .gflops = 1e-9 * cost->flops / seconds};
     p.roof_gflops = fmin(unit_gflops, p.intensity * ceilings->memory_gbs);
-    p.roof_fraction = p.gflops / p.roof_gflops;
     p.bound = p.roof_gflops < unit_gflops ? "memory" : "compute";
+    if (cost->fp64_flops * p.roof_gflops > cost->flops * ceilings->fp64_gflops) {
+        p.roof_gflops = cost->flops / cost->fp64_flops * ceilings->fp64_gflops;
+        p.bound = "fp64";
+    }
+    p.roof_fraction = p.gflops / p.roof_gflops;
     if (seconds * p.roof_fraction < LAUNCH_S * (double)cost->launches)
         p.bound = "launch";
     return p;

@@ -8,7 +8,7 @@
 typedef struct placement {
     double intensity; /* FLOPs a byte */
     double gflops, roof_gflops, roof_fraction;
-    const char *bound; /* "memory", "compute" or "launch" */
+    const char *bound; /* "memory", "compute", "fp64" or "launch" */
 } placement;
 
 /* By iqf_unit, ending with NULL. */

@@ -120,6 +120,19 @@ def test_the_bound_on_another_machine(study, report, saved):
     assert bound["bottleneck"] == "upload"
 
 
+@pytest.mark.parametrize(
+    ("fp64_gflops", "bound", "seconds"),
+    [(50, "fp64", 0.2), (1000, "memory", 0.05), (None, "memory", 0.05)],
+)
+def test_fp64_sets_the_roof_where_it_takes_longest(study, report, fp64_gflops, bound, seconds):
+    report["stages"][0]["fp64_flops"] = 1e10
+    found = json.loads(
+        study(report, "--json", ceilings=LAPTOP | {"fp64_gflops": fp64_gflops}).stdout
+    )
+    ddc = found["stages"][0]
+    assert (ddc["bound"], ddc["most_per_s"]) == (bound, pytest.approx(1e9 / seconds))
+
+
 def test_large_results_wait_for_the_download(study, report):
     report["run"]["output_bytes"] = 2e10
     assert "500 MS/s, 50 times real time, held by download" in study(report, ceilings=LAPTOP).stdout

@@ -103,7 +103,7 @@ outputs:
         assert on_gpu["label"] == on_cpu["label"] or on_cpu["confidence"] < 0.51
 
     report = json.loads((cuda / "report.json").read_text())
-    heads = 40 * sum(s["calls"] for s in report["stages"] if s["id"] in ("correlate", "classify"))
+    heads = 48 * sum(s["calls"] for s in report["stages"] if s["id"] in ("correlate", "classify"))
     results = 4 * rows.size + 16 * len(matches[1]) + 24 * len(labels[1])
     assert report["run"]["upload_bytes"] == manifest[name]["bytes"]
     assert report["run"]["download_bytes"] == results + heads

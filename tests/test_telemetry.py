@@ -12,7 +12,7 @@ CEILINGS = {"memory_gbs", "upload_gbs", "fp32_gflops", "tf32_gflops", "fp16_gflo
 FIELDS = {
     "device": {"name", "ceilings"},
     "stage": {"id", "type", "kernel", "unit", "calls", "samples", "time_ms", "flops", "bytes"}
-    | {"intensity", "gflops", "roof_gflops", "roof_fraction", "bound", "occupancy"},
+    | {"intensity", "gflops", "roof_gflops", "roof_fraction", "bound", "occupancy", "fp64_flops"},
     "run": {"samples", "samples_per_s", "realtime_factor", "latency_ms", "gaps", "lost_samples"}
     | {"queue_fill", "upload_bytes", "download_bytes", "tensor_flop_share", "bottleneck"},
 }
@@ -122,7 +122,7 @@ def test_only_the_events_found_come_down(batch, recording, tmp_path, any_device)
     batch("run", recording, chain, "-o", tmp_path / "e.jsonl", *flags)
     events, told = len(read_events(tmp_path / "e.jsonl")), json.loads(report.read_text())
     assert events > 10
-    moved = 40 * told["stages"][-1]["calls"] + 16 * events
+    moved = 48 * told["stages"][-1]["calls"] + 16 * events
     assert told["run"]["download_bytes"] == (0 if any_device == "cpu" else moved)
 
 

@@ -22,6 +22,9 @@ static const char *remedy_for_stage(const json_t *stage)
         return "decimate before it, or give it more --threads or a GPU";
     if (!(member_number(stage, "roof_fraction") >= NEAR_THE_ROOF))
         return "it is well under its roof, so try a larger --block, or decimate before it";
+    if (is(stage, "bound", "fp64"))
+        return "it is near the card's limit for double precision, so give it less: decimate before "
+               "it";
     return is(stage, "bound", "memory")
                ? "it is near the memory's limit, so only less data helps: decimate before it"
                : "it is near the arithmetic's limit, so shorten its filter, search or overlap";

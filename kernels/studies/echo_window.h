@@ -54,7 +54,7 @@ SOLO int echo_bin(const echo_window *w, float frequency)
 
 SOLO float echo_hertz(const echo_window *w, float bins)
 {
-    return bins / (float)w->size * (float)w->how->rate_hz;
+    return bins / (float)w->size * w->how->rate_hz;
 }
 
 SOLO const float *frame_of(const echo_window *w, int t)
@@ -83,8 +83,8 @@ TEAM void make_frames(echo_window *w, const sample_source *source, int start)
     const iqf_echoes *how = w->how;
     const int size = w->size;
     TEAM_FOR (n, how->length)
-        w->taper[n] =
-            (1 - pair_phasor((n + 0.5) / how->length).re) / sqrtf(1.5f * (float)how->length);
+        w->taper[n] = (1 - pair_phasor(((float)n + 0.5f) / (float)how->length).re) /
+                      sqrtf(1.5f * (float)how->length);
     for (int first = 0; first < how->frames; first += FRAMES_AT_ONCE) {
         const int rows = IQF_MIN((int)FRAMES_AT_ONCE, how->frames - first);
         TEAM_FOR (k, rows) {
@@ -114,7 +114,7 @@ TEAM bool find_background(echo_window *w)
         for (int t = 0; t < w->how->frames && 2 * count < w->how->lead + w->how->slab; t += 2)
             if (w->wide[t] == 1)
                 frames[count++] = t;
-    count = (int)team_sum(count);
+    count = team_count(count);
     if (count < LEAST_BACKGROUND)
         return false;
     TEAM_FOR (group, w->size / TEAM_VECTOR) {
@@ -136,7 +136,7 @@ TEAM bool find_background(echo_window *w)
             w->background[group * TEAM_VECTOR + i] =
                 greater(float_of_bits(bits[i] | 1u << 17) / 0.693147f, IQF_POWER_FLOOR);
     }
-    w->fft.flops += 13.0 * count * w->size;
+    w->fft.flops += 13 * (int64_t)count * w->size;
     return true;
 }
 

@@ -25,11 +25,9 @@ SOLO void add_echo(const echo_window *w, iqf_echo_kind kind, float onset, float 
     e->signal.rank = *w->found_count;
     e->signal.index = lrintf(onset * (float)how->hop + 0.5f * (float)(how->length - 1));
     e->signal.length = IQF_MAX((int)lrintf((end - onset) * (float)how->hop), how->hop);
-    e->snr2500_db =
-        10 * log10f((level - 1) * 1.5f * (float)how->rate_hz / (float)how->length / 2500);
-    e->doppler_hz = k ? echo_hertz(w, (float)track_at(k, middle) - 0.5f * (float)w->size) : NAN;
+    e->snr2500_db = 10 * log10f((level - 1) * 1.5f * how->rate_hz / (float)how->length / 2500);
+    e->doppler_hz = k ? echo_hertz(w, track_at(k, middle) - 0.5f * (float)w->size) : NAN;
     e->slope_hz_s = k && k->count >= 2 * ONSET_FRAMES ? track_hz_s(w, k) : NAN;
-    e->signal.offset_hz = k ? e->doppler_hz : 0;
 }
 
 /* Those that start before the slab are followed too, so that their later parts are known. The edges
@@ -52,9 +50,10 @@ SOLO void find_pings(const echo_window *w, int first, int end)
         const ping *p = &active[place];
         active[place] = follow_meteor(w, t, end);
         const iqf_echo_kind kind = kind_of(w, p);
-        const double middle = kind == IQF_AIRCRAFT ? (p->onset + (float)p->last) / 2.0 - p->first
-                                                   : p->track.t / p->track.weight;
-        add_echo(w, kind, p->onset, (float)p->last, p->peak, &p->track, (float)middle);
+        const float middle = kind == IQF_AIRCRAFT
+                                 ? (p->onset + (float)p->last) / 2 - (float)p->first
+                                 : p->track.t.value;
+        add_echo(w, kind, p->onset, (float)p->last, p->peak, &p->track, middle);
         for (int i = -ONSET_FRAMES; i <= ONSET_FRAMES; i++) {
             w->hot[t + i] = w->hot[t + i] < 0 || i <= 0 ? -2 : w->hot[t + i];
             w->hot[p->last + i] = w->hot[p->last + i] < 0 ? -2 : w->hot[p->last + i];
@@ -89,7 +88,7 @@ SOLO void find_interference(const echo_window *w, int first, int end)
 SOLO void follow_aircraft(const echo_window *w, int start, float noise)
 {
     const float frames = (float)w->how->slab / SLAB_PARTS;
-    track k = {0, 0, 0, 0, 0, 0, 0};
+    track k = {{0, 0}};
     float top = 0;
     for (int step = -1; step <= 1; step += 2) {
         for (int part = SLAB_PARTS / 2 - (step < 0), b = start; part >= 0 && part < SLAB_PARTS;
@@ -141,8 +140,10 @@ TEAM void hand_in(const iqf_echoes *how, const iqf_work *work, iqf_format format
     TEAM_ONE () {
         if (e->kind <= IQF_OVERDENSE) {
             reserve_clip(queue, s, s->length + 2 * how->clip_lead, how->clip_most, how->clip_room);
-            s->clip_rate_hz = how->rate_hz;
+            s->clip_rate_hz = how->exact_rate_hz;
         }
+        s->offset_hz = e->kind == IQF_INTERFERENCE ? 0 : e->doppler_hz;
+        count_fp64(queue, STEP_OF_HZ_FLOPS);
         s->channel = channel;
         s->index += work->in_index + start;
         records[count_up(&queue->count, 1)] = *e;

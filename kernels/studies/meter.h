@@ -20,6 +20,7 @@ enum { LEAST_GAP = 32 };
 typedef struct meter_job {
     iqf_meter meter;
     iqf_format format;
+    float rate_hz;
     int channels;
     pair *corrections;      /* [items][length]: what undoes the reference's phase */
     int32_t *has_reference; /* [items] */
@@ -84,6 +85,20 @@ TEAM void load_row(row *r, const sample_source *source, int start, int count)
     r->alive = count_there(r->y, count);
 }
 
+/* A schedule's own offset from the middle of the row's `count` samples is taken out. That of a gap
+ * is not. */
+SOLO_CALLED void report_tone(const row *r, const tone *t, int count, double rate_hz,
+                             iqf_reading *out, iqf_queue *queue)
+{
+    const iqf_line *line = r->line;
+    const int halves_late = line->gate == IQF_GATE_CARRIER ? line->first + line->end - count : 0;
+    const double unit_hz = 0x1p-60 * rate_hz, slope_hz = (double)t->slope * unit_hz;
+    out->power = t->power;
+    out->shift_hz = (float)((double)t->frequency * unit_hz - slope_hz * halves_late / 2);
+    out->drift_hz_min = r->slopes > 0 ? (float)(60 * slope_hz * rate_hz) : NAN;
+    count_fp64(queue, 8);
+}
+
 /* `memory` is the team's own, as row_lay_out counts it. The reference must have been done first. */
 __attribute__((nonnull(5))) TEAM void meter_row(const meter_job *job, const iqf_work *work,
                                                 int item, int channel, char *memory,
@@ -98,7 +113,7 @@ __attribute__((nonnull(5))) TEAM void meter_row(const meter_job *job, const iqf_
     row r;
     row_lay_out(&r, memory, length);
     r.line = line;
-    r.rate_hz = (float)meter->rate_hz;
+    r.rate_hz = job->rate_hz;
     r.surprise = meter->surprise;
     r.fft.plans = plans;
     r.fft.flops = 0;
@@ -149,19 +164,12 @@ __attribute__((nonnull(5))) TEAM void meter_row(const meter_job *job, const iqf_
             t.power = 0;
         }
     }
-    if (t.power > 0) {
-        /* A schedule's own offset from the row's middle is taken out. That of a gap is not. */
-        const double late =
-            line->gate == IQF_GATE_CARRIER ? (line->first + line->end - count) / 2.0 : 0;
-        out.power = t.power;
-        out.shift_hz = (float)((t.frequency - t.slope * late) * meter->rate_hz);
-        out.drift_hz_min =
-            r.slopes > 0 ? (float)(60 * t.slope * meter->rate_hz * meter->rate_hz) : NAN;
-    }
     const bool is_followed = is_reference && t.power > 0 &&
                              follow_reference(&r, &t, out.w50_hz, corrections + whole.skipped);
     TEAM_ONE () {
         iqf_queue *queue = (iqf_queue *)work->out;
+        if (t.power > 0)
+            report_tone(&r, &t, count, meter->rate_hz, &out, queue);
         if (is_reference)
             job->has_reference[item] = is_followed;
         ((iqf_reading *)(queue + 1))[count_up(&queue->count, 1)] = out;
@@ -184,6 +192,7 @@ static inline iqf_status meter_set_up(meter_job *job, iqf_device *device, const 
                                       const iqf_meter *meter)
 {
     job->meter = *meter;
+    job->rate_hz = (float)meter->rate_hz;
     job->format = feed->format;
     job->channels = feed->channels;
     if (meter->reference >= 0) {

@@ -3,6 +3,8 @@
 #ifndef IQF_STUDY_PARAMETERS_H
 #define IQF_STUDY_PARAMETERS_H
 
+#include <math.h>
+
 #include "kernels/portable.h"
 
 /* pick: output channel c is sample n of channel sources[c], times exp(-2 pi j steps[c] n / 2^64).
@@ -26,6 +28,20 @@ typedef enum iqf_dc { IQF_DC_KEEP, IQF_DC_FLAG, IQF_DC_REMOVE } iqf_dc;
 
 enum { IQF_CALL_WORDS = 3 };
 
+/* A frequency or its slope in units of 2^-60, from which a long row's phase follows exactly. */
+typedef int64_t iqf_fixed;
+
+/* The value is held between -2 and 2. */
+PORTABLE iqf_fixed fixed_of(float value)
+{
+    return llrintf(0x1p60f * fmaxf(fminf(value, 2), -2));
+}
+
+PORTABLE float float_of_fixed(iqf_fixed value)
+{
+    return 0x1p-60f * (float)value;
+}
+
 typedef struct iqf_line {
     int32_t every, turn; /* its rows start at the slots whose number modulo `every` is `turn` */
     int32_t slots;       /* of a row */
@@ -38,7 +54,7 @@ typedef struct iqf_line {
     float noise_low, noise_high; /* where to measure the noise */
     float flat_low, flat_high;   /* where the channel is flat */
     iqf_dc dc;
-    double dc_frequency;
+    iqf_fixed dc_frequency;
     uint32_t call[IQF_CALL_WORDS]; /* before a dash: a bit for each dot's length, 1 for key-down */
     int32_t call_dots;
 } iqf_line;
@@ -93,7 +109,8 @@ typedef struct iqf_echoes {
     float usable_low, usable_high; /* where there is any signal */
     float threshold;               /* a ratio of powers */
     int clip_lead, clip_most, clip_room;
-    double rate_hz;
+    float rate_hz, hop_s;
+    double exact_rate_hz; /* for clips */
 } iqf_echoes;
 
 typedef enum iqf_echo_kind {

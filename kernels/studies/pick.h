@@ -13,8 +13,8 @@ SOLO void pick_sample(const iqf_pick *pick, const iqf_work *work, iqf_format for
     const sample_source source = source_of(work, format, pick->sources[channel]);
     const uint64_t phase = phase_at(
         pick->steps[channel], (uint64_t)(work->in_index + work->start + i), work->in_fraction);
-    ((pair *)work->out)[channel * work->out_stride + i] = pair_times(
-        sample_at(&source, (int)work->start + i), pair_phasor(0x1p-32 * (int32_t)(phase >> 32)));
+    ((pair *)work->out)[channel * work->out_stride + i] =
+        pair_times(sample_at(&source, (int)work->start + i), phasor_at(phase));
 }
 
 static inline iqf_status pick_store(iqf_device *device, const iqf_pick *pick, iqf_pick *stored)

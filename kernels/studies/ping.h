@@ -11,55 +11,54 @@ enum {
     GLINT_SLOPES = 32, /* on each side */
 };
 
-#define LEAST_AIRCRAFT_HZ_S 0.3 /* a slower line may be the transmitter itself */
-#define MOST_AIRCRAFT_SCATTER_HZ 3.0
+#define LEAST_AIRCRAFT_HZ_S 0.3f /* a slower line may be the transmitter itself */
+#define MOST_AIRCRAFT_SCATTER_HZ 3.0f
+#define MOST_WEIGHT 1e15f /* so that sums of squares stay finite */
 #define GLINT_STEP_HZ_S 0.25f
 #define GLINT_WITHIN_HZ 2.0f
 
-/* Weighted sums for a straight line through places (bins) against time (frames). */
+/* A weighted straight line through places (bins) against time (frames): their means, and the sums
+ * of products about those, by West's update (Comm. ACM 22, 1979), in which nothing cancels. */
 typedef struct track {
-    double weight, t, b, tt, tb, bb;
+    running_sum weight, t, b, tt, tb, bb;
     int count;
 } track;
 
-SOLO void track_add(track *k, double weight, double t, double b)
+SOLO void track_add(track *k, float weight, float t, float b)
 {
-    k->weight += weight;
-    k->t += weight * t;
-    k->b += weight * b;
-    k->tt += weight * t * t;
-    k->tb += weight * t * b;
-    k->bb += weight * b * b;
+    const float before = k->weight.value, dt = t - k->t.value, db = b - k->b.value;
+    add_term(&k->weight, weight);
+    const float share = weight / k->weight.value;
+    add_term(&k->t, share * dt);
+    add_term(&k->b, share * db);
+    add_term(&k->tt, before * share * dt * dt);
+    add_term(&k->tb, before * share * dt * db);
+    add_term(&k->bb, before * share * db * db);
     k->count++;
 }
 
-SOLO double track_spread(const track *k)
+SOLO float track_slope(const track *k)
 {
-    return k->tt - k->t * k->t / k->weight;
+    return k->count > 1 ? k->tb.value / k->tt.value : 0;
 }
 
-SOLO double track_slope(const track *k)
+SOLO float track_at(const track *k, float t)
 {
-    return k->count > 1 ? (k->tb - k->t * k->b / k->weight) / track_spread(k) : 0;
-}
-
-SOLO double track_at(const track *k, double t)
-{
-    return k->b / k->weight + track_slope(k) * (t - k->t / k->weight);
+    return k->b.value + track_slope(k) * (t - k->t.value);
 }
 
 SOLO float track_hz_s(const echo_window *w, const track *k)
 {
-    return echo_hertz(w, (float)track_slope(k)) * (float)w->how->rate_hz / (float)w->how->hop;
+    return echo_hertz(w, track_slope(k)) / w->how->hop_s;
 }
 
 /* A smooth line that clearly slides. `freedom` counts the places that are independent. */
-SOLO bool is_sliding(const echo_window *w, const track *k, double freedom)
+SOLO bool is_sliding(const echo_window *w, const track *k, float freedom)
 {
-    const double slope = track_slope(k), explained = slope * slope * track_spread(k);
-    const double left = fmax(k->bb - k->b * k->b / k->weight - explained, 0.0);
+    const float explained = track_slope(k) * k->tb.value;
+    const float left = greater(k->bb.value - explained, 0);
     const bool is_smooth =
-        echo_hertz(w, (float)sqrt(left / k->weight)) < MOST_AIRCRAFT_SCATTER_HZ ||
+        echo_hertz(w, sqrtf(left / k->weight.value)) < MOST_AIRCRAFT_SCATTER_HZ ||
         explained > 16 * left;
     return is_smooth && fabsf(track_hz_s(w, k)) > LEAST_AIRCRAFT_HZ_S &&
            explained * (freedom - 2) > 25 * left;
@@ -111,8 +110,8 @@ SOLO int find_hot_bin(const echo_window *w, int t)
 typedef struct ping {
     float onset; /* times are frames, each of which stands for its middle */
     int first, last;
-    float peak;                  /* over the background */
-    double level, level_squared; /* sums of the same */
+    float peak;                 /* over the background */
+    float level, level_squared; /* sums of the same */
     track track;
 } ping;
 
@@ -141,7 +140,7 @@ SOLO_CALLED ping follow_ping(const echo_window *w, int t, int b)
 {
     const iqf_echoes *how = w->how;
     const int bin = highest_near(w, frame_of(w, t + 1), b, 1);
-    ping p = {find_onset(w, t, bin), t, t, 0, 0, 0, {0, 0, 0, 0, 0, 0, 0}};
+    ping p = {find_onset(w, t, bin), t, t, 0, 0, 0, {{0, 0}}};
     const float noise = w->background[b];
     for (int u = t; u <= p.last + how->hang && u <= t + how->longest; u++) {
         const float *x = frame_of(w, u);
@@ -153,19 +152,20 @@ SOLO_CALLED ping follow_ping(const echo_window *w, int t, int b)
         b = near;
         p.last = u;
         p.peak = greater(p.peak, level);
-        p.level += level;
-        p.level_squared += (double)level * level;
-        track_add(&p.track, level / w->wide[u], u - t, peak_place(x, b));
+        const float weight = lesser(level, MOST_WEIGHT);
+        p.level += weight;
+        p.level_squared += weight * weight;
+        track_add(&p.track, weight / w->wide[u], (float)(u - t), peak_place(x, b));
     }
     return p;
 }
 
 SOLO bool is_near(const echo_window *w, const ping *p, int t, int b)
 {
-    const double when = IQF_MIN(t, p->last) - p->first;
-    const double place =
-        p->track.count > w->how->second ? track_at(&p->track, when) : p->track.b / p->track.weight;
-    return t <= p->last + w->how->hang && fabs(b - place) <= LOBE_BINS;
+    const float when = (float)(IQF_MIN(t, p->last) - p->first);
+    const float place =
+        p->track.count > w->how->second ? track_at(&p->track, when) : p->track.b.value;
+    return t <= p->last + w->how->hang && fabsf((float)b - place) <= LOBE_BINS;
 }
 
 /* A head echo slides too fast to follow, and leads to the trail. Whatever else starts within the
@@ -189,9 +189,8 @@ SOLO ping follow_meteor(const echo_window *w, int t, int end)
 SOLO_CALLED int seconds_lit(const echo_window *w, const ping *p, float hz_s, int *span)
 {
     const iqf_echoes *how = w->how;
-    const float middle = (float)(p->first + p->track.t / p->track.weight),
-                bin = (float)(p->track.b / p->track.weight);
-    const float slope = hz_s * (float)(how->hop / how->rate_hz) / echo_hertz(w, 1);
+    const float middle = (float)p->first + p->track.t.value, bin = p->track.b.value;
+    const float slope = hz_s * how->hop_s / echo_hertz(w, 1);
     const int end = IQF_MIN(p->last + GLINT_REACH_S * how->second, how->frames - how->second);
     int seconds = 0, earliest = 0;
     *span = 0;
@@ -231,14 +230,14 @@ SOLO bool is_glint(const echo_window *w, const ping *p)
 
 SOLO iqf_echo_kind kind_of(const echo_window *w, const ping *p)
 {
-    const float seconds = ((float)p->last - p->onset) * (float)(w->how->hop / w->how->rate_hz);
-    const bool is_steady = p->level_squared * p->track.count < 1.2 * p->level * p->level;
+    const float seconds = ((float)p->last - p->onset) * w->how->hop_s;
+    const bool is_steady = p->level_squared < 1.2f * p->level * (p->level / (float)p->track.count);
     const bool is_endless = p->last + w->how->hang > p->first + w->how->longest;
     if (p->onset >= (float)w->how->lead && is_glint(w, p))
         return IQF_AIRCRAFT;
     if (seconds <= 1)
         return IQF_UNDERDENSE;
-    return (seconds > 2 && is_sliding(w, &p->track, (double)p->track.count / ONSET_FRAMES)) ||
+    return (seconds > 2 && is_sliding(w, &p->track, (float)p->track.count / ONSET_FRAMES)) ||
                    (is_steady && is_endless)
                ? IQF_AIRCRAFT
                : IQF_OVERDENSE;

@@ -39,7 +39,7 @@ typedef struct row {
 
 /* A line at `frequency` in the middle of the row. */
 typedef struct tone {
-    double frequency, slope;
+    iqf_fixed frequency, slope;
     float merit; /* its surprise, less that which the number of trials explains */
     float power;
 } tone;
@@ -90,19 +90,32 @@ TEAM int count_there(const pair *y, int count)
     int alive = 0;
     TEAM_FOR (n, count)
         alive += is_there(y[n]);
-    return (int)team_sum(alive);
+    return team_count(alive);
 }
 
-SOLO double from_middle(const row *r, double n)
+TEAM_CALLED void sum_weights(row *r)
 {
-    return n - 0.5 * (r->count - 1);
+    running_sum sum = {0, 0}, energy = {0, 0};
+    TEAM_FOR (n, r->count) {
+        add_term(&sum, r->weights[n]);
+        add_term(&energy, r->weights[n] * r->weights[n]);
+    }
+    r->weight = greater(team_sum(sum.value), 1e-9f);
+    r->energy = greater(team_sum(energy.value), 1e-9f);
 }
 
-/* What brings the tone to rest, at sample n. */
+/* The middle of the samples from `first` to `end`, as a share of the row from its own middle. */
+SOLO float time_of_span(const row *r, int first, int end)
+{
+    return 0.5f * (float)(first + end - r->count) / (float)r->count;
+}
+
+/* What brings the tone to rest, at sample n. The phase is time (frequency + slope time / 2), with
+ * the time from the row's middle, which is counted in halves of a sample. */
 SOLO pair undoing(const row *r, const tone *t, int n)
 {
-    const double time = from_middle(r, n);
-    return pair_phasor(time * (t->frequency + 0.5 * t->slope * time));
+    const uint64_t halves = (uint64_t)(2 * n + 1 - r->count);
+    return phasor_at(halves * (8 * (uint64_t)t->frequency + 2 * (uint64_t)t->slope * halves));
 }
 
 TEAM_CALLED void subtract_tone(row *r, const tone *t, pair amplitude)
@@ -124,7 +137,7 @@ TEAM_CALLED int make_ticks(row *r, const tone *t, int span, bool is_weighed)
                                    pair_times(r->y[n], undoing(r, t, n)));
         r->ticks[k] = sum;
     }
-    r->fft.flops += 8.0 * r->count;
+    r->fft.flops += 8 * (int64_t)r->count;
     return ticks;
 }
 

@@ -11,7 +11,7 @@ typedef struct band {
 } band;
 
 /* A band grows by doubling until it twice gains less than this share of its power. */
-#define LEAST_GAIN 0.002
+#define LEAST_GAIN 0.002f
 
 SOLO int band_first(band b)
 {
@@ -23,9 +23,15 @@ SOLO int band_bins(const row *r, band b)
     return IQF_MIN(b.centre + b.reach + 1, r->bins) - band_first(b);
 }
 
-SOLO double frequency_at(const row *r, double bin)
+/* Exact, as the size is a power of two. */
+SOLO float frequency_at(const row *r, int bin)
 {
-    return (r->first_bin + bin) / r->size;
+    return (float)(r->first_bin + bin) / (float)r->size;
+}
+
+SOLO int nearest_bin(const row *r, const tone *t)
+{
+    return (int)rintf(float_of_fixed(t->frequency) * (float)r->size) - r->first_bin;
 }
 
 SOLO float bins_a_freedom(const row *r)
@@ -33,7 +39,7 @@ SOLO float bins_a_freedom(const row *r)
     return (float)r->size * r->energy / (r->weight * r->weight);
 }
 
-TEAM_CALLED void make_spectrum(row *r, double slope)
+TEAM_CALLED void make_spectrum(row *r, iqf_fixed slope)
 {
     const tone sweep = {0, slope, 0, 0};
     r->size = row_fft_size(r->count);
@@ -88,21 +94,21 @@ TEAM_CALLED band find_band(row *r)
     return found;
 }
 
-TEAM_CALLED double band_excess(const row *r, band b)
+TEAM_CALLED float band_excess(const row *r, band b)
 {
-    return sum_of(r->power + band_first(b), band_bins(r, b)) - (double)r->noise * band_bins(r, b);
+    return sum_of(r->power + band_first(b), band_bins(r, b)) - r->noise * (float)band_bins(r, b);
 }
 
 TEAM_CALLED band grow_band(const row *r, band b)
 {
     b.reach = IQF_MAX(b.reach, (int)(2 * bins_a_freedom(r)));
     band tried = b;
-    double excess = band_excess(r, b);
+    float excess = band_excess(r, b);
     for (int misses = 0; misses < 2 && band_bins(r, tried) < r->bins;) {
         const int before = band_bins(r, tried);
         tried.reach *= 2;
         const float added = (float)(band_bins(r, tried) - before);
-        const double gain = band_excess(r, tried) - excess;
+        const float gain = band_excess(r, tried) - excess;
         const float doubt =
             r->noise * sqrtf(added * (bins_a_freedom(r) + added / r->noise_freedom));
         excess += gain;
@@ -112,40 +118,49 @@ TEAM_CALLED band grow_band(const row *r, band b)
     return b;
 }
 
-/* The frequencies below which a quarter, a half and three quarters of the band's power lie. Without
- * its noise the running sum can fall, so each is the length over which that sum is short of it. */
-TEAM void find_quartiles(const row *r, band b, double quartiles[3])
+/* Where a quarter, a half and three quarters of the band's power lie below, in bins from its
+ * centre. Without its noise the running sum can fall, so each is the length over which that sum is
+ * short of it. */
+TEAM void find_quartiles(const row *r, band b, float quartiles[3])
 {
     const float *x = r->power + band_first(b);
     const int count = band_bins(r, b), each = (count + CHUNKS - 1) / CHUNKS;
-    double *before = (double *)r->fft.points;
+    float *before = (float *)r->fft.points;
     TEAM_FOR (chunk, CHUNKS) {
-        before[chunk + 1] = 0;
+        running_sum sum = {0, 0};
         for (int i = chunk * each; i < IQF_MIN((chunk + 1) * each, count); i++)
-            before[chunk + 1] += x[i] - r->noise;
+            add_term(&sum, x[i] - r->noise);
+        before[chunk + 1] = sum.value;
     }
     TEAM_ONE () {
+        running_sum sum = {0, 0};
         before[0] = 0;
-        for (int chunk = 0; chunk < CHUNKS; chunk++)
-            before[chunk + 1] += before[chunk];
+        for (int chunk = 1; chunk <= CHUNKS; chunk++) {
+            add_term(&sum, before[chunk]);
+            before[chunk] = sum.value;
+        }
     }
     for (int q = 0; q < 3; q++) {
-        double length = 0;
+        int whole = 0;
+        float parts = 0;
         TEAM_FOR (chunk, CHUNKS) {
-            double lack = before[CHUNKS] * (q + 1) / 4 - before[chunk];
+            running_sum lack = {before[CHUNKS] / 4 * (float)(q + 1) - before[chunk], 0};
             for (int i = chunk * each; i < IQF_MIN((chunk + 1) * each, count); i++) {
-                const double after = lack - (x[i] - r->noise);
-                length +=
-                    (lack > 0) == (after > 0) ? lack > 0 : fmax(lack, after) / fabs(lack - after);
-                lack = after;
+                const float was = lack.value;
+                add_term(&lack, r->noise - x[i]);
+                if ((was > 0) == (lack.value > 0))
+                    whole += was > 0;
+                else
+                    parts += greater(was, lack.value) / fabsf(was - lack.value);
             }
         }
-        quartiles[q] = frequency_at(r, band_first(b) - 0.5 + team_sum(length));
+        whole = team_count(whole) + band_first(b) - b.centre;
+        quartiles[q] = (float)whole - 0.5f + team_sum(parts);
     }
 }
 
 /* Gaps and gates throw some of a line's power outside its band. This gives the share that stays. */
-TEAM double share_in_band(row *r, band b)
+TEAM float share_in_band(row *r, band b)
 {
     if (r->alive == r->count)
         return 1;
@@ -153,10 +168,10 @@ TEAM double share_in_band(row *r, band b)
         r->fft.points[n] = pair_of(n < r->count ? r->weights[n] : 0, 0);
     const pair *x = transform_rows(&r->fft, r->size, 1);
     const int count = IQF_MIN(band_bins(r, b), r->size);
-    double sum = 0;
+    running_sum sum = {0, 0};
     TEAM_FOR (i, count)
-        sum += pair_power(x[(i - count / 2) & (r->size - 1)]);
-    return team_sum(sum) / r->size / r->energy;
+        add_term(&sum, pair_power(x[(i - count / 2) & (r->size - 1)]));
+    return team_sum(sum.value) / (float)r->size / r->energy;
 }
 
 #endif

@@ -71,9 +71,10 @@ TEAM_CALLED dc_line find_dc(row *r)
 SOLO bool is_dc(const row *r, const dc_line *dc, const tone *t)
 {
     const float power = pair_power(dc->mean);
-    const double bins_away = fabs(t->frequency - r->line->dc_frequency) * r->count;
+    const float bins_away =
+        fabsf(float_of_fixed(t->frequency - r->line->dc_frequency)) * (float)r->count;
     if (r->line->dc == IQF_DC_REMOVE)
-        return t->power < power && bins_away < (t->power < MOST_DC_CHANGE * power ? 8 : 2);
+        return t->power < power && bins_away < (t->power < MOST_DC_CHANGE * power ? 8.0f : 2.0f);
     const float noise = r->noise / (float)dc->span * (1 + 4 / sqrtf((float)dc->ticks));
     return power > 0 && bins_away < 1 && dc->variance < noise + MOST_DC_CHANGE * power;
 }

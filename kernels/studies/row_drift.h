@@ -10,10 +10,9 @@
 
 enum { TREND_PARTS = 12 };
 
-/* As a share of the row, from its middle. */
 SOLO float frame_time(const row *r, int k)
 {
-    return (float)from_middle(r, 0.5 * ((k + 1) * r->frame - 1)) / (float)r->count;
+    return time_of_span(r, k * r->frame / 2, (k + 2) * r->frame / 2);
 }
 
 SOLO int searched_cells(const row *r)
@@ -59,11 +58,12 @@ TEAM tone search_slopes(row *r)
                 best = higher(best, highest_of(sums[i], slope * cells + first + i));
     }
     best = team_highest(best);
-    r->fft.flops += 2.0 * track_trials(r) * r->frames;
+    r->fft.flops += (int64_t)cells * (2 * r->slopes + 1) * r->frames;
     const float frames = frames_there(r);
     const int slope = best.index / cells - r->slopes;
-    const tone found = {(r->first_cell + margin + best.index % cells) / (2.0 * r->frame),
-                        slope / (2.0 * r->frame * r->count),
+    const iqf_fixed cell = fixed_of(0.5f / (float)r->frame);
+    const tone found = {(r->first_cell + margin + best.index % cells) * cell,
+                        slope * (cell / r->count),
                         row_surprise(r, best.value / frames / r->noise, frames * FRAME_FREEDOM) -
                             logf(track_trials(r)),
                         0};
@@ -75,11 +75,9 @@ SOLO int coherent_span(const row *r)
     return (r->count + COHERENT_TICKS - 1) / COHERENT_TICKS;
 }
 
-/* The same for the middle of a tick. */
 SOLO float tick_time(const row *r, int k, int span)
 {
-    const int end = IQF_MIN((k + 1) * span, r->count);
-    return (float)from_middle(r, 0.5 * (k * span + end - 1)) / (float)r->count;
+    return time_of_span(r, k * span, IQF_MIN((k + 1) * span, r->count));
 }
 
 /* The best phase-coherent tone among those that the search could not tell from this one. */
@@ -105,40 +103,42 @@ TEAM tone search_phases(row *r, tone t)
             highest_of(pair_power(x[i / bins * size + ((i % bins - reach) & (size - 1))]), i));
     best = team_highest(best);
     const int step = best.index / bins - side;
-    t.frequency += (double)(best.index % bins - reach) / size / span;
-    t.slope += 2.0 * step / r->count / r->count;
+    t.frequency += fixed_of((float)(best.index % bins - reach) / (float)(size * span));
+    t.slope += fixed_of(2 * (float)step / (float)r->count / (float)r->count);
     return t;
 }
 
 /* Sums over the ticks of their in-phase part times u^i for i up to 4, and of their quadrature part
- * times u and u^2, where u is the time and the phase is that of their total. */
+ * times u and u^2, where u is the time and the phase is that of their total. They are in shares of
+ * that total's `length`. */
 typedef struct phase_fit {
-    double in[5], across[3];
+    float length, in[5], across[3];
 } phase_fit;
 
-TEAM phase_fit fit_phases(const row *r, int ticks, double turns, double bend)
+TEAM phase_fit fit_phases(const row *r, int ticks, float turns, float bend)
 {
-    double re[5] = {0}, im[5] = {0};
+    running_sum re[5] = {{0, 0}}, im[5] = {{0, 0}};
     TEAM_FOR (k, ticks) {
-        const double u = tick_time(r, k, coherent_span(r));
-        const pair z = pair_times(r->ticks[k], pair_phasor(u * (turns + bend * u)));
-        double weight = 1;
-        for (int i = 0; i < 5; i++) {
-            re[i] += weight * z.re;
-            im[i] += weight * z.im;
-            weight *= u;
+        const float u = tick_time(r, k, coherent_span(r));
+        pair z = pair_times(r->ticks[k], pair_phasor(u * (turns + bend * u)));
+        for (int i = 0; i < 5; i++, z = pair_scaled(u, z)) {
+            add_term(&re[i], z.re);
+            add_term(&im[i], z.im);
         }
     }
-    phase_fit fit;
+    pair sums[5];
     for (int i = 0; i < 5; i++) {
-        re[i] = team_sum(re[i]);
-        im[i] = team_sum(im[i]);
+        sums[i].re = team_sum(re[i].value);
+        sums[i].im = team_sum(im[i].value);
     }
-    const double length = fmax(sqrt(re[0] * re[0] + im[0] * im[0]), 1e-100);
+    phase_fit fit;
+    fit.length = hypotf(sums[0].re, sums[0].im);
+    const float scale = 1 / greater(fit.length, 1e-30f);
+    const pair back = pair_scaled(scale, pair_conjugate(sums[0]));
     for (int i = 0; i < 5; i++)
-        fit.in[i] = (re[i] * re[0] + im[i] * im[0]) / length;
+        fit.in[i] = scale * pair_times(sums[i], back).re;
     for (int i = 0; i < 3; i++)
-        fit.across[i] = (im[i] * re[0] - re[i] * im[0]) / length;
+        fit.across[i] = scale * pair_times(sums[i], back).im;
     return fit;
 }
 
@@ -146,38 +146,50 @@ TEAM phase_fit fit_phases(const row *r, int ticks, double turns, double bend)
 TEAM_CALLED tone polish(row *r, tone t)
 {
     const int ticks = make_ticks(r, &t, coherent_span(r), true);
-    double turns = 0, bend = 0; /* the phase is turns u + bend u^2 */
+    float turns = 0, bend = 0; /* the phase is turns u + bend u^2 */
     for (int round = 0; round < 4; round++) {
         const phase_fit f = fit_phases(r, ticks, turns, bend);
-        const double total = fmax(f.in[0], 1e-100), a = f.in[2] - f.in[1] * f.in[1] / total,
-                     b = f.in[3] - f.in[1] * f.in[2] / total,
-                     c = f.in[4] - f.in[2] * f.in[2] / total, determinant = a * c - b * b;
-        t.power = (float)(total / r->weight * total / r->weight);
+        const float a = f.in[2] - f.in[1] * f.in[1], b = f.in[3] - f.in[1] * f.in[2],
+                    c = f.in[4] - f.in[2] * f.in[2], determinant = a * c - b * b;
+        t.power = (f.length / r->weight) * (f.length / r->weight);
         if (a <= 0)
             break;
-        const bool bends = r->slopes > 0 && determinant > 1e-3 * a * c && c > 0;
-        const double step = bends ? (a * f.across[2] - b * f.across[1]) / determinant / TAU_F : 0;
-        const double bent = fmax(fmin(step, 1.0), -1.0);
-        turns += fmax(fmin((f.across[1] / TAU_F - b * bent) / a, 0.5), -0.5);
+        const bool bends = r->slopes > 0 && determinant > 1e-3f * a * c && c > 0;
+        const float step = bends ? (a * f.across[2] - b * f.across[1]) / determinant / TAU_F : 0;
+        const float bent = greater(lesser(step, 1), -1);
+        turns += greater(lesser((f.across[1] / TAU_F - b * bent) / a, 0.5f), -0.5f);
         bend += bent;
     }
-    t.frequency += turns / r->count;
-    t.slope += 2 * bend / r->count / r->count;
+    t.frequency += fixed_of(turns / (float)r->count);
+    t.slope += fixed_of(2 * bend / (float)r->count / (float)r->count);
     return t;
 }
 
 TEAM tone strongest_in(row *r, band b, tone t)
 {
     const int first = band_first(b);
-    t.frequency = frequency_at(r, first + highest_in(r->power + first, band_bins(r, b)).index);
+    t.frequency =
+        fixed_of(frequency_at(r, first + highest_in(r->power + first, band_bins(r, b)).index));
     return polish(r, t);
+}
+
+/* Of x times the frames' time from `origin`, to the first or second power. */
+TEAM_CALLED float moment_in_time(const row *r, const float *x, float origin, int power)
+{
+    running_sum sum = {0, 0};
+    TEAM_FOR (k, r->frames) {
+        const float u = frame_time(r, k) - origin;
+        add_term(&sum, x[k] * (power == 1 ? u : u * u));
+    }
+    return team_sum(sum.value);
 }
 
 /* The slope of the centre of power between these frequencies, which move with `slope`. Fading moves
  * that centre too, so a slope that chance could explain counts as none. */
-TEAM double fit_trend(row *r, double slope, float low, float high)
+TEAM iqf_fixed fit_trend(row *r, iqf_fixed slope, float low, float high)
 {
-    const float cells = 2 * (float)r->frame, drift = (float)slope * (float)r->count * cells;
+    const float cells = 2 * (float)r->frame,
+                drift = float_of_fixed(slope) * (float)r->count * cells;
     const int margin = r->slopes / 2 + CELL_MARGIN;
     float *powers = r->scratch, *moments = r->scratch + r->frames;
     TEAM_FOR (k, r->frames) {
@@ -191,33 +203,29 @@ TEAM double fit_trend(row *r, double slope, float low, float high)
             moments[k] += excess * ((float)c + origin - (low + high) / 2 * cells);
         }
     }
-    double power = 0, time = 0, centre = 0, spread = 0, lean = 0, doubt = 0;
-    for (int k = 0; k < r->frames; k++) {
-        const double u = frame_time(r, k);
-        power += powers[k];
-        time += u * powers[k];
-        spread += u * u * powers[k];
-        centre += moments[k];
-        lean += u * moments[k];
-    }
-    if (power <= 0 || spread * power <= time * time)
+    const float power = sum_of(powers, r->frames);
+    if (power <= 0)
         return 0;
-    time /= power;
-    centre /= power;
-    spread -= time * time * power;
-    lean = (lean - time * centre * power) / spread;
+    const float time = moment_in_time(r, powers, 0, 1) / power,
+                centre = sum_of(moments, r->frames) / power;
+    const float spread = moment_in_time(r, powers, time, 2);
+    if (spread <= 0)
+        return 0;
+    TEAM_FOR (k, r->frames)
+        moments[k] -= centre * powers[k];
+    const float lean = moment_in_time(r, moments, time, 1) / spread;
     const int parts = IQF_MIN((int)TREND_PARTS, r->frames);
-    for (int part = 0; part < parts; part++) {
-        double residual = 0;
+    float doubt = 0;
+    TEAM_FOR (part, parts) {
+        float residual = 0;
         for (int k = part * r->frames / parts; k < (part + 1) * r->frames / parts; k++) {
-            const double u = frame_time(r, k) - time;
-            residual += u * (moments[k] - (centre + lean * u) * powers[k]);
+            const float u = frame_time(r, k) - time;
+            residual += u * (moments[k] - lean * u * powers[k]);
         }
-        doubt += residual * residual;
+        doubt += (residual / spread) * (residual / spread);
     }
-    TEAM_SYNC();
-    const bool is_real = fabs(drift + lean) * spread > 5 * sqrt(doubt);
-    return is_real ? (drift + lean) / cells / r->count : 0;
+    const bool is_real = fabsf(drift + lean) > 5 * sqrtf(team_sum(doubt));
+    return is_real ? fixed_of((drift + lean) / cells / (float)r->count) : 0;
 }
 
 #endif

@@ -28,23 +28,25 @@ TEAM bool clip_noise(row *r, const float *x, int count, float frames, int reach)
     TEAM_FOR (b, count)
         around[b] = mean_around(x, count, b, reach);
     const float slack = 2.5f / sqrtf(frames * greater((float)(2 * reach + 1) / CELLS_A_FREEDOM, 1));
-    double noise = r->noise, kept = 0;
+    float noise = r->noise;
+    int kept = 0;
     for (int round = 0; round < NOISE_ROUNDS; round++) {
         const float ratio = expf(slack * greater(3 - (float)round / 2, 1));
-        double sum = kept = 0;
+        running_sum sum = {0, 0};
+        kept = 0;
         TEAM_FOR (b, count) {
-            const bool is_noise = is_within_ratio(around[b], (float)noise, ratio);
-            sum += is_noise ? x[b] : 0;
+            const bool is_noise = is_within_ratio(around[b], noise, ratio);
+            add_term(&sum, is_noise ? x[b] : 0);
             kept += is_noise;
         }
-        kept = team_sum(kept);
+        kept = team_count(kept);
         if (kept == 0)
             return false;
-        noise = team_sum(sum) / kept;
+        noise = team_sum(sum.value) / (float)kept;
     }
     if (4 * kept < count && reach > 1)
         return false;
-    r->noise = (float)noise;
+    r->noise = noise;
     r->noise_freedom = frames * (float)kept / CELLS_A_FREEDOM;
     return true;
 }
@@ -99,8 +101,8 @@ TEAM_CALLED float ring_mean(const float *x, int count, band_sides sides, float i
 {
     const int first = (int)((1 - outer) * (float)count / 2),
               cells = IQF_MAX((int)((1 - inner) * (float)count / 2) - first, 1);
-    const float low = (float)sum_of(x + first, cells) / (float)cells,
-                high = (float)sum_of(x + count - first - cells, cells) / (float)cells;
+    const float low = sum_of(x + first, cells) / (float)cells,
+                high = sum_of(x + count - first - cells, cells) / (float)cells;
     return sides == LOW_SIDE ? low : sides == HIGH_SIDE ? high : (low + high) / 2;
 }
 

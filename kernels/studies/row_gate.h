@@ -132,7 +132,7 @@ TEAM void gate_key_down(row *r, const tone *t)
     int down = 0;
     TEAM_FOR (k, ticks)
         down += is_inside_mark(levels, ticks, k, border);
-    if (team_sum(down) < TICKS_A_SECOND || usual < LEAST_KEY_DOWN)
+    if (team_count(down) < TICKS_A_SECOND || usual < LEAST_KEY_DOWN)
         return;
     TEAM_FOR (n, r->count)
         if (!is_inside_mark(levels, ticks, n / span, border))

@@ -76,7 +76,7 @@ TEAM band settle_band(row *r, const tone *t)
     make_spectrum(r, t->slope);
     band b = find_band(r);
     if (b.merit < r->surprise) {
-        b.centre = clamped((int)lrint(t->frequency * r->size) - r->first_bin, 0, r->bins - 1);
+        b.centre = clamped(nearest_bin(r, t), 0, r->bins - 1);
         b.reach = r->size / r->frame;
     }
     return grow_band(r, b);
@@ -91,7 +91,7 @@ SOLO float without_clicks(const row *r, const whole_row *whole)
 
 SOLO int drift_bins(const row *r, const tone *t)
 {
-    return (int)(fabs(t->slope) * r->count * r->size);
+    return (int)(fabsf(float_of_fixed(t->slope)) * (float)r->count * (float)r->size);
 }
 
 /* A band that drifts over the edge of the search would take in a neighbour's power. */
@@ -129,28 +129,30 @@ TEAM tone measure_line(row *r, whole_row *whole, iqf_reading *out)
         t.power = 0;
         return t;
     }
-    const bool is_unchanged = r->line->gate == IQF_GATE_NONE && b.merit >= r->surprise &&
-                              fabs(t.slope) * r->count * r->count < 0.5;
+    const bool is_unchanged =
+        r->line->gate == IQF_GATE_NONE && b.merit >= r->surprise &&
+        fabsf(float_of_fixed(t.slope)) * (float)r->count * (float)r->count < 0.5f;
     b = is_unchanged ? grow_band(r, b) : settle_band(r, &t);
     t = strongest_in(r, b, t);
 
-    double excess = band_excess(r, b), quartiles[3];
-    const bool is_coherent = 2.0 * t.power * r->size > excess;
+    float excess = band_excess(r, b), quartiles[3];
+    const bool is_coherent = 2 * t.power * (float)r->size > excess;
     if (!is_coherent && r->slopes > 0) {
-        t.slope = fit_trend(r, t.slope, (float)frequency_at(r, b.centre - b.reach),
-                            (float)frequency_at(r, b.centre + b.reach));
+        t.slope = fit_trend(r, t.slope, frequency_at(r, b.centre - b.reach),
+                            frequency_at(r, b.centre + b.reach));
         b = settle_band(r, &t);
         excess = band_excess(r, b);
     }
     find_quartiles(r, b, quartiles);
-    t.frequency = is_coherent ? t.frequency : quartiles[1];
+    if (!is_coherent)
+        t.frequency = fixed_of(frequency_at(r, b.centre)) + fixed_of(quartiles[1] / (float)r->size);
     if (!is_coherent && leaves_search(r, b, &t)) {
         b.reach += drift_bins(r, &t) / 2;
         make_spectrum(r, 0);
         excess = band_excess(r, b);
     }
-    t.power = (float)(fmax(excess, 0.0) / r->size / share_in_band(r, b));
-    out->w50_hz = (float)(quartiles[2] - quartiles[0]) * r->rate_hz;
+    t.power = greater(excess, 0) / (float)r->size / share_in_band(r, b);
+    out->w50_hz = (quartiles[2] - quartiles[0]) / (float)r->size * r->rate_hz;
     const float share = r->line->gate == IQF_GATE_DASH ? 1 : share_of_true_noise(r, &t);
     out->noise_density *= share;
     out->least_power *= share;
@@ -229,14 +231,15 @@ TEAM tone measure_row(row *r, whole_row *whole, iqf_reading *out)
         const bool is_plain = is_never_keyed(r, &t, alive, &reading);
         const bool is_keyed = !is_plain && !(reading.flags & IQF_ROW_UNGATED) &&
                               t.power * (float)keying_span(r) > IDENT_SNR * r->noise &&
-                              hertz_apart(r, t.frequency, found.frequency) > 2 * NOTCH_HZ;
+                              hertz_apart(r, float_of_fixed(t.frequency),
+                                          float_of_fixed(found.frequency)) > 2 * NOTCH_HZ;
         if (found.power == 0 || is_keyed) {
             found = t;
             *out = reading;
         }
         if (is_plain) {
             subtract_tone(r, &t, amplitude_of(r, &t, 0, r->count));
-            notch(r, t.frequency);
+            notch(r, &t);
         } else if (whole->spurs.count == spurs) {
             break;
         }

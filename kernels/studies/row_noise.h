@@ -44,8 +44,8 @@ TEAM float weigh_frames(row *r, const float *window)
         whole += missing == 0;
         some += r->shares[k] > 0;
     }
-    const double whole_frames = team_sum(whole);
-    return 4 * whole_frames >= team_sum(some) ? 1 : 1e-3f;
+    const int whole_frames = team_count(whole);
+    return 4 * whole_frames >= team_count(some) ? 1 : 1e-3f;
 }
 
 /* Fills `cells`, and `mean` from -1/2 to 1/2. Gives the number of frames that this amounts to. */
@@ -54,7 +54,8 @@ TEAM float make_spectrogram(row *r)
     const int size = 2 * r->frame, at_once = row_fft_size(r->count) / size;
     float *window = r->scratch;
     TEAM_FOR (n, r->frame)
-        window[n] = (1 - pair_phasor((n + 0.5) / r->frame).re) / sqrtf(1.5f * (float)r->frame);
+        window[n] = (1 - pair_phasor(((float)n + 0.5f) / (float)r->frame).re) /
+                    sqrtf(1.5f * (float)r->frame);
     const float least_share = weigh_frames(r, window);
     TEAM_FOR (b, size)
         r->mean[b] = 0;

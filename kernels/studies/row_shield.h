@@ -28,7 +28,7 @@ TEAM float find_bursts(row *r)
     const int frames = burst_frames(r), at_once = row_fft_size(r->count) / BURST_FRAME;
     float *window = r->scratch, *means = r->scratch + BURST_FRAME;
     TEAM_FOR (n, frames > 0 ? BURST_FRAME : 0)
-        window[n] = 1 - pair_phasor((n + 0.5) / BURST_FRAME).re;
+        window[n] = 1 - pair_phasor(((float)n + 0.5f) / BURST_FRAME).re;
     for (int first = 0; first < frames; first += at_once) {
         const int rows = IQF_MIN(at_once, frames - first);
         TEAM_FOR (i, rows * BURST_FRAME) {
@@ -47,7 +47,7 @@ TEAM float find_bursts(row *r)
             sum += r->cells[k * BURST_FRAME + b];
         means[b] = greater(sum * BURST_HOP / (float)r->alive, IQF_POWER_FLOOR);
     }
-    double share = 0;
+    float share = 0;
     TEAM_FOR (k, frames) {
         int lifted = 0;
         float level = 0;
@@ -58,7 +58,7 @@ TEAM float find_bursts(row *r)
         r->weights[k] = 2 * lifted >= BURST_FRAME ? level : 0;
         share += r->weights[k] / (float)frames;
     }
-    return (float)team_sum(share);
+    return team_sum(share);
 }
 
 SOLO bool is_searched(const row *r, int b)
@@ -70,10 +70,10 @@ SOLO bool is_searched(const row *r, int b)
 /* By the spectrogram, which neither harm reaches much. */
 TEAM float rough_power(const row *r)
 {
-    double sum = 0;
+    running_sum sum = {0, 0};
     TEAM_FOR (b, 2 * r->frame)
-        sum += is_searched(r, b) ? r->mean[b] - r->noise : 0;
-    return (float)team_sum(sum) / (2 * (float)r->frame);
+        add_term(&sum, is_searched(r, b) ? r->mean[b] - r->noise : 0);
+    return team_sum(sum.value) / (2 * (float)r->frame);
 }
 
 /* `share` is from find_bursts, and the noise has been measured since. */
@@ -93,22 +93,26 @@ TEAM void blank_bursts(row *r, float share)
  * distance d. A raised-cosine ramp of length L lowers that by (2 d L)^4. This gives L. */
 TEAM float ramp_needed(const row *r)
 {
-    double edges = 0, power = 0, ramp = 0;
+    int edges = 0;
     TEAM_FOR (n, r->count + 1)
         edges += (n > 0 && is_there(r->y[n - 1])) != (n < r->count && is_there(r->y[n]));
-    const double size = 2 * r->frame, spread = team_sum(edges) / (TAU_F * TAU_F * size * r->alive);
+    const float size = 2 * (float)r->frame,
+                spread = (float)team_count(edges) / (TAU_F * TAU_F * (float)r->alive);
+    float power = 0, density = 0;
     TEAM_FOR (b, 2 * r->frame) {
-        const double frequency = (b - r->frame) / size;
-        const double d = fmax(r->line->low - frequency, frequency - r->line->high) + 1 / size;
         if (is_searched(r, b) || r->mean[b] < 10 * r->noise)
             continue;
-        power += r->mean[b] * spread / d;
-        ramp += r->mean[b] * spread / (d * d) / (16 * d * d * d * d);
+        const float bin = (float)(b - r->frame);
+        const float nearness =
+            1 / (greater(r->line->low * size - bin, bin - r->line->high * size) + 1);
+        const float cubed = nearness * nearness * nearness;
+        power += r->mean[b] * nearness;
+        density += r->mean[b] / r->noise * cubed * cubed;
     }
-    ramp = sqrt(sqrt(team_sum(ramp) / (BEARABLE_OF_NOISE * r->noise)));
-    power = team_sum(power);
-    return power < BEARABLE_OF_LINE * rough_power(r) ? 0
-                                                     : lesser((float)ramp, 0.5f * (float)r->count);
+    const float ramp =
+        size / 2 * sqrtf(sqrtf(team_sum(density) * spread * size / BEARABLE_OF_NOISE));
+    power = team_sum(power) * spread;
+    return power < BEARABLE_OF_LINE * rough_power(r) ? 0 : lesser(ramp, 0.5f * (float)r->count);
 }
 
 /* Fills `weights` with 1 where there is a sample, tapered if need be towards where there is none.
@@ -128,15 +132,9 @@ TEAM_CALLED void weigh_samples(row *r)
         }
         TEAM_FOR (n, r->count)
             r->weights[n] =
-                r->weights[n] >= ramp ? 1 : (1 - pair_phasor(0.5 * r->weights[n] / ramp).re) / 2;
+                r->weights[n] >= ramp ? 1 : (1 - pair_phasor(0.5f * r->weights[n] / ramp).re) / 2;
     }
-    double sum = 0, energy = 0;
-    TEAM_FOR (n, r->count) {
-        sum += r->weights[n];
-        energy += r->weights[n] * r->weights[n];
-    }
-    r->weight = greater((float)team_sum(sum), 1e-9f);
-    r->energy = greater((float)team_sum(energy), 1e-9f);
+    sum_weights(r);
 }
 
 #endif

@@ -40,7 +40,7 @@ TEAM int find_side_frames(const row *r, int *starts)
             if (is_whole)
                 starts[frames++] = first;
         }
-    return (int)team_sum(frames);
+    return team_count(frames);
 }
 
 TEAM void make_sidebands(row *r, const tone *t, const int *starts, sidebands *s)
@@ -49,7 +49,7 @@ TEAM void make_sidebands(row *r, const tone *t, const int *starts, sidebands *s)
     TEAM_FOR (i, s->frames * SIDE_FRAME) {
         const int n = starts[i / SIDE_FRAME] + i % SIDE_FRAME;
         const float window =
-            (1 - pair_phasor((double)(i % SIDE_FRAME) / SIDE_FRAME).re) / sqrtf(1.5f * SIDE_FRAME);
+            (1 - pair_phasor((float)(i % SIDE_FRAME) / SIDE_FRAME).re) / sqrtf(1.5f * SIDE_FRAME);
         r->fft.points[i] = pair_scaled(window, pair_times(r->y[n], undoing(r, t, n)));
     }
     const pair *spectra = transform_rows(&r->fft, SIDE_FRAME, s->frames);
@@ -97,8 +97,8 @@ SOLO void cancel_sidebands(const sidebands *s, int bin, float usual)
     }
     const float length = greater(hypotf(shared.re, shared.im), 1e-30f);
     const float angle = atan2f(2 * length, upper - lower) / 2; /* of the larger eigenvector */
-    const pair of_upper = pair_scaled(-sinf(angle) / length, shared);
-    const float of_lower = cosf(angle);
+    const pair back = pair_phasor(angle / TAU_F), of_upper = pair_scaled(back.im / length, shared);
+    const float of_lower = back.re;
     for (int i = first; i < end; i++)
         s->powers[i] =
             pair_power(pair_plus_scaled(pair_times(of_upper, s->upper[i]), of_lower, s->lower[i]));
@@ -107,8 +107,8 @@ SOLO void cancel_sidebands(const sidebands *s, int bin, float usual)
 /* The share of the measured noise that is not the line's modulation. */
 TEAM_CALLED float share_of_true_noise(row *r, const tone *t)
 {
-    const float reach =
-        lesser(r->line->flat_high - (float)t->frequency, (float)t->frequency - r->line->flat_low);
+    const float frequency = float_of_fixed(t->frequency);
+    const float reach = lesser(r->line->flat_high - frequency, frequency - r->line->flat_low);
     int *starts = (int *)r->scratch;
     sidebands s = {(int)(lesser(reach, 0.45f) * SIDE_FRAME) - FIRST_SIDE_BIN + 1, 0, NULL, NULL,
                    NULL};

@@ -33,38 +33,32 @@ SOLO int quiet_end(const row *r)
     return r->count - (int)(NEXT_SLOT_S * r->rate_hz);
 }
 
-SOLO float hertz_apart(const row *r, double a, double b)
+SOLO float hertz_apart(const row *r, float a, float b)
 {
-    return (float)fabs(a - b) * r->rate_hz;
+    return fabsf(a - b) * r->rate_hz;
 }
 
 /* Gives each sample that is there the weight of its stretch of `span`. */
 TEAM_CALLED void weigh_ticks(row *r, const float *weights, int span)
 {
-    double sum = 0, energy = 0;
-    TEAM_FOR (n, r->count) {
+    TEAM_FOR (n, r->count)
         r->weights[n] = is_there(r->y[n]) ? weights[n / span] : 0;
-        sum += r->weights[n];
-        energy += r->weights[n] * r->weights[n];
-    }
-    r->weight = greater((float)team_sum(sum), 1e-9f);
-    r->energy = greater((float)team_sum(energy), 1e-9f);
+    sum_weights(r);
 }
 
 /* The tone's amplitude, by the weighted samples from `first` to `end`. */
 TEAM_CALLED pair amplitude_of(const row *r, const tone *t, int first, int end)
 {
-    double re = 0, im = 0, weight = 0;
+    running_sum re = {0, 0}, im = {0, 0}, weight = {0, 0};
     TEAM_FOR (i, end - first) {
         const int n = first + i;
         const pair z = pair_scaled(r->weights[n], pair_times(r->y[n], undoing(r, t, n)));
-        re += z.re;
-        im += z.im;
-        weight += r->weights[n];
+        add_term(&re, z.re);
+        add_term(&im, z.im);
+        add_term(&weight, r->weights[n]);
     }
-    weight = fmax(team_sum(weight), 1e-9);
-    re = team_sum(re);
-    return pair_of((float)(re / weight), (float)(team_sum(im) / weight));
+    const float total = greater(team_sum(weight.value), 1e-9f), real = team_sum(re.value);
+    return pair_of(real / total, team_sum(im.value) / total);
 }
 
 /* The strongest line of the quiet end that is not in the list yet. Its merit is below 0 if noise
@@ -85,7 +79,8 @@ TEAM tone next_spur(row *r, const spur_list *spurs)
     }
     best = team_highest(best);
     const float trials = greater(2 * r->weight * (r->line->high - r->line->low), 1);
-    const tone t = {frequency_at(r, best.index), 0, best.value / r->noise - logf(trials) - 2, 0};
+    const tone t = {fixed_of(frequency_at(r, best.index)), 0,
+                    best.value / r->noise - logf(trials) - 2, 0};
     return t;
 }
 
@@ -110,8 +105,7 @@ TEAM tone fit_spur(row *r, tone t)
         weigh_ticks(r, misfits, span);
         if (round == 0) { /* the whole row's peak is sharper than that of its end */
             make_spectrum(r, 0);
-            const band near = {(int)lrint(t.frequency * r->size) - r->first_bin,
-                               3 * r->size / r->count, 0};
+            const band near = {nearest_bin(r, &t), 3 * r->size / r->count, 0};
             t = near.centre >= 0 && near.centre < r->bins ? strongest_in(r, near, t) : t;
         }
     }
@@ -140,7 +134,7 @@ TEAM bool subtract_if_steady(row *r, const tone *t)
 {
     const int call_end = (int)(CALL_S * r->rate_hz);
     const pair whole = amplitude_of(r, t, 0, r->count), early = amplitude_of(r, t, 0, call_end);
-    const double early_snr = pair_power(early) * sum_of(r->weights, call_end) / r->noise;
+    const float early_snr = pair_power(early) * sum_of(r->weights, call_end) / r->noise;
     if (early_snr < LEAST_SPUR_SNR ||
         2 * pair_times(early, pair_conjugate(whole)).re < pair_power(whole))
         return false;
@@ -158,19 +152,20 @@ TEAM_CALLED bool stays_on(row *r, const tone *t, float least)
     TEAM_FOR (k, end)
         r->scratch[k] = pair_power(r->ticks[k]) / (r->noise * (float)span);
     const float quiet = quantile_of(r->scratch + first, end - first, 0.5f);
-    return quiet > least && quiet > 0.1 * sum_of(r->scratch, first) / first;
+    return quiet > least && quiet > 0.1f * sum_of(r->scratch, first) / (float)first;
 }
 
 /* For a line that fades or wanders, so that no tone fits it. */
-TEAM_CALLED void notch(row *r, double frequency)
+TEAM_CALLED void notch(row *r, const tone *t)
 {
+    const float frequency = float_of_fixed(t->frequency);
     const int size = row_fft_size(r->count);
     TEAM_FOR (n, size)
         r->fft.points[n] = n < r->count ? r->y[n] : pair_of(0, 0);
     const pair *x = transform_rows(&r->fft, size, 1);
     TEAM_FOR (b, size) {
-        const double away = (double)b / size - frequency;
-        const bool is_kept = hertz_apart(r, away, rint(away)) > NOTCH_HZ;
+        const float away = (float)b / (float)size - frequency;
+        const bool is_kept = hertz_apart(r, away, rintf(away)) > NOTCH_HZ;
         r->fft.points[b] = pair_scaled(is_kept ? 1 / (float)size : 0, pair_conjugate(x[b]));
     }
     x = transform_rows(&r->fft, size, 1);
@@ -180,10 +175,10 @@ TEAM_CALLED void notch(row *r, double frequency)
 
 TEAM void note_spur(row *r, spur_list *spurs, const tone *t, float blind_hz)
 {
-    spurs->frequencies[spurs->count] = (float)t->frequency;
+    spurs->frequencies[spurs->count] = float_of_fixed(t->frequency);
     spurs->blind_hz[spurs->count++] = blind_hz;
     if (blind_hz > 0)
-        notch(r, t->frequency);
+        notch(r, t);
 }
 
 /* The row is the whole slot, and its noise is known. */
@@ -211,7 +206,8 @@ TEAM_CALLED bool gate_dash(row *r, const tone *t, spur_list *spurs)
 {
     bool is_notched = false;
     for (int i = 0; i < spurs->count; i++)
-        is_notched |= hertz_apart(r, t->frequency, spurs->frequencies[i]) < spurs->blind_hz[i];
+        is_notched |= hertz_apart(r, float_of_fixed(t->frequency), spurs->frequencies[i]) <
+                      spurs->blind_hz[i];
     const call_timing timing = time_call(r, t);
     if (!is_notched && timing.score > 0 && timing.has_pauses && !stays_on(r, t, 3))
         return keep_dash(r, &timing);

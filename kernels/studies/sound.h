@@ -26,6 +26,7 @@ enum {
     SOUND_SPAN = 2048,     /* the most samples under one tile of points */
     SOUND_DELAYS_A_CHIP = 4,
     SOUND_TRUSTED_RANGE_DB = 30,
+    SOUND_ARRIVAL_FLOPS = 36, /* in FP64, for an interval's time of arrival */
 };
 
 typedef enum iqf_sound_result {
@@ -61,6 +62,9 @@ typedef struct iqf_sound {
 
     const float *window; /* over the periods, with a sum of 1 */
     int delays, early_delays, side_bins;
+
+    /* Filled in by sound_store, so that no kernel needs FP64 for them. */
+    float repeat_hz, repeats_a_sample, cell_s;
 } iqf_sound;
 
 typedef enum iqf_sound_flag {
@@ -106,6 +110,9 @@ static inline int sound_series(const iqf_sound *s)
 static inline iqf_status sound_store(iqf_device *device, const iqf_sound *s, iqf_sound *copy)
 {
     *copy = *s;
+    copy->repeat_hz = (float)(s->chip_rate_hz / s->chips);
+    copy->repeats_a_sample = (float)(1 / s->period);
+    copy->cell_s = (float)(s->chips / s->chip_rate_hz / (2 * s->size));
     IQF_TRY(iqf_device_store(device, s->taps, (s->length * sizeof(float)) << SOUND_PHASE_BITS,
                              &copy->taps));
     IQF_TRY(
@@ -128,6 +135,9 @@ static inline void cost_of_sound(iqf_cost *cost, const iqf_feed *feed, const iqf
     const double searches = 20 * n * s->periods + 2 * n * s->parts * sound_slips(s);
     cost->flops += intervals * ((2 * s->probes + s->periods) * spectrum + sound_trials(s) * trial +
                                 s->periods * response + searches + sound_series(s) * series);
+    const double arrivals = s->result == IQF_SOUND_SPREAD ? intervals * SOUND_ARRIVAL_FLOPS : 0;
+    cost->flops += arrivals;
+    cost->fp64_flops += arrivals;
     cost->bytes += cost_of_input(feed, items, s->hop + s->length, s->hop) +
                    intervals * s->periods * 32 * n + 4.0 * (s->length << SOUND_PHASE_BITS) +
                    16.0 * s->harmonics;

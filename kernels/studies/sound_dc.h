@@ -28,8 +28,8 @@ TEAM sample_sums sum_period(const iqf_sound *s, const sample_source *source, int
         mine.power += pair_power(x);
         mine.count += (float)(pair_power(x) > 0);
     }
-    const float re = (float)team_sum(mine.re), im = (float)team_sum(mine.im);
-    const float power = (float)team_sum(mine.power), count = (float)team_sum(mine.count);
+    const float re = team_sum(mine.re), im = team_sum(mine.im);
+    const float power = team_sum(mine.power), count = team_sum(mine.count);
     const sample_sums all = {re, im, power, count};
     return all;
 }

@@ -12,14 +12,20 @@
 enum { NEW_PATH_SWEEPS = 8, LAST_SWEEPS = 8, LAGRANGE_POINTS = 6 };
 
 /* In chips. */
-#define CLOSEST_PATHS 0.25
-#define NEARBY_PATHS 4.0
-#define LONGEST_MOVE 0.125
+#define CLOSEST_PATHS 0.25f
+#define NEARBY_PATHS 4.0f
+#define LONGEST_MOVE 0.125f
 
 enum { CORRELATION_STEPS = 256 };
 
+/* A place between cells, in two parts so that it is as precise in the last cell as in the first. */
+typedef struct fine_place {
+    int cell;
+    float beyond;
+} fine_place;
+
 typedef struct fitted_path {
-    double place;
+    fine_place place;
     float power;             /* without the floor; 0 once it is dropped */
     float doppler, variance; /* of its spectrum, in turns a period */
 } fitted_path;
@@ -34,7 +40,7 @@ typedef struct sounding {
     float floor, peak, threshold; /* the last two without the floor */
     int from, to;                 /* the first and last place that reach the threshold */
     int count, strongest;
-    double zero; /* the earliest path's place */
+    fine_place zero; /* the earliest path's place */
     fitted_path paths[SOUND_MAX_PATHS];
     float power, mean_place, variance; /* of the profile, in cells */
     float coherence90, coherence50;    /* in turns a cell */
@@ -59,9 +65,25 @@ SOLO int cell_count(const iqf_sound *s)
     return 2 * s->size;
 }
 
-SOLO double cells_a_chip(const iqf_sound *s)
+SOLO float cells_a_chip(const iqf_sound *s)
 {
-    return (double)cell_count(s) / s->chips;
+    return (float)cell_count(s) / (float)s->chips;
+}
+
+SOLO fine_place place_of(int cell, float beyond)
+{
+    const fine_place place = {cell, beyond};
+    return place;
+}
+
+SOLO fine_place moved_by(fine_place place, float cells)
+{
+    return place_of(place.cell, place.beyond + cells);
+}
+
+SOLO float cells_between(fine_place from, fine_place to)
+{
+    return (float)(to.cell - from.cell) + (to.beyond - from.beyond);
 }
 
 SOLO int cell_at(const sound_view *v, int place)
@@ -75,22 +97,22 @@ SOLO float excess_at(const sound_view *v, int place)
 }
 
 /* The shorter way round the period. */
-SOLO double chips_between(const iqf_sound *s, double from, double to)
+SOLO float chips_between(const iqf_sound *s, fine_place from, fine_place to)
 {
-    const double periods = (to - from) / cell_count(s);
-    return (periods - rint(periods)) * s->chips;
+    to.cell = from.cell + ((to.cell - from.cell + s->size) & (cell_count(s) - 1)) - s->size;
+    return cells_between(from, to) / cells_a_chip(s);
 }
 
-SOLO float sinc_of(double x)
+SOLO float sinc_of(float x)
 {
-    return fabs(x) < 1e-6 ? 1 : -pair_phasor(x / 2).im / (TAU_F / 2 * (float)x);
+    return fabsf(x) < 1e-6f ? 1 : -pair_phasor(x / 2).im / (TAU_F / 2 * x);
 }
 
 /* The raised cosine of a path at `from`, in a form that has no 0 / 0. */
-SOLO float pulse_between(const iqf_sound *s, double from, double to)
+SOLO float pulse_between(const iqf_sound *s, fine_place from, fine_place to)
 {
-    const double t = chips_between(s, from, to), slow = s->rolloff * t;
-    return TAU_F / 8 * sinc_of(t) * (sinc_of(slow + 0.5) + sinc_of(slow - 0.5));
+    const float t = chips_between(s, from, to), slow = s->rolloff * t;
+    return TAU_F / 8 * sinc_of(t) * (sinc_of(slow + 0.5f) + sinc_of(slow - 0.5f));
 }
 
 /* Lagrange's interpolation, which is enough as the cells are three times as dense as need be. */
@@ -99,10 +121,10 @@ typedef struct between_cells {
     float weights[LAGRANGE_POINTS];
 } between_cells;
 
-SOLO between_cells locate(const sound_view *v, double place)
+SOLO between_cells locate(const sound_view *v, fine_place place)
 {
-    const int first = (int)floor(place) - (LAGRANGE_POINTS / 2 - 1);
-    const float x = (float)(place - first);
+    const int first = (int)floorf(place.beyond) - (LAGRANGE_POINTS / 2 - 1);
+    const float x = place.beyond - (float)first;
     between_cells at;
     for (int i = 0; i < LAGRANGE_POINTS; i++) {
         float above = 1, below = 1;
@@ -110,7 +132,7 @@ SOLO between_cells locate(const sound_view *v, double place)
             above *= j == i ? 1 : x - (float)j;
             below *= j == i ? 1 : (float)(i - j);
         }
-        at.cells[i] = cell_at(v, first + i);
+        at.cells[i] = cell_at(v, place.cell + first + i);
         at.weights[i] = above / below;
     }
     return at;
@@ -146,7 +168,7 @@ TEAM float find_floor(const sound_view *v)
         int below = 0;
         TEAM_FOR (n, cells)
             below += !(v->profile[n] >= float_of_bits(trial));
-        if (2 * team_sum(below) <= cells)
+        if (2 * team_count(below) <= cells)
             median = trial;
     }
     const float root = 1 - 1 / (9 * (float)v->s->periods);
@@ -184,12 +206,12 @@ TEAM void find_levels(const sound_view *v)
 }
 
 /* Whether `place` keeps its distance from all paths but one. */
-SOLO bool has_room(const sound_view *v, double place, int but)
+SOLO bool has_room(const sound_view *v, fine_place place, int but)
 {
     bool is_clear = true;
     for (int j = 0; j < v->found->count; j++)
-        is_clear &=
-            j == but || fabs(chips_between(v->s, v->found->paths[j].place, place)) >= CLOSEST_PATHS;
+        is_clear &= j == but ||
+                    fabsf(chips_between(v->s, v->found->paths[j].place, place)) >= CLOSEST_PATHS;
     return is_clear;
 }
 
@@ -199,7 +221,7 @@ SOLO float power_left(const sound_view *v, int place)
     const int count = v->found->count, cell = cell_at(v, place);
     float overlaps[SOUND_MAX_PATHS], sum = 0;
     for (int j = 0; j < count; j++)
-        overlaps[j] = pulse_between(v->s, v->found->paths[j].place, place);
+        overlaps[j] = pulse_between(v->s, v->found->paths[j].place, place_of(place, 0));
     for (int p = 0; p < v->s->periods; p++) {
         pair left = response_of(v, p)[cell];
         for (int j = 0; j < count; j++)
@@ -215,14 +237,14 @@ TEAM highest most_left(const sound_view *v)
     highest best = highest_of(-INFINITY, 0);
     TEAM_FOR (i, found->to - found->from + 1) {
         const int place = found->from + i;
-        if (excess_at(v, place) >= found->threshold && has_room(v, place, -1))
+        if (excess_at(v, place) >= found->threshold && has_room(v, place_of(place, 0), -1))
             best = higher(best, highest_of(power_left(v, place) - found->floor, place));
     }
     return team_highest(best);
 }
 
 /* Gives a path the gains that it would have at `place`, and returns their mean power. */
-TEAM float try_place(const sound_view *v, int path, double place, fit_space *space)
+TEAM float try_place(const sound_view *v, int path, fine_place place, fit_space *space)
 {
     const int count = v->found->count;
     const between_cells at = locate(v, place);
@@ -237,20 +259,21 @@ TEAM float try_place(const sound_view *v, int path, double place, fit_space *spa
         gains_of(v, path)[p] = gain;
         sum += pair_power(gain);
     }
-    return (float)team_sum(sum) / (float)v->s->periods;
+    return team_sum(sum) / (float)v->s->periods;
 }
 
 /* Moves a path towards the top of a parabola through its power at three places. */
 TEAM void refit_path(const sound_view *v, int path, fit_space *space)
 {
-    const double reach = LONGEST_MOVE * cells_a_chip(v->s), old = v->found->paths[path].place;
+    const float reach = LONGEST_MOVE * cells_a_chip(v->s);
+    const fine_place old = v->found->paths[path].place;
     float powers[3];
     for (int i = 0; i < 3; i++)
-        powers[i] = try_place(v, path, old + (i - 1) * reach, space);
+        powers[i] = try_place(v, path, moved_by(old, (float)(i - 1) * reach), space);
     const float rise = powers[2] - powers[0], bend = 2 * (2 * powers[1] - powers[0] - powers[2]);
     const float uphill = rise > 0 ? 1.0f : -1.0f;
-    const double moved = old + reach * (bend > fabsf(rise) ? rise / bend : uphill);
-    const double place = has_room(v, moved, path) ? moved : old;
+    const fine_place moved = moved_by(old, reach * (bend > fabsf(rise) ? rise / bend : uphill));
+    const fine_place place = has_room(v, moved, path) ? moved : old;
     const float power = try_place(v, path, place, space);
     TEAM_ONE () {
         v->found->paths[path].place = place;
@@ -259,12 +282,12 @@ TEAM void refit_path(const sound_view *v, int path, fit_space *space)
 }
 
 /* The newest goes first, as it may have no gains yet. */
-TEAM void refit_paths(const sound_view *v, int sweeps, double centre, double chips,
-                      fit_space *space)
+TEAM void refit_paths(const sound_view *v, int sweeps, int centre, float chips, fit_space *space)
 {
     for (int sweep = 0; sweep < sweeps; sweep++)
         for (int path = v->found->count - 1; path >= 0; path--)
-            if (fabs(chips_between(v->s, centre, v->found->paths[path].place)) <= chips)
+            if (fabsf(chips_between(v->s, place_of(centre, 0), v->found->paths[path].place)) <=
+                chips)
                 refit_path(v, path, space);
 }
 
@@ -276,11 +299,11 @@ SOLO void choose_paths(const sound_view *v)
     for (int j = 1; j < found->count; j++)
         if (paths[j].power > paths[found->strongest].power)
             found->strongest = j;
-    found->zero = found->count ? paths[found->strongest].place : cell_count(v->s) / 4.0;
+    found->zero = found->count ? paths[found->strongest].place : place_of(cell_count(v->s) / 4, 0);
     for (int j = 0; j < found->count; j++) {
         if (j != found->strongest && !(paths[j].power >= found->threshold))
             paths[j].power = 0;
-        else if (paths[j].place < found->zero)
+        else if (cells_between(found->zero, paths[j].place) < 0)
             found->zero = paths[j].place;
     }
 }
@@ -291,8 +314,8 @@ TEAM void find_residual(const sound_view *v)
     pair step = pair_of(0, 0);
     TEAM_FOR (p, v->found->count ? v->s->periods - 1 : 0)
         step = plus_phase_step(step, gains[p], gains[p + 1]);
-    step.re = (float)team_sum(step.re);
-    step.im = (float)team_sum(step.im);
+    step.re = team_sum(step.re);
+    step.im = team_sum(step.im);
     TEAM_ONE ()
         v->found->residual = turns_of(step);
 }
@@ -306,12 +329,12 @@ TEAM void find_paths(const sound_view *v, fit_space *space)
         if (!(next.value >= found->threshold))
             break;
         TEAM_ONE () {
-            found->paths[path].place = next.index;
+            found->paths[path].place = place_of(next.index, 0);
             found->count = path + 1;
         }
         refit_paths(v, NEW_PATH_SWEEPS, next.index, NEARBY_PATHS, space);
     }
-    refit_paths(v, LAST_SWEEPS, 0, v->s->chips, space);
+    refit_paths(v, LAST_SWEEPS, 0, (float)v->s->chips, space);
     TEAM_ONE ()
         choose_paths(v);
     find_residual(v);

@@ -41,7 +41,7 @@ SOLO pair weigh_samples(const float *taps, int length, const float *re, const fl
 TEAM void resample_tile(const iqf_sound *s, const sample_source *source, int window, pair dc,
                         float carrier, int point, resampling_space *space, pair *out)
 {
-    const uint64_t step = 0 - s->offset_step - (uint64_t)(int64_t)(carrier / s->period * 0x1p64);
+    const uint64_t step = 0 - s->offset_step - phase_of_turns(carrier * s->repeats_a_sample);
     const int first = (int)(place_of_point(s, point) >> SOUND_PLACE_BITS);
     const int last = (int)(place_of_point(s, point + s->tile - 1) >> SOUND_PLACE_BITS);
     const int count = last - first + s->length;

@@ -17,8 +17,12 @@ SOLO float decibels_of(float power)
 
 SOLO between_cells locate_delay(const sound_view *v, int delay)
 {
-    const double chips = (double)(delay - v->s->early_delays) / SOUND_DELAYS_A_CHIP;
-    return locate(v, v->found->zero + chips * cells_a_chip(v->s));
+    const int64_t steps = (int64_t)(delay - v->s->early_delays) * cell_count(v->s);
+    const int steps_a_cell = SOUND_DELAYS_A_CHIP * v->s->chips;
+    const fine_place zero = v->found->zero;
+    return locate(v,
+                  place_of(zero.cell + (int)(steps / steps_a_cell),
+                           zero.beyond + (float)(int)(steps % steps_a_cell) / (float)steps_a_cell));
 }
 
 TEAM float profile_level(const sound_view *v, int delay)
@@ -27,7 +31,7 @@ TEAM float profile_level(const sound_view *v, int delay)
     float sum = 0;
     TEAM_FOR (p, v->s->periods)
         sum += pair_power(response_at(v, &at, p));
-    return decibels_of((float)team_sum(sum) / (float)v->s->periods);
+    return decibels_of(team_sum(sum) / (float)v->s->periods);
 }
 
 /* What is transformed across the periods: a delay of the map, or a path. */
@@ -35,13 +39,14 @@ TEAM void fill_series(const sound_view *v, int row, pair *series)
 {
     const bool is_map = v->s->result == IQF_SOUND_SCATTERING;
     const between_cells at = locate_delay(v, row);
+    const uint64_t step = phase_of_turns(v->found->residual);
     TEAM_FOR (p, v->s->periods) {
         pair x = pair_of(0, 0);
         if (is_map)
             x = response_at(v, &at, p);
         else if (row < v->found->count)
             x = gains_of(v, row)[p];
-        const pair turned = pair_times(x, pair_phasor((double)v->found->residual * p));
+        const pair turned = pair_times(x, phasor_at(step * (uint32_t)p));
         series[p] = pair_plus_scaled(pair_of(0, 0), v->s->window[p], turned);
     }
 }
@@ -113,14 +118,15 @@ SOLO iqf_sound_flag flag_of(const sounding *found)
     return range_db_of(found) >= SOUND_TRUSTED_RANGE_DB ? IQF_SOUND_FINE : IQF_SOUND_LOW_RANGE;
 }
 
-SOLO float repeat_hz_of(const iqf_sound *s)
+/* Half a chip early still counts as early, or a code in step with the intervals would flicker
+ * between none and a whole period. */
+SOLO_CALLED float arrival_s_of(const iqf_sound *s, const sounding *found)
 {
-    return (float)(s->chip_rate_hz / s->chips);
-}
-
-SOLO double cell_s_of(const iqf_sound *s)
-{
-    return 1 / (s->chip_rate_hz * cells_a_chip(s));
+    const double cells = cell_count(s);
+    const double periods = (found->origin + found->zero.cell + (double)found->zero.beyond) / cells;
+    const double wraps = floor(periods + 0.5f / (float)s->chips);
+    const double slipped = found->slip / (float)s->periods / (float)cell_count(s);
+    return (float)((periods - wraps) * (1 + slipped) * s->chips / s->chip_rate_hz);
 }
 
 SOLO iqf_spread spread_of(const sound_view *v, iqf_event event)
@@ -131,16 +137,11 @@ SOLO iqf_spread spread_of(const sound_view *v, iqf_event event)
     out.flag = flag_of(found);
     if (found->count == 0)
         return out;
-    const float repeat_hz = repeat_hz_of(v->s), cell_s = (float)cell_s_of(v->s);
-    /* Half a chip early still counts as early, or a code in step with the intervals would flicker
-     * between none and a whole period. */
-    const double arrival = (found->origin + found->zero) / cells_a_chip(v->s);
-    const double wraps = floor((arrival + 0.5) / v->s->chips);
+    const float repeat_hz = v->s->repeat_hz, cell_s = v->s->cell_s;
     out.carrier_hz =
         repeat_hz * (found->carrier + found->residual + found->paths[found->strongest].doppler);
     out.power_dbfs = decibels_of(found->power);
-    const double stretch = 1 + (double)found->slip / v->s->periods / cell_count(v->s);
-    out.arrival_s = (float)((arrival - wraps * v->s->chips) * stretch / v->s->chip_rate_hz);
+    out.arrival_s = arrival_s_of(v->s, found);
     out.mean_delay_s = cell_s * found->mean_place;
     out.delay_spread_s = cell_s * sqrtf(found->variance);
     out.cutoff_db = decibels_of(found->peak / found->threshold);
@@ -158,12 +159,13 @@ SOLO iqf_arrival echo_of(const sound_view *v, int number, iqf_event event)
     const fitted_path *path = &found->paths[number], *strongest = &found->paths[found->strongest];
     iqf_arrival out = {event};
     for (int j = 0; j < found->count; j++)
-        out.event.rank += is_kept(found, j) && found->paths[j].place < path->place;
-    out.delay_s = (float)((path->place - found->zero) * cell_s_of(v->s));
+        out.event.rank +=
+            is_kept(found, j) && cells_between(found->paths[j].place, path->place) > 0;
+    out.delay_s = cells_between(found->zero, path->place) * v->s->cell_s;
     out.relative_db = decibels_of(path->power / strongest->power);
     out.power_dbfs = decibels_of(path->power);
-    out.doppler_hz = repeat_hz_of(v->s) * (path->doppler - strongest->doppler);
-    out.doppler_spread_hz = 2 * repeat_hz_of(v->s) * sqrtf(path->variance);
+    out.doppler_hz = v->s->repeat_hz * (path->doppler - strongest->doppler);
+    out.doppler_spread_hz = 2 * v->s->repeat_hz * sqrtf(path->variance);
     out.flag = flag_of(found);
     return out;
 }

@@ -14,7 +14,7 @@
 enum { SLIP_TAPS = 16, SLIP_PERIODS = 64, FINE_SIDE_STEPS = 9, FINE_HALVINGS = 6 };
 
 /* In chips. */
-#define SLIP_TAP_SPACING 0.75
+#define SLIP_TAP_SPACING 0.75f
 #define FINE_STEP (1.0f / 3)
 #define HARMLESS_SLIP 0.02f
 
@@ -38,7 +38,7 @@ SOLO int first_period_of_part(const iqf_sound *s, int part)
 
 SOLO float slip_of_trial(const iqf_sound *s, int trial)
 {
-    return (float)(trial - s->side_slips) * (float)cells_a_chip(s);
+    return (float)(trial - s->side_slips) * cells_a_chip(s);
 }
 
 /* `parts` is [parts][cells]. */
@@ -71,7 +71,7 @@ TEAM slip_trial judge_slip(const iqf_sound *s, const float *parts, int trial)
             peak = higher(peak, highest_of(mean, group * TEAM_VECTOR + i));
         }
     }
-    const float sharpness = (float)team_sum(squares);
+    const float sharpness = team_sum(squares);
     const slip_trial result = {sharpness, team_highest(peak)};
     return result;
 }
@@ -86,12 +86,12 @@ SOLO int slip_periods(const iqf_sound *s)
 TEAM void fill_covariance(const sound_view *v, float slip, float loading, slip_space *space)
 {
     const iqf_sound *s = v->s;
-    const int rows = slip_periods(s), spacing = (int)rint(SLIP_TAP_SPACING * cells_a_chip(s));
+    const int rows = slip_periods(s), spacing = (int)rintf(SLIP_TAP_SPACING * cells_a_chip(s));
     const float scale = 1 / sqrtf(loading * (float)rows);
     TEAM_FOR (row, rows) {
         const int period = row * (s->periods - 1) / (rows - 1);
         const float moved = slip * (((float)period + 0.5f) / (float)s->periods - 0.5f);
-        between_cells at = locate(v, moved - (float)spacing * SLIP_TAPS / 2);
+        between_cells at = locate(v, place_of(-spacing * SLIP_TAPS / 2, moved));
         for (int tap = 0; tap < SLIP_TAPS; tap++) {
             space->taps[row][tap] = pair_scaled(scale, response_at(v, &at, period));
             for (int i = 0; i < LAGRANGE_POINTS; i++)
@@ -129,7 +129,7 @@ TEAM float log_determinant(const sound_view *v, float slip, float loading, slip_
  * where many paths make the determinant rough. */
 TEAM float refine_slip(const sound_view *v, float coarse, float loading, slip_space *space)
 {
-    const float chip = (float)cells_a_chip(v->s);
+    const float chip = cells_a_chip(v->s);
     float step = FINE_STEP * chip, best = coarse, least = INFINITY;
     const bool may_be_none = fabsf(coarse) < (FINE_SIDE_STEPS + 0.5f) * step;
     for (int round = 0, side = FINE_SIDE_STEPS; round <= FINE_HALVINGS; round++, side = 1) {
@@ -176,8 +176,8 @@ TEAM void filter_period(const iqf_sound *s, const pair *spectrum, float slip, in
         out[n] = filtered_point(s, spectrum, 0, n, cells);
     if (slip == 0)
         return;
-    const double turns = (double)slip * (period + 0.5) / s->periods / cells;
-    const uint64_t step = (uint64_t)(int64_t)((turns - rint(turns)) * 0x1p63) * 2;
+    const float moved = slip * ((float)period + 0.5f) / (float)s->periods;
+    const uint64_t step = phase_of_turns(moved / (float)cells);
     TEAM_FOR (i, s->harmonics) {
         const pair ramp = tone_at(step * (uint32_t)(i + 1));
         out[cells - 1 - i] = pair_times(out[cells - 1 - i], ramp);

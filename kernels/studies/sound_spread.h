@@ -21,24 +21,25 @@ TEAM delay_moments moments_of_cells(const float *powers, int count)
         sum += powers[i];
         first += powers[i] * (float)i;
     }
-    delay_moments m = {(float)team_sum(sum)};
-    m.mean = (float)team_sum(first) / m.sum;
+    delay_moments m = {team_sum(sum)};
+    m.mean = team_sum(first) / m.sum;
     TEAM_FOR (i, count)
         second += powers[i] * ((float)i - m.mean) * ((float)i - m.mean);
-    m.variance = (float)team_sum(second) / m.sum;
+    m.variance = team_sum(second) / m.sum;
     return m;
 }
 
 SOLO delay_moments moments_of_paths(const sounding *found)
 {
     const fitted_path *end = found->paths + found->count;
+    const fine_place from = place_of(found->from, 0);
     delay_moments m = {0};
     for (const fitted_path *path = found->paths; path < end; path++)
         m.sum += path->power;
     for (const fitted_path *path = found->paths; path < end; path++)
-        m.mean += path->power / m.sum * (float)(path->place - found->from);
+        m.mean += path->power / m.sum * cells_between(from, path->place);
     for (const fitted_path *path = found->paths; path < end; path++) {
-        const float distance = (float)(path->place - found->from) - m.mean;
+        const float distance = cells_between(from, path->place) - m.mean;
         m.variance += path->power / m.sum * distance * distance;
     }
     m.sum /= found->peak;
@@ -49,7 +50,7 @@ SOLO float model_at(const sound_view *v, int place)
 {
     float sum = 0;
     for (int j = 0; j < v->found->count; j++) {
-        const float pulse = pulse_between(v->s, v->found->paths[j].place, place);
+        const float pulse = pulse_between(v->s, v->found->paths[j].place, place_of(place, 0));
         sum += v->found->paths[j].power * pulse * pulse;
     }
     return sum;
@@ -58,7 +59,7 @@ SOLO float model_at(const sound_view *v, int place)
 /* These two compare frequencies that lie `turns` a cell apart, and are not yet normalised. */
 SOLO float correlation_of_cells(const float *powers, int count, float turns)
 {
-    const uint64_t step = (uint64_t)(turns * 0x1p64f);
+    const uint64_t step = phase_of_turns(turns);
     pair sum = pair_of(0, 0);
     for (int i = 0; i < count; i++)
         if (powers[i] > 0)
@@ -70,7 +71,8 @@ SOLO float correlation_of_paths(const sounding *found, float turns)
 {
     pair sum = pair_of(0, 0);
     for (const fitted_path *path = found->paths; path < found->paths + found->count; path++)
-        sum = pair_plus_scaled(sum, path->power / found->peak, pair_phasor(turns * path->place));
+        sum = pair_plus_scaled(sum, path->power / found->peak,
+                               pair_phasor(turns * cells_between(found->zero, path->place)));
     return sqrtf(pair_power(sum));
 }
 
@@ -101,7 +103,7 @@ TEAM void find_spread(const sound_view *v, fit_space *space)
     const delay_moments sharp = moments_of_paths(found);
     const float sum = measured.sum / smeared.sum * sharp.sum;
     const float variance = greater(measured.variance - smeared.variance + sharp.variance, 0);
-    const float chip = (float)cells_a_chip(v->s);
+    const float chip = cells_a_chip(v->s);
     const float step = 1 / (CORRELATION_STEPS * greater(sqrtf(variance) / 4, 2 * chip));
     TEAM_FOR (i, CORRELATION_STEPS)
         space->correlations[i] = correlation_of_cells(kept, count, step * (float)i) /
@@ -109,8 +111,8 @@ TEAM void find_spread(const sound_view *v, fit_space *space)
                                  correlation_of_paths(found, step * (float)i) / sum;
     TEAM_ONE () {
         found->power = found->peak * sum;
-        found->mean_place =
-            (float)(found->from - found->zero) + measured.mean - smeared.mean + sharp.mean;
+        found->mean_place = cells_between(found->zero, place_of(found->from, 0)) + measured.mean -
+                            smeared.mean + sharp.mean;
         found->variance = variance;
         found->coherence90 = step * first_fall(space->correlations, 0.9f);
         found->coherence50 = step * first_fall(space->correlations, 0.5f);

@@ -39,8 +39,8 @@ TEAM float fraction_of_tone(const iqf_sound *s, const pair *spectra, const float
     pair step = pair_of(0, 0);
     TEAM_FOR (p, s->periods - 1)
         step = plus_phase_step(step, spectra[p * size + bin], spectra[(p + 1) * size + bin]);
-    step.re = (float)team_sum(step.re);
-    step.im = (float)team_sum(step.im);
+    step.re = team_sum(step.re);
+    step.im = team_sum(step.im);
     const float turns = turns_of(step);
     const bool is_above = power_of_bin(s, powers, bin + 1) > power_of_bin(s, powers, bin - 1);
     const float side = is_above ? 1.0f : -1.0f;
@@ -80,12 +80,13 @@ TEAM void find_tones(const iqf_sound *s, const pair *spectra, float *powers, ste
  * several take more than one sweep. */
 TEAM void subtract_tones(const iqf_sound *s, const steady_tones *tones, pair *spectrum)
 {
-    const float radians_a_bin = TAU_F / 2 / (float)s->size;
+    const float turns_a_bin = 0.5f / (float)s->size;
     const int steps = tones->count > 1 ? TONE_SWEEPS * tones->count : tones->count;
     for (int step = 0; step < steps; step++) {
         const int t = step % tones->count, bin = tones->bins[t];
-        const float fraction = tones->fractions[t], angle = radians_a_bin * fraction;
-        const pair inverse = pair_scaled(sinf(angle), pair_of(sinf(angle), -cosf(angle)));
+        const float fraction = tones->fractions[t];
+        const pair turn = pair_phasor(turns_a_bin * fraction);
+        const pair inverse = pair_scaled(turn.im, pair_of(turn.im, turn.re));
         const pair gain = pair_times(spectrum[bin], inverse);
         TEAM_FOR (i, s->size) {
             const int away = i - s->size / 2;
@@ -94,7 +95,8 @@ TEAM void subtract_tones(const iqf_sound *s, const steady_tones *tones, pair *sp
                 *x = pair_of(0, 0);
                 continue;
             }
-            const float cotangent = 1 / tanf(radians_a_bin * (fraction - (float)away));
+            const pair apart = pair_phasor(turns_a_bin * (fraction - (float)away));
+            const float cotangent = -apart.re / apart.im;
             *x = pair_plus_scaled(*x, -1, pair_times(gain, pair_of(1, cotangent)));
         }
     }

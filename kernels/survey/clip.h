@@ -14,7 +14,7 @@ TEAM void clip_signal(const iqf_clip *clip, const iqf_work *work, iqf_format for
         extraction_of(work, format, clip->rate_hz, &signals_of(work->signals)[number]);
     TEAM_ONE () {
         *signal = signals_of(work->signals)[number];
-        signal->clip_rate_hz = clip->rate_hz / e.step;
+        signal->clip_rate_hz = e.rate_hz;
         reserve_clip(queue, signal, e.count, clip->longest, clip->room);
         count_extraction(&e, signal->clip_length, sample_bytes, queue);
     }

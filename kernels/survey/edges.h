@@ -7,9 +7,9 @@
 
 typedef struct edge_search {
     sample_source source;
-    double centre; /* in cycles a sample */
-    int spacing;   /* in samples: about 1 / bandwidth */
-    float noise;   /* the floor there */
+    float centre; /* in cycles a sample */
+    int spacing;  /* in samples: about 1 / bandwidth */
+    float noise;  /* the floor there */
 } edge_search;
 
 /* The signal's band round one sample, through a triangular window whose sum is `spacing`. */

@@ -9,6 +9,8 @@ typedef struct event_space {
     iqf_signal signal;
     run_span whole, edges;
     float energy, noise;
+    float centre, share; /* its offset and its bandwidth, over the rate */
+    int spacing;         /* about 1 / bandwidth, in samples */
     int slabs, k0, k1, faint_reach;
     bool has_start, has_end; /* as opposed to going on in another event, or past the stream */
 } event_space;
@@ -68,9 +70,26 @@ SOLO float noise_between(const survey *s, const float *floor, int first, int las
     return greater(mean, IQF_POWER_FLOOR);
 }
 
+/* From bins, of which `middle` counts from the event's first. */
+SOLO_CALLED void place_band(const survey *s, float middle, float width, float sidebands,
+                            event_space *e, iqf_queue *queue)
+{
+    const double rate_hz = s->options.rate_hz, bin_hz = rate_hz / s->options.size;
+    iqf_signal *signal = &e->signal;
+    signal->offset_hz = ((double)middle + (e->k0 - s->dc_bin) - 0.5) * bin_hz;
+    signal->bandwidth_hz = (float)(width * bin_hz);
+    signal->cut_hz = greater(signal->bandwidth_hz, (float)(sidebands * bin_hz));
+    const double centre = signal->offset_hz / rate_hz;
+    signal->rank = (int32_t)(centre * 0x1p30);
+    e->centre = (float)centre;
+    e->share = width / (float)s->options.size;
+    e->spacing = (int)lrint(rate_hz / signal->bandwidth_hz);
+    count_fp64(queue, 3 * DIVISION_FLOPS + 6);
+}
+
 /* The centre is midway between the 2 % and 98 % points, which noise moves less than the edges. */
 SOLO void measure_band(const survey *s, const float *spectrum, const float *floor, bool is_carrier,
-                       event_space *e)
+                       event_space *e, iqf_queue *queue)
 {
     const int count = e->k1 - e->k0;
     float total = 0;
@@ -81,13 +100,10 @@ SOLO void measure_band(const survey *s, const float *spectrum, const float *floo
     const float middle = (spectrum_quantile(spectrum, count, total, 0.02f) +
                           spectrum_quantile(spectrum, count, total, 0.98f)) /
                          2;
-    const double bin_hz = s->options.rate_hz / s->options.size;
-    e->signal.offset_hz = ((double)middle + e->k0 - s->dc_bin - 0.5) * bin_hz;
-    e->signal.bandwidth_hz = (float)(greater(high - low, 2) * bin_hz);
     const float sidebands = is_carrier ? greater(width_of_sidebands(spectrum, count, total, middle),
                                                  2 * (float)e->faint_reach)
                                        : 0;
-    e->signal.cut_hz = greater(e->signal.bandwidth_hz, (float)(sidebands * bin_hz));
+    place_band(s, middle, greater(high - low, 2), sidebands, e, queue);
     e->noise = noise_between(s, floor, e->k0 + (int)low, e->k0 + IQF_MIN((int)high, count - 1));
     e->energy = greater(total / 2, IQF_POWER_FLOOR); /* each sample is in two frames */
 }
@@ -96,9 +112,8 @@ TEAM void sharpen_edges(const survey *s, const iqf_work *work, int channel, int 
                         event_space *e, float *space)
 {
     const int hop = s->options.size / 2;
-    const double rate_hz = s->options.rate_hz;
-    const edge_search search = {source_of(work, s->format, channel), e->signal.offset_hz / rate_hz,
-                                (int)lrint(rate_hz / e->signal.bandwidth_hz), e->noise};
+    const edge_search search = {source_of(work, s->format, channel), e->centre, e->spacing,
+                                e->noise};
     const run_span coarse = e->whole;
     const bool is_brief = coarse.end - coarse.begin <= 4 * hop;
     for (int side = 0; side < 2 && search.spacing <= hop / 8; side++) {
@@ -130,8 +145,7 @@ TEAM void find_receiver_dc(const survey *s, const iqf_work *work, int channel,
     const bool may_be_own =
         frames_of(head) > result->frames - 2 * STRIP_FRAMES && pair_power(dc) > 0 &&
         fabsf(head->centroid - 0.5f - (float)s->dc_bin) < greater(2, width_of(head) / 10);
-    const edge_search band = {source_of(work, s->format, channel), 0,
-                              (int)lrint(s->options.rate_hz / e->signal.bandwidth_hz)};
+    const edge_search band = {source_of(work, s->format, channel), 0, e->spacing};
     const int64_t length = e->whole.end - e->whole.begin;
     TEAM_FOR (i, may_be_own ? PROBES : 0) {
         const pair sum =
@@ -154,6 +168,7 @@ TEAM void give_event(const survey *s, const iqf_work *work, int channel, int64_t
                      int64_t turn, event_space *e, float *space)
 {
     const signal_piece *head = &survey_result(s, channel, number)->pieces[first];
+    iqf_queue *queue = (iqf_queue *)work->out;
     TEAM_ONE ()
         follow_chain(s, work, channel, number, head, e);
     TEAM_FOR (i, e->k1 - e->k0) {
@@ -169,23 +184,19 @@ TEAM void give_event(const survey *s, const iqf_work *work, int channel, int64_t
     }
     TEAM_ONE ()
         measure_band(s, space, survey_kept(s, channel, number),
-                     head->is_level && head->core < LINE_BINS, e);
+                     head->is_level && head->core < LINE_BINS, e, queue);
     sharpen_edges(s, work, channel, slab_start(s, work, number), e, space);
     if ((e->whole.begin >= slab_start(s, work, number + 1)) != (turn > number))
         return;
     find_receiver_dc(s, work, channel, survey_result(s, channel, number), head, e, space);
     TEAM_ONE () {
-        iqf_queue *queue = (iqf_queue *)work->out;
         const int64_t place = (int64_t)count_up(&queue->count, 1);
         iqf_signal *signal = &e->signal;
         signal->index = work->in_index + e->whole.begin;
         signal->channel = channel;
-        signal->rank = (int32_t)(signal->offset_hz / s->options.rate_hz * 0x1p30);
-        signal->length = IQF_MAX(e->whole.end - e->whole.begin,
-                                 (int)lrint(s->options.rate_hz / signal->bandwidth_hz));
+        signal->length = IQF_MAX(e->whole.end - e->whole.begin, e->spacing);
         const float power = e->energy / (float)signal->length;
-        const float share = (float)(signal->bandwidth_hz / s->options.rate_hz);
-        signal->snr_db = 10 * (log10f(power) - log10f(e->noise * share));
+        signal->snr_db = 10 * (log10f(power) - log10f(e->noise * e->share));
         signal->level_dbfs = 10 * log10f(s->options.level_gain * power);
         if (place < work->out_stride)
             ((iqf_signal *)(queue + 1))[place] = *signal;

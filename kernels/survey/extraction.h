@@ -27,7 +27,10 @@ typedef struct extraction {
     sample_source source;
     pair dc;
     int start;
-    double centre, step;
+    uint64_t centre;    /* in 2^-64 turns a sample */
+    uint64_t ratio;     /* step / D, times 2^56 */
+    double rate_hz;     /* of the outputs */
+    float step, cutoff; /* the latter is c */
     int decim;
     int count; /* outputs in the whole signal */
 } extraction;
@@ -38,18 +41,45 @@ typedef struct extraction_space {
     pair turns[MOST_DECIM];
 } extraction_space;
 
-SOLO extraction extraction_of(const iqf_work *work, iqf_format format, double rate_hz,
-                              const iqf_signal *signal)
+enum { PLANNING_FLOPS = STEP_OF_HZ_FLOPS + 4 * DIVISION_FLOPS + 3 };
+
+SOLO_CALLED extraction plan_extraction(const iqf_work *work, iqf_format format, double rate_hz,
+                                       const iqf_signal *signal)
 {
     const double step = OCCUPIED_SHARE * rate_hz / signal->cut_hz;
+    const int decim = clamped((int)(step / 2), 1, MOST_DECIM);
+    const double ratio = step / decim;
     const extraction e = {source_of(work, format, signal->channel),
                           pair_of(signal->dc[0], signal->dc[1]),
                           (int)(signal->index - work->in_index),
-                          signal->offset_hz / rate_hz,
-                          step,
-                          clamped((int)(step / 2), 1, MOST_DECIM),
+                          step_of_hz(signal->offset_hz, rate_hz),
+                          (uint64_t)(ratio * 0x1p56),
+                          rate_hz / step,
+                          (float)step,
+                          lesser(0.6f / (float)ratio, 1),
+                          decim,
                           (int)ceil(signal->length / step)};
     return e;
+}
+
+TEAM extraction extraction_of(const iqf_work *work, iqf_format format, double rate_hz,
+                              const iqf_signal *signal)
+{
+    TEAM_SHARED extraction e;
+    TEAM_ONE ()
+        e = plan_extraction(work, format, rate_hz, signal);
+    return e;
+}
+
+/* i step / D, with 32 bits after the point. */
+SOLO uint64_t place_of_output(const extraction *e, int i)
+{
+    return (e->ratio >> 24) * (uint32_t)i + ((e->ratio & 0xFFFFFF) * (uint32_t)i >> 24);
+}
+
+SOLO pair mixer_at(const extraction *e, int n)
+{
+    return phasor_at(e->centre * (uint64_t)n);
 }
 
 SOLO pair sample_of(const extraction *e, int n)
@@ -85,7 +115,7 @@ SOLO void sum_segment(const extraction *e, int segment, int place, int lane, int
     if (lane > 0)
         return;
     const float splines[4][4] = {{1, -3, 3, -1}, {4, 0, -6, 3}, {1, 3, 3, -3}, {0, 0, 0, 1}};
-    const pair turn = pair_phasor(e->centre * first);
+    const pair turn = mixer_at(e, first);
     for (int j = 0; j < 4; j++) {
         pair sum = pair_of(0, 0);
         for (int power = 0; power < 4; power++)
@@ -99,8 +129,7 @@ TEAM void find_coarse(const extraction *e, int first, int count, extraction_spac
 {
     if (e->decim == 1) {
         TEAM_FOR (m, count)
-            space->coarse[m] =
-                pair_times(sample_of(e, first + m), pair_phasor(e->centre * (first + m)));
+            space->coarse[m] = pair_times(sample_of(e, first + m), mixer_at(e, first + m));
         return;
     }
     const int lanes = IQF_MIN(e->decim < 32 ? 1 : e->decim < 96 ? 2 : 4, MOST_LANES);
@@ -115,10 +144,8 @@ TEAM void find_coarse(const extraction *e, int first, int count, extraction_spac
 }
 
 /* The sinc's sine and the window's cosine come from two phasors that turn a little at each tap. */
-SOLO pair interpolate(const pair *coarse, double position, float cutoff)
+SOLO pair interpolate(const pair *coarse, float place, float cutoff)
 {
-    const float place = (float)(position - floor(position));
-    coarse += (int)position;
     const int first = (int)ceilf(place - SINC_ZEROS / cutoff);
     const int count = (int)floorf(place + SINC_ZEROS / cutoff) - first + 1;
     const float from = cutoff * ((float)first - place);
@@ -140,20 +167,22 @@ SOLO pair interpolate(const pair *coarse, double position, float cutoff)
 /* y[first] and the next count - 1, with zeros after the signal's end. */
 TEAM void extract(const extraction *e, int first, int count, pair *out, extraction_space *space)
 {
-    const double ratio = e->step / e->decim;
-    const float cutoff = lesser((float)(0.6 / ratio), 1);
-    const int reach = (int)(SINC_ZEROS / cutoff) + 2, present = clamped(e->count - first, 0, count);
+    const int reach = (int)(SINC_ZEROS / e->cutoff) + 2,
+              present = clamped(e->count - first, 0, count);
     TEAM_FOR (r, e->decim)
-        space->turns[r] = pair_phasor(e->centre * r);
+        space->turns[r] = mixer_at(e, r);
     for (int done = 0; done < present; done += CHUNK_OUTPUTS) {
         const int outputs = IQF_MIN(CHUNK_OUTPUTS, present - done);
-        const int least = (int)((first + done) * ratio) - reach;
-        const int needed = (int)(outputs * ratio) + 2 * reach + 1;
+        const int least = (int)(place_of_output(e, first + done) >> 32) - reach;
+        const int needed = (int)(place_of_output(e, outputs) >> 32) + 2 * reach + 1;
         const int from = done > 0 ? needed : 0, to = done + outputs < present ? 2 * needed : needed;
         prefetch_samples(&e->source, e->start + (least + from) * e->decim, (to - from) * e->decim);
         find_coarse(e, least, needed, space);
-        TEAM_FOR (i, outputs)
-            out[done + i] = interpolate(space->coarse, (first + done + i) * ratio - least, cutoff);
+        TEAM_FOR (i, outputs) {
+            const uint64_t place = place_of_output(e, first + done + i);
+            out[done + i] = interpolate(space->coarse + ((int)(place >> 32) - least),
+                                        0x1p-32f * (float)(uint32_t)place, e->cutoff);
+        }
     }
     TEAM_FOR (i, count - present)
         out[present + i] = pair_of(0, 0);
@@ -162,10 +191,11 @@ TEAM void extract(const extraction *e, int first, int count, pair *out, extracti
 /* Counts what extracting so many outputs took. */
 SOLO void count_extraction(const extraction *e, int outputs, int sample_bytes, iqf_queue *queue)
 {
-    const double inputs = outputs * e->step,
-                 taps = 2 * SINC_ZEROS * fmax(e->step / e->decim / 0.6, 1.0);
-    count_up(&queue->flops, (unsigned long long)(22 * inputs + 20 * taps * outputs));
-    count_up(&queue->bytes, (unsigned long long)(inputs * sample_bytes) + outputs * sizeof(pair));
+    const float inputs = (float)outputs * e->step, taps = 2 * SINC_ZEROS / e->cutoff;
+    count_fp64(queue, PLANNING_FLOPS);
+    count_up(&queue->flops, (unsigned long long)(22 * inputs + 20 * taps * (float)outputs));
+    count_up(&queue->bytes,
+             (unsigned long long)(inputs * (float)sample_bytes) + outputs * sizeof(pair));
 }
 
 SOLO iqf_signal *signals_of(const iqf_queue *queue)

@@ -123,7 +123,7 @@ TEAM void count_votes(const iqf_identify *identify, const iqf_work *work, int nu
     estimate_symbol_rate(b->frames, frames, frame, IQF_MIN(frame, e->count), keying,
                          &b->space->rate);
     TEAM_ONE ()
-        signal->symbol_rate_hz = (float)(b->space->rate.rate * identify->rate_hz / e->step);
+        signal->symbol_rate_hz = b->space->rate.rate * (float)e->rate_hz;
 }
 
 /* Counts a signal's work. `network` is that of one frame. */
@@ -133,8 +133,8 @@ SOLO void count_identification(const iqf_identify *identify, const iqf_work *wor
     iqf_queue *queue = (iqf_queue *)work->out;
     const int frames = frames_to_take(identify, e);
     count_extraction(e, IQF_MIN(frames * identify->network.frame, e->count), sample_bytes, queue);
-    count_up(&queue->flops, (unsigned long long)(frames * network->flops));
-    count_up(&queue->bytes, (unsigned long long)(frames * network->bytes));
+    count_up(&queue->flops, frames * (unsigned long long)network->flops);
+    count_up(&queue->bytes, frames * (unsigned long long)network->bytes);
 }
 
 #endif

@@ -54,7 +54,7 @@ SOLO bool share_their_span(const signal_piece *a, const signal_piece *b, int sla
 
 SOLO float bins_of_hz(const iqf_detect *options, float hz)
 {
-    return (float)(hz / options->rate_hz * options->size);
+    return hz / options->bin_hz;
 }
 
 /* One goes on where the other left off, `pause` frames later: in the same band after a pause in

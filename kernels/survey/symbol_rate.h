@@ -131,7 +131,7 @@ TEAM void estimate_symbol_rate(const pair *y, int frames, int pitch, int count, 
     if (keying < IQF_KEYED_AMPLITUDE || count < LEAST_RATE_POINTS)
         return;
     TEAM_FOR (k, RATE_BINS) {
-        space->twiddles[k] = pair_phasor((double)k / RATE_POINTS);
+        space->twiddles[k] = pair_phasor((float)k / RATE_POINTS);
         space->spectra[0][k] = space->spectra[1][k] = 0;
     }
     for (int64_t f = 0; f < frames; f++)

@@ -78,7 +78,7 @@ TEAM bool has_cyclic_prefix(const slab *s, const float *mean, float *ripple, flo
                         ? lesser(mean[k] / mean_around(mean, s->bins, k, s->bins / 24), 2) - 1
                         : 0;
     TEAM_FOR (lag, lags) {
-        const pair step = pair_phasor((double)lag / s->bins);
+        const pair step = pair_phasor((float)lag / (float)s->bins);
         pair sum = pair_of(0, 0);
         for (int k = 0; k < s->bins; k++) {
             sum = pair_times(sum, step);

@@ -99,9 +99,10 @@ static iqf_status plan_detect(void *state, const iqf_stream *in, stage_plan *pla
                                  .margin = (float)pow(10, d->margin_db / 10),
                                  .level_gain = stage_level_gain(in),
                                  .removes_dc = !d->keep_dc,
+                                 .bin_hz = (float)(in->rate_hz / size),
                                  .rate_hz = in->rate_hz};
     plan->remembers = true;
-    plan->events.are_signals = true;
+    plan->events.are_signals = plan->events.counts_cost = true;
     plan->events.record_bytes = sizeof(iqf_signal);
     plan->events.spacing = 1;
     plan->events.per_item = IQF_SLAB_SIGNALS;

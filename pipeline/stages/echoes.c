@@ -85,7 +85,9 @@ static iqf_status plan_search(void *state, const iqf_stream *in, stage_plan *pla
                      .clip_lead = (int)lround(CLIP_LEAD_S * rate_hz),
                      .clip_most = isnan(e->clip_s) ? INT32_MAX : (int)lround(e->clip_s * rate_hz),
                      .clip_room = (int)e->room,
-                     .rate_hz = rate_hz};
+                     .rate_hz = (float)rate_hz,
+                     .hop_s = (float)(hop / rate_hz),
+                     .exact_rate_hz = rate_hz};
     how->frames = how->lead + how->slab + how->longest + second;
     IQF_TRY(plan_bands(e, rate_hz, how));
 

@@ -117,10 +117,11 @@ static void place_dc(const meter *m, int channel, double rate_hz, iqf_line *line
     const tuner *t = &m->watch.tuner;
     const double centre_hz =
         t->in.is_complex ? t->centres_hz[channel] : t->wanted[channel].offset_hz;
-    line->dc_frequency = -centre_hz / rate_hz;
+    const double frequency = -centre_hz / rate_hz;
+    line->dc_frequency = llround(0x1p60 * fmax(fmin(frequency, 1), -1));
     const bool is_cut_out = m->dc == DC_AUTO && t->in.channels > 1 && m->watch.has_separate_bands;
     if (m->dc == DC_KEEP || is_cut_out || line->gate == IQF_GATE_DASH ||
-        line->dc_frequency < line->low - 1e-6 || line->dc_frequency > line->high + 1e-6)
+        frequency < line->low - 1e-6 || frequency > line->high + 1e-6)
         line->dc = IQF_DC_KEEP;
     else
         line->dc = m->dc == DC_REMOVE || t->in.has_dc_offset ? IQF_DC_REMOVE : IQF_DC_FLAG;

@@ -41,6 +41,7 @@ StageRecord = TypedDict(
         "samples": int,
         "time_ms": Times,
         "flops": float,
+        "fp64_flops": float,
         "bytes": float,
         "intensity": float | None,
         "gflops": float | None,
