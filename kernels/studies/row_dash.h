@@ -59,8 +59,8 @@ SOLO float explained(stretch s)
 
 SOLO stretch stretch_of(const running_sums *s, float from_s, float length_s)
 {
-    const int first = clamped((int)lrintf(from_s * s->ticks_a_second), 0, s->ticks),
-              end = clamped((int)lrintf((from_s + length_s) * s->ticks_a_second), 0, s->ticks);
+    const int first = clamped((int)rintf(from_s * s->ticks_a_second), 0, s->ticks),
+              end = clamped((int)rintf((from_s + length_s) * s->ticks_a_second), 0, s->ticks);
     const stretch part = {pair_plus_scaled(s->sums[end], -1, s->sums[first]),
                           s->counts[end] - s->counts[first]};
     return part;
