@@ -34,7 +34,8 @@ foreach(source ${unit_tests})
   add_executable(${name} ${source})
   # The API's test sees what a user's program sees. The others reach inside.
   if(name STREQUAL test_api)
-    target_link_libraries(${name} PRIVATE iqflow PkgConfig::JANSSON PkgConfig::CMOCKA m)
+    target_link_libraries(${name} PRIVATE iqflow PkgConfig::JANSSON PkgConfig::CMOCKA
+                          Threads::Threads m)
   else()
     target_link_libraries(${name} PRIVATE iqflow_core PkgConfig::CMOCKA)
   endif()
