@@ -5,6 +5,7 @@
 #include <complex.h>
 #include <liquid/liquid.h>
 
+#ifndef LIQUID_VERSION_MAJOR /* with which the number is a cast that #if cannot read */
 #if LIQUID_VERSION_NUMBER < 1004000
 #define modemcf modem
 #define modemcf_create modem_create
@@ -12,6 +13,7 @@
 #define modemcf_get_bps modem_get_bps
 #define modemcf_modulate modem_modulate
 #define liquid_blackmanharris blackmanharris
+#endif
 #endif
 
 #endif
