@@ -45,7 +45,8 @@ static bool take_zone(const char *text, int *east_s)
     return *text == '\0';
 }
 
-/* timegm and mktime turn 30 February into a day of March, so the result is checked. */
+/* timegm and mktime turn 30 February into a day of March, so the result is checked. Asked for
+ * summer time in a zone that has none, older glibcs fail, and leave the weekday unset. */
 static bool to_seconds(const civil_time *t, bool is_local, bool is_summer, int64_t *seconds)
 {
     struct tm fields = {.tm_year = t->year - 1900,
@@ -53,10 +54,12 @@ static bool to_seconds(const civil_time *t, bool is_local, bool is_summer, int64
                         .tm_mday = t->day,
                         .tm_hour = t->hour,
                         .tm_min = t->minute,
+                        .tm_wday = -1,
                         .tm_isdst = is_summer};
     *seconds = (is_local ? mktime(&fields) : timegm(&fields)) + t->second;
-    return fields.tm_mon == t->month - 1 && fields.tm_mday == t->day && fields.tm_hour == t->hour &&
-           fields.tm_min == t->minute && (fields.tm_isdst > 0) == is_summer;
+    return fields.tm_wday >= 0 && fields.tm_mon == t->month - 1 && fields.tm_mday == t->day &&
+           fields.tm_hour == t->hour && fields.tm_min == t->minute &&
+           (fields.tm_isdst > 0) == is_summer;
 }
 
 int64_t utc_from_civil(const civil_time *time, bool is_local)
