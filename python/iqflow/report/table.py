@@ -21,7 +21,7 @@ from .header import Column, Header, Place, tidy
 
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#)")  # Not a spreadsheet's error.
 _MOST_FORGIVEN = 100  # Distinct cells of a column, after which it is taken for something else.
-_ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?"
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?")
 
 
 class _CellError(InputError):
@@ -280,7 +280,7 @@ class Table:
             bare = cells.str.match(r"\s*\d{1,2}(:|\s*$)")
             clock = cells.str.replace(r"^\s*(\d{1,2})\s*$", r"\1:00", regex=True)
             cells = cells.mask(bare, self.text("date") + " " + clock)
-        if re.fullmatch(rf"(?:{_ISO}\n)*+", "\n".join([*cells.to_numpy(), ""])):
+        if all(map(_ISO.fullmatch, cells.to_numpy())):
             bare_utc = [cell.removesuffix("Z") for cell in cells.to_numpy()]
             times = pd.Series(pd.to_datetime(bare_utc, format="ISO8601", errors="coerce"))
             if len(cells) and times.dt.year.between(1970, 2199).all():
