@@ -119,8 +119,8 @@ def _compare(program: Path, name: str, samples: int, folder: Path) -> None:
         for label, formulation in formulations.items():
             graph = partial(_run_graph, source, formulation, size, theirs)
             tried.append((graph(), graph))
-            found = np.fromfile(theirs, expected.dtype, len(expected))
-            found = found * np.exp(1j * np.angle(np.vdot(found, expected)))  # its mixer's start
+            stored = np.fromfile(theirs, expected.dtype, len(expected))
+            found = stored * np.exp(1j * np.angle(np.vdot(stored, expected)))  # its mixer's start
             if not np.linalg.norm(found - expected) < TOLERANCE * np.linalg.norm(expected):
                 sys.exit(f"{label} does not compute '{job.chain}'")
         fastest.append(min(tried, key=lambda pair: pair[0])[1])

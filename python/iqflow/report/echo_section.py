@@ -62,7 +62,7 @@ def kinds(echoes: pd.DataFrame) -> Figure:
     most = 1
     for kind, colour in zip(logs.ECHO_KINDS, _COLOURS, strict=True):
         heights = np.histogram(timed["duration_s"][timed["kind"] == kind], edges)[0]
-        most = max(most, heights.max())
+        most = max(most, int(heights.max()))
         if heights.any():
             spread.stairs(heights, edges, color=colour, linewidth=1.2, label=kind)
     spread.set(
