@@ -1,5 +1,6 @@
 """The build under test, installed and packaged, works away from the checkout."""
 
+import csv
 import gzip
 import json
 import os
@@ -60,15 +61,32 @@ def test_the_demo_runs_from_a_moved_tree(prefix, tmp_path):
     check_demo(prefix, tmp_path)
 
 
-def test_the_demo_runs_from_the_debian_package(tmp_path):
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    """The Debian package, with its files unpacked beside it."""
     need("dpkg-shlibdeps")
-    output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
-    (package,) = tmp_path.glob("iqflow_*.deb")
+    folder = tmp_path_factory.mktemp("package")
+    output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder)
+    (path,) = folder.glob("iqflow_*.deb")
+    output_of("dpkg-deb", "--extract", path, folder)
+    return path
+
+
+def test_the_demo_runs_from_the_debian_package(package, tmp_path):
     depends = output_of("dpkg-deb", "--field", package, "Depends")
     assert "libfftw3-single3" in depends and "libmicrohttpd" in depends
     assert not re.search("cuda|cufft|cublas|nvidia|iqflow", depends)
-    output_of("dpkg-deb", "--extract", package, tmp_path / "root")
-    check_demo(tmp_path / "root/usr", tmp_path)
+    check_demo(package.parent / "usr", tmp_path)
+
+
+def test_the_debian_package_surveys_a_real_recording(package, captures, tmp_path):
+    """It is the control channel of a DMR network."""
+    usr, recording = package.parent / "usr", captures[0] / "4fsk_dmr_control.sigmf-meta"
+    config = usr / "share/iqflow/configs/survey.yaml"
+    output_of(usr / "bin/iqflow", "run", recording, "-c", config, cwd=tmp_path)
+    with (tmp_path / "signals.csv").open() as table:
+        assert "4fsk" in {row["label"] for row in csv.DictReader(table)}
+    assert (tmp_path / "waterfall.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_library_exports_only_its_own_names(libdir):

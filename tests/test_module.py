@@ -2,6 +2,7 @@
 
 import re
 import struct
+import subprocess
 
 import pytest
 from conftest import BUILD, ROOT
@@ -21,16 +22,22 @@ def fat_binaries(module):
         yield builds
 
 
-def test_every_kernel_is_built_for_turing_orin_hopper_and_later_cards():
+def test_every_kernel_is_built_for_every_card():
     module, cache = BUILD / "libiqflow_cuda.so", BUILD / "CMakeCache.txt"
     if not module.exists():
         pytest.skip("the CUDA module was not built")
-    if cache.exists() and "CMAKE_CUDA_ARCHITECTURES:UNINITIALIZED" in cache.read_text():
+    if not cache.exists():
+        pytest.skip("a pack does not say what it was built for")
+    settings = cache.read_text()
+    if re.search("^CMAKE_CUDA_ARCHITECTURES:|^IQFLOW_NATIVE:BOOL=ON", settings, re.M):
         pytest.skip("other architectures were asked for")
+    nvcc = re.search("^CMAKE_CUDA_COMPILER:.*=(.*)", settings, re.M)[1]
+    has_blackwell = b"sm_120" in subprocess.check_output([nvcc, "--list-gpu-code"])
+    cards = [75, 80, 86, 87, 89, 90] + [120] * has_blackwell
     found = list(fat_binaries(module.read_bytes()))
     assert len(found) > 5
     for builds in found:
-        assert builds >= {(CUBIN, 75), (CUBIN, 87), (CUBIN, 90), (PTX, 75)}
+        assert builds >= {(CUBIN, card) for card in cards} | {(PTX, 80)}
 
 
 def test_no_managed_memory():

@@ -34,10 +34,12 @@ def test_this_machines_package_runs_there(system):
     printed = system.run(
         "sudo apt-get update && sudo apt-get install --no-install-recommends ~/built/*.deb",
         "iqflow run -c /usr/share/iqflow/configs/demo.yaml --out-dir ~/demo 2>&1",
+        "iqflow run -c /usr/share/iqflow/configs/survey.yaml --out-dir ~/survey",
         "sudo apt-get remove iqflow",
     )
     assert "device: cpu, since no NVIDIA driver was found" in printed
     assert '"qpsk"' in (system.home / "demo/modulations.jsonl").read_text()
+    assert ",4fsk," in (system.home / "survey/signals.csv").read_text()
 
 
 def prepare_unit(home):
@@ -64,6 +66,7 @@ def test_its_installing_commands_run(system, page):
 
 def test_this_machines_wheel_and_a_git_address_install_there(system):
     building = ["wheel", "--quiet", "--no-deps", "--wheel-dir", system.home / "built", ROOT]
+    building.append("--config-settings=cmake.define.IQFLOW_NATIVE=OFF")
     subprocess.run([sys.executable, "-m", "pip", *building], check=True)
     printed = system.run("scripts/build", "scripts/wheel-check ~/built/*.whl")
     assert printed.count("ran the demo on cpu") == 2
