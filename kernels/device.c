@@ -34,7 +34,8 @@ static iqf_status load_cuda(const iqf_kernels **kernels)
     void *module = dlopen(path, RTLD_NOW);
     free(path);
     if (!module)
-        return IQF_REFUSE("the CUDA module, which needs nvcc to build, did not load: %s",
+        return IQF_REFUSE("the CUDA module, which is built only where nvcc and a GPU are found or "
+                          "scripts/build is used, did not load: %s",
                           dlerror());
     const iqf_kernels *(*table)(void) =
         (const iqf_kernels *(*)(void))dlsym(module, "iqf_cuda_kernels");

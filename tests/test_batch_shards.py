@@ -113,7 +113,7 @@ def test_invalid_samples_across_a_cut_are_one_break(iqflow):
     [
         ("detect", "a.csv", "stage detect remembers"),
         ("spectrum average=all", "a.npy", "span the whole input"),
-        ("doppler width=100 interval=7", "a.csv", "do not divide into its samples"),
+        ("doppler width=100 interval=7.0001", "a.csv", "do not divide into its samples"),
         ("spectrum", "a.png", "'a.png' cannot be joined"),
         ("spectrum", "a.csv", "'a.csv' cannot be joined"),
         ("echoes", "a.occupancy.csv", "cannot be joined"),

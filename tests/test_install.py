@@ -158,7 +158,7 @@ def test_the_man_page_has_every_flag_and_stage(prefix, iqflow):
     [
         ("ge", ["generate"]),
         ("run --rec", ["--recording", "--reconnect", "--record"]),
-        ("generate --o", ["--output", "--overwrite"]),
+        ("generate --o", ["--output", "--out-format", "--overwrite"]),
         ("stages spec", ["spectrum"]),
         ("run --quiet spec", ["spectrum"]),
         # With no offer, bash completes a file's name.
