@@ -2,7 +2,8 @@
 
 Usage: python3 -m bench.small_card [--iqflow PROGRAM] [--card t2000]
 
-It prints a line of JSON for each, and fails if one does not fit or has a launch that is too long:
+It prints a line of JSON for each, and fails if one does not fit, or if a shipped pipeline has a
+launch that is too long:
   memory_mib  the device memory that the run took
   launch_ms   the longest launch of one of iqflow's own kernels, and `kernel` its operation
   stage_ms    nearly the longest that a stage took for one block, which bounds the libraries' too
@@ -91,7 +92,9 @@ def main() -> int:
         for name, words in _runs(Path(scratch)):
             found = _measure(args.iqflow.resolve(), args.card, Path(scratch), words)
             print(json.dumps({"run": name} | found), flush=True)
-            has_failed |= found.get("launch_ms", np.inf) > LONGEST_LAUNCH_MS
+            has_failed |= "error" in found or (
+                name not in HEAVY and found["launch_ms"] > LONGEST_LAUNCH_MS
+            )
     return has_failed
 
 

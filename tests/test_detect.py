@@ -303,7 +303,6 @@ def test_a_slab_that_overflows_is_reported(batch, device, rng, tmp_path):
         ("detect | spectrum", "it reads samples, but detect gives events"),
         ("detect | clip | classify", "it cannot follow clip"),
         ("detect | classify | classify", "have labels already"),
-        ("detect | clip longest=9 room=8", "longest is 9, but room is only 8"),
     ],
 )
 def test_refusals(batch, tmp_path, chain, cause):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tomli
 from report_logs import (
     HOUR,
     START,
@@ -20,6 +19,7 @@ from report_logs import (
 )
 
 # isort: split
+import tomli
 from bs4 import BeautifulSoup
 
 from iqflow.report import beacon_plots, cli, echo_section, page, style
