@@ -46,10 +46,17 @@ endif()
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET cairo>=1.16 fftw3f>=3.3.8 hdf5>=1.10.6
-                  libarchive>=3.4.3 libzmq>=4.3.4 openblas>=0.3.13 SoapySDR>=0.7 yaml-0.1>=0.2.2
-                  zlib>=1.2.11)
+
+# Makes the target PkgConfig::NAME. It asks pkg-config every time, since CMake orders cached flags
+# differently, and a second configuring would then compile everything again.
+function(find_modules name)
+  unset(${name}_FOUND CACHE)
+  pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${ARGN})
+endfunction()
+
+find_modules(JANSSON jansson>=2.13)
+find_modules(LIBRARIES cairo>=1.16 fftw3f>=3.3.8 hdf5>=1.10.6 libarchive>=3.4.3 libzmq>=4.3.4
+             openblas>=0.3.13 SoapySDR>=0.7 yaml-0.1>=0.2.2 zlib>=1.2.11)
 
 # Debian's liquid-dsp has no pkg-config file.
 find_library(LIQUID_LIBRARY liquid REQUIRED)
@@ -82,7 +89,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c cli/viewers/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 add_library(iqflow_commands OBJECT ${command_sources})
 add_subdirectory(web)
-pkg_check_modules(VIEWERS REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.72 libzmq ncurses>=6.2)
+find_modules(VIEWERS libmicrohttpd>=0.9.72 libzmq ncurses>=6.2)
 target_link_libraries(iqflow_commands PUBLIC iqflow iqflow_assets PkgConfig::JANSSON PkgConfig::VIEWERS m)
 
 add_executable(iqflow_program cli/main.c)

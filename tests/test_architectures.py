@@ -25,7 +25,6 @@ int cuDeviceGetAttribute(int *value, int attribute, int device)
     return attribute != 75 && attribute != 76;
 }
 """
-needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
 
 
 @pytest.fixture
@@ -59,7 +58,14 @@ def test_without_a_usable_gpu_cuda_is_left_out_with_a_notice(configure, tmp_path
     assert "sm_61, but iqflow needs sm_75" in notices and not codes
 
 
-@needs_nvcc
+def test_a_second_configuring_changes_no_command(configure, tmp_path):
+    configure(0, "-DIQFLOW_NATIVE=ON")
+    first = (tmp_path / "compile_commands.json").read_text()
+    configure(0)
+    assert (tmp_path / "compile_commands.json").read_text() == first
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
 def test_one_folder_serves_the_demo_and_the_package_in_turn(configure):
     assert configure(87, "-DIQFLOW_NATIVE=ON")[1] == {"sm_87"}
     assert configure(87, "-DIQFLOW_NATIVE=OFF")[1] >= {"sm_75", "sm_87", "sm_90", "compute_80"}
