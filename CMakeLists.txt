@@ -2,8 +2,11 @@ cmake_minimum_required(VERSION 3.22)
 project(iqflow VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Signal processing of I/Q streams on a GPU or CPU")
 
+if(SKBUILD) # which is 2, and so would be OFF as the default of an option
+  set(is_for_pip ON)
+endif()
 option(IQFLOW_CUDA "Build the CUDA module when nvcc is found" ON)
-option(IQFLOW_NATIVE "Build the CUDA module only for the GPUs that are present" ${SKBUILD})
+option(IQFLOW_NATIVE "Build the CUDA module only for the GPUs that are present" ${is_for_pip})
 option(IQFLOW_QUICK_CUDA "Leave the kernels unoptimised, to check that they compile" OFF)
 option(IQFLOW_WERROR "Treat warnings as errors" OFF)
 option(IQFLOW_TESTS "Build the tests" OFF)

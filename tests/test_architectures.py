@@ -58,6 +58,11 @@ def test_without_a_usable_gpu_cuda_is_left_out_with_a_notice(configure, tmp_path
     assert "sm_61, but iqflow needs sm_75" in notices and not codes
 
 
+def test_pip_builds_for_the_gpu_that_is_present(configure):
+    notices, codes = configure(0, "-DSKBUILD=2")
+    assert "No usable NVIDIA GPU was found" in notices and not codes
+
+
 def test_a_second_configuring_changes_no_command(configure, tmp_path):
     configure(0, "-DIQFLOW_NATIVE=ON")
     first = (tmp_path / "compile_commands.json").read_text()
