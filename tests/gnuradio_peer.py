@@ -6,6 +6,7 @@ Sending ends when standard input closes. Receiving prints the tags that came, as
 """
 
 import json
+import os
 import sys
 import time
 
@@ -54,4 +55,7 @@ def main(role, kind, endpoint, tags, key, path, count):
 
 
 if __name__ == "__main__":
+    # Some versions of GNU Radio log to standard output, which is kept here for the answers.
+    sys.stdout = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     main(*sys.argv[1:])
