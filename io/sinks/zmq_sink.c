@@ -135,11 +135,10 @@ static bool close_unless_stopped(zmq_sink *s)
         return true;
     }
     s->link = (zmq_link){0};
-    for (int waited_ms = 0; waited_ms <= LIVE_LINGER_MS + POLL_MS;
-         waited_ms += *s->request.stop * POLL_MS) {
-        const struct timespec due = steady_timespec(steady_seconds() + 1e-3 * POLL_MS);
-        if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &due) == 0)
+    for (int waited_ms = 0; waited_ms <= LIVE_LINGER_MS + POLL_MS; waited_ms += *s->request.stop) {
+        if (pthread_tryjoin_np(thread, NULL) == 0)
             return steady_seconds() - start_s < 1e-3 * FILE_LINGER_MS;
+        steady_sleep(1e-3);
     }
     pthread_detach(thread);
     return false;
