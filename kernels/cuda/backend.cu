@@ -1,5 +1,6 @@
 // A CUDA GPU as a device: lanes are streams and marks are events.
 #include <nvtx3/nvToolsExt.h>
+#include <sys/file.h>
 
 #include <cerrno>
 #include <climits>
@@ -232,6 +233,8 @@ iqf_status LaunchLog::begin(const void *function, cudaStream_t stream) const
 {
     cudaFuncAttributes attributes; // asking loads the kernel, which is no part of its time
     CUDA_TRY(cudaFuncGetAttributes, &attributes, function);
+    CUDA_TRY(cudaStreamSynchronize, stream);
+    flock(fileno(file), LOCK_EX); // runs that share a log take turns, so that each has the GPU
     return checked(cudaEventRecord(before, stream), "cudaEventRecord");
 }
 
@@ -242,6 +245,7 @@ iqf_status LaunchLog::end(const char *kernel, cudaStream_t stream) const
     CUDA_TRY(cudaEventSynchronize, after);
     CUDA_TRY(cudaEventElapsedTime, &ms, before, after);
     fprintf(file, "%s %.3f\n", kernel ? kernel : "set_up", ms);
+    flock(fileno(file), LOCK_UN);
     return IQF_OK;
 }
 
