@@ -180,6 +180,7 @@ def test_days_in_a_row(read, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*gap")
+@pytest.mark.lengthy
 def test_from_python(broken):
     folder, expected = broken
     np.testing.assert_array_equal(package.run(folder, device="cpu").samples.data, expected)
