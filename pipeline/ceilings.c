@@ -70,7 +70,7 @@ static bool load(const iqf_device *device, iqf_ceilings *c)
     cache_path(folder, device, path);
     json_t *record = json_load_file(path, 0, NULL);
     const bool is_usable =
-        ceilings_from_record(record, c) && (device->info.is_host || !isnan(c->fp64_gflops));
+        ceilings_from_record(record, c) && (device->info.capability == 0 || !isnan(c->fp64_gflops));
     c->is_disturbed = json_is_true(json_object_get(record, "disturbed"));
     c->is_confirmed = json_is_true(json_object_get(record, "confirmed"));
     json_decref(record);
