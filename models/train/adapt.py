@@ -52,6 +52,7 @@ def _answer(model: ModelFile, families: dict[str, str], signal: Signals) -> str:
     shares = dict(
         zip(model.labels, model.event_logits(*signal)[0].softmax(0).tolist(), strict=True)
     )
+    shares.pop("unknown", None)  # It wins only by leaving no family enough.
     totals = dict.fromkeys(families.values(), 0.0)
     for label, share in shares.items():
         totals[families[label]] += share

@@ -51,7 +51,9 @@ def _syllables(draws: Draws, top: Tensor) -> Tensor:
     return torch.exp(draws.uniform(rows, 0.3, 0.9) * swell) * draws.mix(0.6, 1.0, pauses)
 
 
-def _audio(draws: Draws, top: Tensor, fewest_tones: int, steady_share: float) -> Tensor:
+def _audio(
+    draws: Draws, top: Tensor, fewest_tones: int, steady_share: float, tone_share: float = 0.2
+) -> Tensor:
     """Analytic speech, noise or tones below `top`. Its real part is the audio, peaking near 1."""
     rows = len(top)
     is_speech = draws.chance(rows, 0.7)
@@ -67,7 +69,7 @@ def _audio(draws: Draws, top: Tensor, fewest_tones: int, steady_share: float) ->
     )
     audio = other + (one - other) * torch.sigmoid(3 * wander(draws, top / 400))
     audio = draws.mix(steady_share, audio, audio * _syllables(draws, top))
-    audio = normalise(draws.mix(0.2, _tones(draws, top, fewest_tones), audio))
+    audio = normalise(draws.mix(tone_share, _tones(draws, top, fewest_tones), audio))
     return audio / draws.uniform(rows, 1.5, 3)
 
 
@@ -87,15 +89,25 @@ def dsb(draws: Draws, width: Tensor) -> Tensor:
     return _audio(draws, width / 2, 2, 0.25).real.to(torch.complex64)
 
 
-def ssb(draws: Draws, width: Tensor) -> Tensor:
+def ssb(draws: Draws, width: Tensor, tone_share: float = 0.2) -> Tensor:
     top = width.clamp(max=0.4)
     # A receiver tunes either to the suppressed carrier or to the middle of the sideband.
-    audio = _audio(draws, top, 2, 0)
+    audio = _audio(draws, top, 2, 0, tone_share)
     audio = (
         audio / (1 + draws.mix(0.6, 0.0, draws.uniform(len(top), 0, 6)) * audio.abs() ** 2) ** 0.5
     )
     upper = audio * phasor(-draws.mix(0.4, 0.0, top / 2) * time_axis(draws))
     return torch.complex(upper.real, upper.imag * draws.sign(len(width)))
+
+
+def noise_sideband(draws: Draws, width: Tensor) -> Tensor:
+    """Steady noise on one side of 0 Hz, which only that place tells from any other noise."""
+    rows, top = len(width), width.clamp(max=0.4)
+    place = draws.sign(rows) * torch.fft.fftfreq(LENGTH, device=draws.device) / top
+    order, low = draws.log_uniform(rows, 6, 100), draws.uniform(rows, 0.01, 0.15)
+    gain = (place > 0) / ((1 + place.abs() ** order) * (1 + (low / place.abs()) ** order))
+    sideband: Tensor = torch.fft.ifft(draws.noise(rows, LENGTH) * gain)
+    return sideband
 
 
 def _modem_tones(draws: Draws, top: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .draws import Draws
-from .events import Conditions, draw_events, frame_labels
+from .events import Conditions, draw_events
 from .model_file import ModelFile
 from .modulations import LABELS, MODULATIONS
 
@@ -33,11 +33,11 @@ class Scores(NamedTuple):
 def _answers(
     models: list[ModelFile], draws: Draws, count: int, snr_db: tuple[float, float]
 ) -> list[Tensor]:
-    """The true labels, then each model's labels for the same events and for their first frames."""
+    """The labels of the events and of their first frames: the true ones, then each model's."""
     batches = []
     for start in range(0, count, BATCH):
         e = draw_events(draws, min(BATCH, count - start), Conditions(snr_db))
-        answers = [e.labels]
+        answers = [e.labels, e.frame_labels]
         for model in models:
             answers.append(
                 model.event_logits(e.frames, e.counts, e.width_hz, e.duration_s).argmax(1)
@@ -74,15 +74,15 @@ def evaluate(path: Path, draws: Draws, count: int) -> Scores:
 
     # cuDNN would otherwise run the FP32 convolutions in TF32.
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        truth, answer, of_frame, fp16_answer, _ = _answers(
+        truth, frame_truth, answer, of_frame, fp16_answer, _ = _answers(
             [fp32, fp16], draws, count, HEADLINE_SNR_DB
         )
-        curve = {snr: _answers([fp32], draws, count, (snr, snr))[:2] for snr in CURVE_SNR_DB}
+        curve = {snr: _answers([fp32], draws, count, (snr, snr))[::2] for snr in CURVE_SNR_DB}
     return Scores(
         events=count,
         accuracy=_agreement(truth, answer),
         family_accuracy=_family_agreement(truth, answer),
-        frame_accuracy=_agreement(frame_labels(truth), of_frame),
+        frame_accuracy=_agreement(frame_truth, of_frame),
         fp16_agreement=_agreement(answer, fp16_answer),
         peak_activation=round(fp32.peak_activation, 1),
         accuracy_by_snr_db={snr: _agreement(*pair) for snr, pair in curve.items()},

@@ -1,6 +1,7 @@
 """Labelled events: a signal through the air and a receiver, cut out as `detect` might cut it."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,12 +10,13 @@ from torch import Tensor
 from .channel import Channel
 from .draws import Draws, phasor
 from .extraction import OCCUPIED_SHARE, extract_rows
-from .modulations import ANY_WIDTH_HZ, LABELS, MODULATIONS
+from .modulations import ANY_WIDTH_HZ, KINDS, LABELS
 from .receiver import Receiver
 from .shapes import FRAME, LENGTH, MARGIN, VOTES, normalise, occupied, time_axis
 
 LONGEST = LENGTH - 2 * MARGIN
 SPECTRUM_BINS = 2048
+BARE_WIDTHS = (0.045, 0.8)  # that `classify` expects without `detect`
 MAX_TUNING_ERROR = 0.03
 # A radiometer's deflection, SNR times the root of the time-bandwidth product. On real air, what
 # has less is more often a spur or a scrap of another signal than a transmission of its own.
@@ -27,6 +29,7 @@ class Events(NamedTuple):
     width_hz: Tensor  # that was cut out
     duration_s: Tensor
     labels: Tensor
+    frame_labels: Tensor  # what a single frame should be called
     is_extracted: Tensor  # The others are as `classify` reads them without `detect`.
     snr_db: Tensor  # in the width that holds 99 % of the signal, if there is one
 
@@ -54,20 +57,29 @@ class _Plan(NamedTuple):
         return torch.isin(self.labels, wanted)
 
 
-def _waveforms(draws: Draws, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The samples, widths and labels, in a random order."""
+def _table(draws: Draws, values: Sequence[object]) -> Tensor:
+    return torch.tensor(values, device=draws.device)
+
+
+def _waveforms(draws: Draws, count: int, extracted_share: float) -> tuple[Tensor, ...]:
+    """The samples, widths and kinds in a random order, and which of them are to be extracted."""
+    odds = [k.weight * (not k.is_only_bare or extracted_share < 1) for k in KINDS]
+    sizes = draws.apportion(count, odds)
+    kinds = torch.repeat_interleave(_table(draws, sizes))[:, None]
+    is_extracted = draws.chance(count, extracted_share)
+    is_extracted &= ~_table(draws, [k.is_only_bare for k in KINDS])[kinds]
     width = draws.mix(0.3, draws.log_uniform(count, 0.012, 0.1), draws.log_uniform(count, 0.1, 0.8))
-    sizes = draws.apportion(count, [modulation.weight for modulation in MODULATIONS])
-    parts = zip(MODULATIONS, width.split(sizes), strict=True)
-    clean = torch.cat([m.waveform(draws, part) for m, part in parts if len(part)])
-    labels = torch.repeat_interleave(torch.tensor(sizes, device=draws.device))
+    width = torch.where(is_extracted, width, draws.log_uniform(count, *BARE_WIDTHS))
+    parts = zip(KINDS, width.split(sizes), strict=True)
+    clean = torch.cat([k.waveform(draws, part) for k, part in parts if len(part)])
     order = draws.permutation(count)
-    return clean[order], width[order], labels[order, None]
+    return clean[order], width[order], kinds[order], is_extracted[order]
 
 
-def _plan(draws: Draws, width: Tensor, labels: Tensor, conditions: Conditions) -> _Plan:
+def _plan(
+    draws: Draws, width: Tensor, labels: Tensor, is_extracted: Tensor, conditions: Conditions
+) -> _Plan:
     rows = len(width)
-    is_extracted = draws.chance(rows, conditions.extracted_share)
     is_line = labels == LABELS.index("carrier")
     is_idle = is_line | (labels == LABELS.index("noise"))
     hard = is_extracted * float(conditions.is_hard)
@@ -149,12 +161,12 @@ def _honest_labels(draws: Draws, plan: _Plan, cut: Tensor, product: Tensor) -> T
     return torch.where(plan.is_extracted, labels, plan.labels)
 
 
-def _true_width_hz(draws: Draws, labels: Tensor) -> Tensor:
-    table = [(*m.usual_width_hz, m.usual_share) for m in MODULATIONS]
-    low, high, share = torch.tensor(table, device=draws.device)[labels].unbind(2)
-    usual = low * (high / low) ** draws.uniform(len(labels), 0, 1)
-    is_usual = draws.chance(len(labels), share)
-    return torch.where(is_usual, usual, draws.log_uniform(len(labels), *ANY_WIDTH_HZ))
+def _true_width_hz(draws: Draws, kinds: Tensor) -> Tensor:
+    table = _table(draws, [(*k.usual_width_hz, k.usual_share) for k in KINDS])
+    low, high, share = table[kinds].unbind(2)
+    usual = low * (high / low) ** draws.uniform(len(kinds), 0, 1)
+    is_usual = draws.chance(len(kinds), share)
+    return torch.where(is_usual, usual, draws.log_uniform(len(kinds), *ANY_WIDTH_HZ))
 
 
 def _take_frames(x: Tensor, step: Tensor, plan: _Plan, order: Tensor) -> tuple[Tensor, Tensor]:
@@ -171,8 +183,9 @@ def _take_frames(x: Tensor, step: Tensor, plan: _Plan, order: Tensor) -> tuple[T
 
 
 def draw_events(draws: Draws, count: int, conditions: Conditions) -> Events:
-    clean, width, labels = _waveforms(draws, count)
-    plan = _plan(draws, width, labels, conditions)
+    clean, width, kinds, is_extracted = _waveforms(draws, count, conditions.extracted_share)
+    true_labels = _table(draws, [LABELS.index(k.label) for k in KINDS])[kinds]
+    plan = _plan(draws, width, true_labels, is_extracted, conditions)
     x, centre, cut = _receive(draws, clean, plan, draws.chance(count, conditions.rough_share))
 
     # The cube keeps half of the tuning errors under an eighth of the largest.
@@ -184,16 +197,12 @@ def draw_events(draws: Draws, count: int, conditions: Conditions) -> Events:
     order = torch.arange(VOTES, device=draws.device) * (1 + 2 * is_longer) % VOTES
     frames, counts = _take_frames(x, step, plan, order)
 
-    rate_hz = _true_width_hz(draws, labels) / width
+    rate_hz = _true_width_hz(draws, kinds) / width
     duration_s = plan.span / rate_hz * torch.where(is_longer, draws.log_uniform(count, 1, 100), 1)
     labels = _honest_labels(draws, plan, cut, cut * rate_hz * duration_s)
+    singles = _table(draws, [LABELS.index(k.frame_label or k.label) for k in KINDS])[kinds]
+    singles = torch.where(labels == true_labels, singles, labels)
     # Digital silence is `noise` too.
     is_silent = plan.is_one_of("noise") & draws.chance(count, 0.01)
-    columns = counts, cut * rate_hz, duration_s, labels, plan.is_extracted, plan.snr_db
+    columns = counts, cut * rate_hz, duration_s, labels, singles, is_extracted, plan.snr_db
     return Events(frames * ~is_silent[..., None], *(column[:, 0] for column in columns))
-
-
-def frame_labels(labels: Tensor) -> Tensor:
-    """What a single frame of such an event should be called."""
-    table = [LABELS.index(m.frame_label or m.label) for m in MODULATIONS]
-    return torch.tensor(table, device=labels.device)[labels]

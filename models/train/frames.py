@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .draws import Draws
-from .events import Conditions, draw_events, frame_labels
+from .events import Conditions, draw_events
 from .modulations import LABELS, MODULATIONS
 from .shapes import normalise
 
@@ -25,7 +25,7 @@ class Frames(NamedTuple):
 
 def draw_frames(draws: Draws, count: int, conditions: Conditions) -> Frames:
     events = draw_events(draws, count, conditions)
-    return Frames(normalise(events.frames[:, 0]), frame_labels(events.labels), events.snr_db)
+    return Frames(normalise(events.frames[:, 0]), events.frame_labels, events.snr_db)
 
 
 def write_frames(path: Path, draws: Draws, count: int, snr_db: tuple[float, float]) -> Path:

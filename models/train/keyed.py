@@ -171,9 +171,19 @@ def fsk2(draws: Draws, width: Tensor) -> Tensor:
     return _fsk(draws, width, 2, draws.mix(0.05, draws.log_uniform(rows, 20, 500), index), 0.1)
 
 
+def wide_fsk(draws: Draws, width: Tensor) -> Tensor:
+    """Two tones with noise between them, as cheap sensors send, often in a Manchester code."""
+    rows, place = len(width), torch.arange(SYMBOLS, device=draws.device)
+    index = draws.mix(0.15, draws.log_uniform(rows, 40, 400), draws.log_uniform(rows, 3, 40))
+    bits = data(draws, rows, 2, 0.5)
+    bits = draws.mix(0.3, bits[:, place // 2] ^ place % 2, bits)
+    rate = width / (index + 0.3 + 0.7 * index.sqrt())
+    return phasor(shift_keyed(draws, rate, 2.0 * bits - 1, index, _keying_pulse(draws, rows, 0.7)))
+
+
 def fsk4(draws: Draws, width: Tensor) -> Tensor:
     rows = len(width)
-    index = draws.mix(0.25, draws.integers(rows, 1, 5) / 2, draws.log_uniform(rows, 0.25, 4))
+    index = draws.mix(0.4, draws.integers(rows, 1, 5) / 2, draws.log_uniform(rows, 0.25, 4))
     return _fsk(draws, width, 4, draws.mix(0.2, draws.uniform(rows, 0.2, 0.35), index), 0.3)
 
 
@@ -185,14 +195,17 @@ def gmsk(draws: Draws, width: Tensor) -> Tensor:
     return phasor(shift_keyed(draws, width, levels, index, _smoothed_rectangle(draws, bt)))
 
 
-def mfsk(draws: Draws, width: Tensor) -> Tensor:
-    """Orthogonal tones, as in WSPR, ALE, FT8, JT9, Olivia and JT65, perhaps with a sync tone."""
+def mfsk(
+    draws: Draws, width: Tensor, orders: tuple[int, ...] = (8, 8, 8, 8, 9, 16, 16, 32, 65)
+) -> Tensor:
+    """Evenly spaced tones, as in ALE, FT8, JT9, Olivia and JT65, perhaps with a sync tone."""
     rows, place = len(width), torch.arange(SYMBOLS, device=draws.device)
-    choices = torch.tensor([4, 8, 8, 8, 8, 9, 16, 16, 32, 65], device=draws.device)
+    choices = torch.tensor(orders, device=draws.device)
     order = choices[draws.integers(rows, 0, len(choices))]
     index = draws.mix(0.35, 2.0 ** draws.integers(rows, 1, 3), torch.ones_like(width))
+    index = draws.mix(0.2, 0.5, index)
     tones = (draws.uniform(rows, 0, 1, SYMBOLS) * order).floor()
-    tones = draws.mix(0.2, tones.gather(1, place % draws.integers(rows, 12, 100)), tones)
+    tones = draws.mix(0.2, tones.gather(1, place % draws.integers(rows, 40, 100)), tones)
     tones = tones * (draws.uniform(rows, 0, 1, SYMBOLS) > 0.4 * draws.chance(rows, 0.2))
-    rate, pulse = width / (order * index), _keying_pulse(draws, rows, 0.7)
+    rate, pulse = width / (order * index), _keying_pulse(draws, rows, 0.4)
     return phasor(shift_keyed(draws, rate, 2 * tones - (order - 1), index, pulse))

@@ -9,11 +9,11 @@ from torch.nn import functional
 from . import views
 from .draws import Draws
 from .event_network import EventNetwork
-from .events import Conditions, draw_events, frame_labels
+from .events import Conditions, draw_events
 from .network import Network
 from .shapes import FRAME, VOTES, normalise
 
-CONDITIONS = Conditions((4.0, 32.0), extracted_share=0.85, rough_share=0.75, is_hard=True)
+CONDITIONS = Conditions((4.0, 32.0), extracted_share=0.82, rough_share=0.75, is_hard=True)
 # The generator launches the same kernels for any number of events, so a GPU makes many at once.
 GPU_EVENTS_PER_DRAW = 8192
 BYTES_TO_DRAW_AN_EVENT = 2**23
@@ -53,7 +53,7 @@ def generated_batches(draws: Draws, batch: int) -> Batches:
     while True:
         events = draw_events(draws, count, CONDITIONS)
         extent = views.extent(events.width_hz, events.duration_s)
-        single_labels = frame_labels(events.labels)[:, None].expand(-1, FRAMES_LEARNT)
+        single_labels = events.frame_labels[:, None].expand(-1, FRAMES_LEARNT)
         for use in range(USES):
             frames = events.frames * draws.phasors(count, VOTES)[..., None]
             frames = frames.conj_physical() if use % 2 else frames

@@ -32,11 +32,13 @@ def _rings(draws: Draws, width: Tensor) -> Tensor:
 
 
 def _hops(draws: Draws, width: Tensor) -> Tensor:
-    """A tone that jumps to any frequency and phase."""
+    """A tone that jumps to any frequency and phase, or goes round a short list of frequencies."""
     rows = len(width)
     hop = (time_axis(draws) * width / draws.log_uniform(rows, 4, 60)).floor()
+    is_listed = draws.chance(rows, 0.5)
+    hop = torch.where(is_listed, hop % draws.integers(rows, 5, 20), hop)
     frequency = interpolate(draws.uniform(rows, -0.5, 0.5, 512), hop) * width
-    jumps = interpolate(draws.uniform(rows, 0, 1, 512), hop)
+    jumps = interpolate(draws.uniform(rows, 0, 1, 512), hop) * ~is_listed
     return phasor(frequency.cumsum(1) + jumps)
 
 
