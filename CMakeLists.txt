@@ -93,6 +93,9 @@ iqflow_layer(cpu FOLDERS kernels/cpu kernels/survey kernels/propagation kernels/
              EXPORTS kernels/cpu/cpu.h LIBRARIES PkgConfig::OPENBLAS)
 iqflow_layer(loader FOLDERS kernels/loader OVER cpu)
 iqflow_layer(models FOLDERS models OVER ops READS_INPUT)
+set(detect_weights ${PROJECT_SOURCE_DIR}/models/detect.safetensors)
+set_source_files_properties(models/detect_networks.c PROPERTIES OBJECT_DEPENDS ${detect_weights}
+                            COMPILE_DEFINITIONS DETECT_WEIGHTS="${detect_weights}")
 
 iqflow_layer(io FOLDERS io/core OVER base READS_INPUT LIBRARIES PkgConfig::ZMQ)
 iqflow_layer(formats FOLDERS io/formats OVER io READS_INPUT
@@ -143,6 +146,9 @@ if(IQFLOW_CUDA)
 endif()
 
 if(IQFLOW_TESTS)
+  add_library(iqflow_tile_steps MODULE kernels/training/tile_steps.c) # for models/train
+  iqflow_view(iqflow_tile_steps "base;base/include/iqflow_types.h;kernels")
+  iqflow_link_layers(iqflow_tile_steps loader)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -43,6 +43,7 @@ HEAVY = {
     "acquire": (16.368e6, "acquire code=gps-ca:1-32"),
     "classify": (10e6, "classify"),
     "survey": (10e6, "detect | classify"),
+    "survey of HF": (64.8e6, "detect | classify"),
     "dcblock": (10e6, "dcblock | balance | blank"),
     "beacon": (1e5, f"beacon offset={_offsets(200, 1e5)}"),
     "wide beacon": (1e5, "beacon offset=20k width=5k"),

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 /* One thread block runs the whole network, and the limits keep its memory and its time small. */
 enum { MAX_PART_LAYERS = 16, MAX_LAYER_VALUES = 1 << 18, MAX_MULTIPLY_ADDS = 1 << 26 };
 
@@ -161,6 +163,29 @@ iqf_status event_layers_read(iqf_event_network *network, const safetensors *file
         return IQF_REFUSE("head: the last layer must have no activation, and an output for each "
                           "of the %d labels",
                           labels);
+    return IQF_OK;
+}
+
+iqf_status perceptron_read(iqf_perceptron *network, const safetensors *file, const char *name,
+                           int inputs)
+{
+    iqf_event_network whole = {0};
+    reader r = {file, &whole};
+    iqf_feature_map map = {1, 1, inputs, inputs};
+    for (int i = 0; i < PERCEPTRON_LAYERS; i++) {
+        iqf_conv2d *layer = &network->layers[i];
+        char numbered[64];
+        text_format(numbered, sizeof numbered, "%s%d", name, i + 1);
+        *layer = (iqf_conv2d){map, .row_stride = 1, .column_stride = 1,
+                              .relu = i + 1 < PERCEPTRON_LAYERS};
+        const iqf_status status = read_parameters(&r, layer, numbered, true);
+        network->parameters = whole.parameters;
+        network->parameter_count = whole.parameter_count;
+        IQF_TRY(iqf_within(status, "%s", numbered));
+        map = layer->out;
+        if (map.pitch > (layer->relu ? PERCEPTRON_WIDTH : CHANNEL_PADDING))
+            return IQF_REFUSE("%s has too many outputs", numbered);
+    }
     return IQF_OK;
 }
 

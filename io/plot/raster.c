@@ -83,6 +83,13 @@ void raster_add_row(raster *self, const float *row)
     if (self->rows++ % self->rows_per_line == 0)
         start_line(self);
     float *line = line_at(self, self->lines - 1);
+    if (self->columns == self->bins) {
+        const int columns = self->columns;
+#pragma omp simd
+        for (int x = 0; x < columns; x++)
+            line[x] = higher(line[x], row[x]);
+        return;
+    }
     for (int x = 0; x < self->columns; x++) {
         const index_range bins = items_of_pixel(x, self->columns, (double)self->bins, self->bins);
         float peak = line[x];

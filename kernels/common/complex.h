@@ -19,6 +19,11 @@ PER_THREAD complex32 complex_multiply(complex32 a, complex32 b)
     return complex_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 }
 
+PER_THREAD complex32 complex_conjugate(complex32 x)
+{
+    return complex_of(x.re, -x.im);
+}
+
 PER_THREAD complex32 complex_scale(float weight, complex32 x)
 {
     return complex_of(weight * x.re, weight * x.im);
@@ -120,6 +125,18 @@ PER_BLOCK void prefetch_samples(const sample_source *source, int first, int coun
 #endif
 }
 
+/* A GPU's thread that reads samples of its own does so in runs that fill the cache's sectors. */
+enum { RUN_SAMPLES = MOST_LANES > 1 ? 8 : 4 };
+
+/* By how many samples `n` is past the start of such a run. */
+PER_THREAD int samples_past_run(const sample_source *source, int n)
+{
+    if (MOST_LANES == 1 || source->format.scalar != IQF_I16)
+        return 0;
+    return (int)(((int64_t)((uintptr_t)source->samples / 4) + source->first + n) &
+                 (RUN_SAMPLES - 1));
+}
+
 enum { SAMPLES_AT_ONCE = 4 };
 
 /* With no branch between them, the loads are all in flight together. */
@@ -139,6 +156,28 @@ PER_THREAD void samples_at(const sample_source *source, int first, int step, com
         for (int i = 0; i < SAMPLES_AT_ONCE; i++)
             samples[i] = stored_sample(source, IQF_U8, true, first + i * step);
     }
+}
+
+/* The run that starts at `first`. */
+PER_THREAD void run_of_samples(const sample_source *source, int first, complex32 *samples)
+{
+#ifdef __CUDACC__
+    if (source->format.scalar == IQF_I16 && first >= 0 && first + RUN_SAMPLES <= source->count) {
+        const uint4 *run =
+            (const uint4 *)((const uint32_t *)source->samples + source->first + first);
+        const uint4 early = __ldg(run), late = __ldg(run + 1);
+        const uint32_t pairs[] = {early.x, early.y, early.z, early.w,
+                                  late.x,  late.y,  late.z,  late.w};
+        for (int i = 0; i < RUN_SAMPLES; i++) {
+            const uint32_t bits = pairs[i];
+            samples[i] =
+                complex_of(0x1p-15f * (float)(int16_t)bits, 0x1p-15f * (float)((int)bits >> 16));
+        }
+        return;
+    }
+#endif
+    for (int i = 0; i < RUN_SAMPLES; i += SAMPLES_AT_ONCE)
+        samples_at(source, first + i, 1, samples + i);
 }
 
 #endif

@@ -100,6 +100,44 @@ PER_BLOCK_NOINLINE highest block_argmax(highest part)
 #define block_argmax argmax_in_each_block
 #endif
 
+PER_BLOCK float block_max(float part)
+{
+    return block_argmax(argmax_of(part, 0)).value;
+}
+
+PER_BLOCK float block_min(float part)
+{
+    return -block_max(-part);
+}
+
+/* Replaces each of `count` sizes with the sum of those before it. Returns the sum of all, which it
+ * also leaves after the last. */
+PER_BLOCK int prefix_sums(int *sizes, int count)
+{
+    BLOCK_FOR (lane, MOST_LANES) {
+        uint32_t total = 0;
+        for (int i = lane; i - lane <= count; i += MOST_LANES) {
+            const uint32_t size = i < count ? (uint32_t)sizes[i] : 0;
+            const uint32_t end = scan_over_lanes(size, &total);
+            if (i <= count)
+                sizes[i] = (int)(end - size);
+        }
+    }
+    return sizes[count];
+}
+
+/* The last of `count` ascending values that is at most `value`, as the first must be. */
+PER_THREAD int last_at_most(const int *ascending, int count, int value)
+{
+    int first = 0;
+    for (int end = count; end - first > 1;) {
+        const int middle = (first + end) / 2;
+        first = ascending[middle] <= value ? middle : first;
+        end = first == middle ? end : middle;
+    }
+    return first;
+}
+
 PER_BLOCK highest argmax_in(const float *x, int count)
 {
     highest best = argmax_of(-INFINITY, 0);

@@ -73,7 +73,16 @@
 #else
 #define EACH_BLOCK_FOR THREADS_FOR
 #endif
+
+/* Gives each warp of a block its own values of `i`. Within it, LANES_FOR shares out those of `k`,
+ * and what the lanes find is gathered by the functions named `over_lanes`. */
+#define WARP_FOR(i, count)                                                                         \
+    BLOCK_FOR (i##_lane, (count)*MOST_LANES)                                                       \
+        for (int i = i##_lane / MOST_LANES, i##_due = 1; i##_due; i##_due = 0)
+#define LANES_FOR(k, first, end) for (int k = (first) + LANE_RANK; k < (end); k += MOST_LANES)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+#define LANE_RANK (THREAD_RANK % MOST_LANES)
 
 /* Leaves a statement to one thread, in the same way. */
 #define ONE_THREAD() BLOCK_FOR (leader, 1)
@@ -120,6 +129,37 @@ PER_THREAD float min_float(float a, float b)
 PER_THREAD float max_float(float a, float b)
 {
     return a > b ? a : b;
+}
+
+/* These three are over all of MOST_LANES. */
+PER_THREAD float max_over_lanes(float value)
+{
+#ifdef __CUDACC__
+    for (int distance = 1; distance < MOST_LANES; distance *= 2)
+        value = max_float(value, __shfl_xor_sync(0xFFFFFFFF, value, distance));
+#endif
+    return value;
+}
+
+PER_THREAD float min_over_lanes(float value)
+{
+    return -max_over_lanes(-value);
+}
+
+/* `*total` plus the values of the lanes up to and with this one. All then add to `*total`. */
+PER_THREAD uint32_t scan_over_lanes(uint32_t value, uint32_t *total)
+{
+#ifdef __CUDACC__
+    for (int distance = 1; distance < MOST_LANES; distance *= 2) {
+        const uint32_t lower = __shfl_up_sync(0xFFFFFFFF, value, distance);
+        value += LANE_RANK >= distance ? lower : 0;
+    }
+    value += *total;
+    *total = __shfl_sync(0xFFFFFFFF, value, MOST_LANES - 1);
+    return value;
+#else
+    return *total += value;
+#endif
 }
 
 /* To within two units of the last place. */

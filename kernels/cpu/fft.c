@@ -57,12 +57,11 @@ SIMD_CLONES void cpu_conjugate_times(const float *restrict x, const float *restr
     }
 }
 
-SIMD_CLONES void cpu_load_frame(const cpu_fft_op *op, const iqf_work *work, int channel,
-                                int64_t start, const float *restrict window, float *restrict frame,
+SIMD_CLONES void cpu_load_frame(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
+                                int64_t size, const float *restrict window, float *restrict frame,
                                 float *spare)
 {
-    const int64_t size = op->size;
-    const float *x = cpu_load_complex(&op->base, work, channel, start, size, spare);
+    const float *x = cpu_load_complex(op, work, channel, start, size, spare);
     for (int64_t n = 0; n < size; n++) {
         frame[2 * n] = x[2 * n] * window[n];
         frame[2 * n + 1] = x[2 * n + 1] * window[n];

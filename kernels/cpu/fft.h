@@ -31,7 +31,7 @@ void cpu_fft_run(const cpu_fft_op *op, const float *in, float *work, float *out)
 void cpu_conjugate_times(const float *x, const float *r, int64_t count, float *out);
 
 /* A frame of a channel times the window, as pairs in `frame`. It spoils `spare`. */
-void cpu_load_frame(const cpu_fft_op *op, const iqf_work *work, int channel, int64_t start,
-                    const float *window, float *frame, float *spare);
+void cpu_load_frame(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
+                    int64_t size, const float *window, float *frame, float *spare);
 
 #endif

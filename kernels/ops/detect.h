@@ -5,9 +5,16 @@
 #define IQF_OPS_DETECT_H
 
 #include "kernels/device/operation.h"
+#include "kernels/ops/perceptron.h"
 #include "kernels/ops/signal.h"
 
-enum { IQF_TILE_FRAMES = 256, IQF_TILE_SIGNALS = 512 };
+enum {
+    IQF_TILE_FRAMES = 256,
+    LEAST_TILE_SIGNALS = 1024, /* that a tile has room for, which grows with the size */
+    MOST_TILE_SIGNALS = 8192,
+    PLATEAU_FEATURES = 64, /* the inputs of the two networks */
+    PAIR_FEATURES = 160,
+};
 
 typedef struct iqf_detect {
     const float *window;
@@ -22,7 +29,13 @@ typedef struct iqf_detect {
     const bool *removes_dc; /* for each channel */
     float bin_hz;
     double rate_hz;
+    iqf_perceptron plateau_network, pair_network;
 } iqf_detect;
+
+PORTABLE int tile_signals(int size)
+{
+    return IQF_MIN(IQF_MAX(size / 2, (int)LEAST_TILE_SIGNALS), (int)MOST_TILE_SIGNALS);
+}
 
 IQF_DECLARE_OPERATION(detect)
 

@@ -1,10 +1,10 @@
 /* The network that names a whole signal, as a part of identify. Two towers of 2-D convolutions each
  * read a view of the signal and end in a pool, and a dense head reads those, the votes and the
- * signal's extent. Values between layers are [row][column][channel]. */
+ * signal's extent. */
 #ifndef IQF_OPS_EVENT_NETWORK_H
 #define IQF_OPS_EVENT_NETWORK_H
 
-#include "kernels/device/portable.h"
+#include "kernels/ops/conv2d.h"
 
 enum {
     VIEW_FRAME = 1024, /* samples in each of */
@@ -15,23 +15,7 @@ enum {
     SPECTROGRAM_COLUMNS = SPECTROGRAM_SIZE / 2,
     TRACE_COUNT = 5,
     EXTENT_FEATURES = 2,
-    CHANNEL_PADDING = 16, /* a layer's outputs are padded to a multiple of this with zeros */
 };
-
-typedef struct iqf_feature_map {
-    int rows, columns, channels;
-    int pitch; /* the channels with their padding */
-} iqf_feature_map;
-
-/* A convolution without padding. A dense layer is one of a single row and column. */
-typedef struct iqf_conv2d {
-    iqf_feature_map in, out;
-    int kernel_rows, kernel_columns, row_stride, column_stride;
-    bool relu;
-    /* Where its parameters start: the bias, as [out.pitch], and then the weights, as
-     * [kernel_rows][kernel_columns][in.pitch][out.pitch]. */
-    int offset;
-} iqf_conv2d;
 
 enum { PART_SPECTROGRAM, PART_TRACES, PART_HEAD, EVENT_PARTS };
 
@@ -43,11 +27,6 @@ typedef struct iqf_event_network {
     int buffer_floats[2]; /* layers write to them in turn, and a tower's view is in the first */
     int feature_floats;   /* the head's input, which is gathered while the towers use those */
 } iqf_event_network;
-
-PORTABLE int64_t feature_map_floats(iqf_feature_map map)
-{
-    return (int64_t)map.rows * map.columns * map.pitch;
-}
 
 /* The working memory for one signal. Each of its pieces is a multiple of CHANNEL_PADDING. */
 PORTABLE int event_network_floats(const iqf_event_network *network)

@@ -81,11 +81,6 @@ PER_THREAD complex32 as_there(complex32 x)
     return is_there(x) ? x : complex_of(1e-15f, 0);
 }
 
-PER_THREAD complex32 complex_conjugate(complex32 x)
-{
-    return complex_of(x.re, -x.im);
-}
-
 PER_BLOCK int count_there(const complex32 *y, int count)
 {
     int alive = 0;

@@ -67,7 +67,7 @@ PER_BLOCK bool next_ripple_guess(const tdoa_interval *v, int *shift)
 PER_BLOCK_NOINLINE void copy_conjugates(const complex32 *in, complex32 *out, int size)
 {
     BLOCK_FOR (n, size)
-        out[n] = conjugate_of(in[n]);
+        out[n] = complex_conjugate(in[n]);
 }
 
 PER_BLOCK void fill_delay_products(const tdoa_interval *v, int side)

@@ -127,14 +127,9 @@ PER_THREAD int wrapped(int index, int size)
     return index < 0 ? index + size : index >= size ? index - size : index;
 }
 
-PER_THREAD complex32 conjugate_of(complex32 x)
-{
-    return complex_of(x.re, -x.im);
-}
-
 PER_THREAD complex32 times_conjugate(complex32 a, complex32 b)
 {
-    return complex_multiply(a, conjugate_of(b));
+    return complex_multiply(a, complex_conjugate(b));
 }
 
 typedef struct complex_sum {

@@ -90,11 +90,6 @@ PER_THREAD void channel_store(const cancel_channel *channel, int n, complex32 va
         channel->out[n] = value.re;
 }
 
-PER_THREAD complex32 conjugate_of(complex32 x)
-{
-    return complex_of(x.re, -x.im);
-}
-
 /* The samples that a knot is fitted to. */
 typedef struct knot_window {
     int first, length;
@@ -143,9 +138,9 @@ PER_BLOCK void correlate_strip(const canceller *c, const cancel_call *call, int 
         }
         const complex32 *y = transform_rows(fft, size, CANCEL_ROWS);
         BLOCK_FOR_2D (row, 2, i, size)
-            sums[row * size + i] =
-                complex_add_scaled(sums[row * size + i], 1,
-                                   complex_multiply(conjugate_of(y[i]), y[(row + 1) * size + i]));
+            sums[row * size + i] = complex_add_scaled(
+                sums[row * size + i], 1,
+                complex_multiply(complex_conjugate(y[i]), y[(row + 1) * size + i]));
     }
 }
 
@@ -240,8 +235,8 @@ PER_BLOCK void subtract_segment(const canceller *c, const cancel_call *call, int
                     *later = response_of(c, round, knot + 1);
     BLOCK_FOR (i, size) {
         const complex32 x = spectrum[i];
-        fft->points[i] = conjugate_of(complex_multiply(x, earlier[i]));
-        fft->points[size + i] = conjugate_of(complex_multiply(x, later[i]));
+        fft->points[i] = complex_conjugate(complex_multiply(x, earlier[i]));
+        fft->points[size + i] = complex_conjugate(complex_multiply(x, later[i]));
     }
     const complex32 *y = transform_rows(fft, size, 2) + overlap;
     const int skipped = IQF_MAX(round->from - at, 0);
@@ -254,7 +249,7 @@ PER_BLOCK void subtract_segment(const canceller *c, const cancel_call *call, int
         const bool is_gap = r.re == 0 && r.im == 0 && s.re == 0 && s.im == 0;
         channel_store(&call->reference, n, r);
         channel_store(&call->echo, n,
-                      is_gap ? s : complex_add_scaled(s, -1, conjugate_of(clutter)));
+                      is_gap ? s : complex_add_scaled(s, -1, complex_conjugate(clutter)));
     }
 }
 

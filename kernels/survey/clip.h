@@ -30,7 +30,7 @@ PER_BLOCK void clip_signal(const iqf_clip *clip, const iqf_work *work, iqf_forma
     extract(&e, 0, signal->clip_length, clips + signal->clip_at, space);
 }
 
-/* CLIP_PIECE is a multiple of CHUNK_OUTPUTS, so these are the very samples of a whole clip. */
+/* These are the very samples of a whole clip. */
 PER_BLOCK void clip_piece(const iqf_clip *clip, const iqf_work *work, iqf_format format,
                           const iqf_signal *signal, int first, complex32 *out,
                           extraction_space *space)

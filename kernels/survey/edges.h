@@ -5,6 +5,11 @@
 #include "kernels/common/complex.h"
 #include "kernels/survey/runs.h"
 
+#define EDGE_CONTRAST 3 /* between on and off, which smoothed noise does not show */
+#define STRONG_EDGE 10  /* a strong signal ends where its power has fallen by this ratio */
+
+enum { SMOOTHING_REACH = 6 };
+
 typedef struct edge_search {
     sample_source source;
     float centre; /* in cycles a sample */
@@ -36,7 +41,7 @@ PER_THREAD int reach_from(const float *levels, int count, int peak, int way, flo
     float sum = 0, best = 0;
     int end = peak;
     for (int i = peak + way; i >= 0 && i < count; i += way) {
-        sum += min_float(levels[i], 10 * edge) - edge;
+        sum += min_float(levels[i], STRONG_EDGE * edge) - edge;
         end = sum > best ? i : end;
         best = max_float(best, sum);
     }
@@ -52,7 +57,7 @@ PER_BLOCK void find_edges(const edge_search *s, run_span zone, float *levels, ru
     BLOCK_FOR (i, count)
         levels[i] = level_at(s, zone.begin + i * s->spacing + s->spacing / 2);
     BLOCK_FOR (i, count)
-        smooth[i] = mean_around(levels, count, i, 6);
+        smooth[i] = mean_around(levels, count, i, SMOOTHING_REACH);
     ONE_THREAD () {
         float on = 0, off = INFINITY;
         int peak = 0;
@@ -61,8 +66,8 @@ PER_BLOCK void find_edges(const edge_search *s, run_span zone, float *levels, ru
             on = max_float(on, smooth[i]);
             off = min_float(off, max_float(smooth[i], 1));
         }
-        if (on > 3 * off) { /* the level at which both are as likely, or a tenth of a strong one */
-            const float edge = max_float(off * logf(on / off) / (1 - off / on), on / 10);
+        if (on > EDGE_CONTRAST * off) { /* the edge is the level at which both are as likely */
+            const float edge = max_float(off * logf(on / off) / (1 - off / on), on / STRONG_EDGE);
             burst->begin = zone.begin + s->spacing * reach_from(levels, count, peak, -1, edge);
             burst->end = zone.begin + s->spacing * (reach_from(levels, count, peak, 1, edge) + 1);
         }

@@ -3,7 +3,22 @@
 #define IQF_SURVEY_EVENTS_H
 
 #include "kernels/survey/edges.h"
+#include "kernels/survey/sidebands.h"
 #include "kernels/survey/tracks.h"
+
+/* Of the power, on each side of the points that the centre lies between. */
+#define CENTRE_SHARE 0.02f
+/* Before an event is dropped, since a lost signal is the worse mistake. */
+#define SPURIOUS_ODDS 2.0f
+/* Of its width, within which a signal's carrier lies of its centroid. */
+#define CENTRED_SHARE 0.1f
+#define IN_PHASE_RATIO 1.4f /* of a signal's power along its own carrier to that across it */
+
+enum {
+    NARROWEST_BINS = 2,
+    EDGE_FRAMES = 3,       /* within which of a box's end the signal's own lies */
+    LEAST_EDGE_POINTS = 8, /* to a frame, for the samples to tell more than the frames do */
+};
 
 typedef struct event_space {
     iqf_signal signal;
@@ -14,13 +29,18 @@ typedef struct event_space {
     int spacing;         /* about 1 / bandwidth, in samples */
     int tiles, k0, k1, faint_reach;
     bool has_start, has_end; /* as opposed to going on in another event, or past the stream */
-    bool may_be_gain;
+    bool may_be_gain, is_spurious;
 } event_space;
 
 /* Floats of working space for one event. */
 PORTABLE int event_floats(const iqf_detect *options)
 {
     return 6 * options->size;
+}
+
+PER_THREAD float spurious_energy(const detection *p)
+{
+    return p->may_be_gain ? 0 : p->energy / (1 + expf(-p->spurious));
 }
 
 PER_THREAD void measure_track_extent(const survey *s, const iqf_work *work, int channel,
@@ -35,6 +55,7 @@ PER_THREAD void measure_track_extent(const survey *s, const iqf_work *work, int 
     e->k1 = p->box.k1;
     e->faint_reach = p->faint_reach;
     float noise = p->noise * (float)frames_of(p), frames = (float)frames_of(p);
+    float energy = p->energy, spurious = spurious_energy(p);
     for (e->tiles = 1; p->after >= 0 && e->tiles < s->options.span; e->tiles++) {
         p = &survey_result(s, channel, ++number)->detections[p->after];
         e->k0 = IQF_MIN(e->k0, p->box.k0);
@@ -42,7 +63,10 @@ PER_THREAD void measure_track_extent(const survey *s, const iqf_work *work, int 
         e->faint_reach = IQF_MAX(e->faint_reach, p->faint_reach);
         noise += p->noise * (float)frames_of(p);
         frames += (float)frames_of(p);
+        energy += p->energy;
+        spurious += spurious_energy(p);
     }
+    e->is_spurious = spurious > SPURIOUS_ODDS * (energy - spurious);
     e->noise = max_float(noise / frames, IQF_POWER_FLOOR);
     const tile_result *last = survey_result(s, channel, number);
     const bool fills_tile = p->box.t1 == last->frames;
@@ -53,21 +77,6 @@ PER_THREAD void measure_track_extent(const survey *s, const iqf_work *work, int 
         const tile_result *next = result_if_present(s, channel, number + 1);
         e->has_end = next && next->has_floor;
     }
-}
-
-/* A steady carrier can have 99 % of the power while its sidebands have all that tells its kind.
- * This is the width round it that holds nine tenths of theirs, or 0 if they are mere leakage. */
-PER_THREAD float width_of_sidebands(const float *spectrum, int count, float total, float carrier)
-{
-    const int centre = (int)carrier, nearest = 3;
-    float all = 0, sum = 0;
-    for (int k = 0; k < count; k++)
-        all += IQF_MAX(k - centre, centre - k) >= nearest ? spectrum[k] : 0;
-    int distance = nearest;
-    for (; distance < count && sum < 0.9f * all; distance++)
-        sum += (centre >= distance ? spectrum[centre - distance] : 0) +
-               (centre + distance < count ? spectrum[centre + distance] : 0);
-    return all > total / 1000 ? (float)IQF_MIN(2 * distance, count) : 0;
 }
 
 /* From bins, of which `middle` counts from the event's first. */
@@ -88,7 +97,7 @@ PER_THREAD_NOINLINE void place_band(const survey *s, float middle, float width, 
 }
 
 /* The centre is midway between the 2 % and 98 % points, which noise moves less than the edges. */
-PER_THREAD void measure_band(const survey *s, const float *spectrum, bool is_carrier,
+PER_THREAD void measure_band(const survey *s, const float *spectrum, bool has_carrier,
                              event_space *e, iqf_queue *queue)
 {
     const int count = e->k1 - e->k0;
@@ -98,16 +107,16 @@ PER_THREAD void measure_band(const survey *s, const float *spectrum, bool is_car
         peak = max_float(peak, spectrum[k]);
     }
     e->peak = peak;
-    const float low = spectrum_quantile(spectrum, count, total, 0.005f);
-    const float high = spectrum_quantile(spectrum, count, total, 0.995f);
-    const float middle = (spectrum_quantile(spectrum, count, total, 0.02f) +
-                          spectrum_quantile(spectrum, count, total, 0.98f)) /
+    const float low = spectrum_quantile(spectrum, count, total, OUTSIDE_SHARE);
+    const float high = spectrum_quantile(spectrum, count, total, 1 - OUTSIDE_SHARE);
+    const float middle = (spectrum_quantile(spectrum, count, total, CENTRE_SHARE) +
+                          spectrum_quantile(spectrum, count, total, 1 - CENTRE_SHARE)) /
                          2;
-    const float sidebands = is_carrier
+    const float sidebands = has_carrier
                                 ? max_float(width_of_sidebands(spectrum, count, total, middle),
                                             2 * (float)e->faint_reach)
                                 : 0;
-    place_band(s, middle, max_float(high - low, 2), sidebands, e, queue);
+    place_band(s, middle, max_float(high - low, NARROWEST_BINS), sidebands, e, queue);
     e->energy = max_float(total / 2, IQF_POWER_FLOOR); /* each sample is in two frames */
 }
 
@@ -126,12 +135,13 @@ PER_BLOCK void refine_edges(const survey *s, const iqf_work *work, int channel, 
     const edge_search search = {source_of(work, s->format, channel), e->centre, e->spacing,
                                 e->noise};
     const run_span coarse = e->whole;
-    const bool is_brief = coarse.end - coarse.begin <= 4 * hop;
-    for (int side = 0; side < 2 && search.spacing <= hop / 8; side++) {
+    const bool is_brief = coarse.end - coarse.begin <= (EDGE_FRAMES + 1) * hop;
+    for (int side = 0; side < 2 && search.spacing <= hop / LEAST_EDGE_POINTS; side++) {
         if (!(side ? e->has_end : e->has_start))
             continue;
-        const run_span zone = {side && !is_brief ? coarse.end - 3 * hop : coarse.begin - hop,
-                               side || is_brief ? coarse.end + hop : coarse.begin + 3 * hop};
+        const run_span zone = {
+            side && !is_brief ? coarse.end - EDGE_FRAMES * hop : coarse.begin - hop,
+            side || is_brief ? coarse.end + hop : coarse.begin + EDGE_FRAMES * hop};
         ONE_THREAD ()
             e->edges = coarse;
         find_edges(&search, zone, space, &e->edges);
@@ -151,11 +161,12 @@ PER_BLOCK void find_receiver_dc(const survey *s, const iqf_work *work, int chann
                                 float *space)
 {
     enum { PROBES = 256 };
-    const float window_sum = sqrtf((float)s->options.size / 1.5f);
+    const float window_sum = sqrtf((float)s->options.size / HANN_BANDWIDTH);
     const complex32 dc = complex_add_scaled(complex_of(0, 0), 1 / window_sum, result->dc);
-    const bool may_be_own =
-        frames_of(head) > result->frames - 2 * STRIP_FRAMES && complex_power(dc) > 0 &&
-        fabsf(head->centroid - 0.5f - (float)s->dc_bin) < max_float(2, width_of(head) / 10);
+    const bool may_be_own = frames_of(head) > result->frames - 2 * STRIP_FRAMES &&
+                            complex_power(dc) > 0 &&
+                            fabsf(head->centroid - 0.5f - (float)s->dc_bin) <
+                                max_float(DC_REACH, CENTRED_SHARE * width_of(head));
     const edge_search band = {source_of(work, s->format, channel), 0, e->spacing};
     const int64_t length = e->whole.end - e->whole.begin;
     BLOCK_FOR (i, may_be_own ? PROBES : 0) {
@@ -164,8 +175,8 @@ PER_BLOCK void find_receiver_dc(const survey *s, const iqf_work *work, int chann
         const complex32 x = complex_add_scaled(dc, -1 / (float)band.spacing, sum);
         const complex32 turned =
             complex_multiply(x, complex_add_scaled(complex_of(0, 0), 1 / sqrtf(complex_power(dc)),
-                                                   complex_of(dc.re, -dc.im)));
-        space[i] = turned.re * turned.re - 1.4f * turned.im * turned.im;
+                                                   complex_conjugate(dc)));
+        space[i] = turned.re * turned.re - IN_PHASE_RATIO * turned.im * turned.im;
     }
     ONE_THREAD () {
         const bool is_own = may_be_own && mean_around(space, PROBES, 0, PROBES) > 0;
@@ -183,7 +194,7 @@ PER_BLOCK void emit_event(const survey *s, const iqf_work *work, int channel, in
     iqf_queue *queue = (iqf_queue *)work->out;
     ONE_THREAD ()
         measure_track_extent(s, work, channel, number, head, e);
-    if (e->may_be_gain && !(e->has_start && e->has_end))
+    if (e->is_spurious || (e->may_be_gain && !(e->has_start && e->has_end)))
         return;
     BLOCK_FOR (i, e->k1 - e->k0) {
         const int k = e->k0 + i;
@@ -197,7 +208,7 @@ PER_BLOCK void emit_event(const survey *s, const iqf_work *work, int channel, in
         }
     }
     ONE_THREAD ()
-        measure_band(s, space, head->is_steady && head->core < LINE_BINS, e, queue);
+        measure_band(s, space, head->is_carrier, e, queue);
     if (!reaches_margin(&s->options, e))
         return;
     refine_edges(s, work, channel, tile_start(s, work, number), e, space);
@@ -238,7 +249,8 @@ PER_BLOCK void emit_events(const survey *s, const tile_batch *batch, int task, i
             count_up(&((iqf_queue *)batch->work.out)->lost, result->lost);
         for (int i = block; result && i < result->count; i += blocks)
             if (result->detections[i].age == 0 &&
-                (number == turn || result->detections[i].box.t0 > IQF_TILE_FRAMES - 6) &&
+                (number == turn ||
+                 result->detections[i].box.t0 > IQF_TILE_FRAMES - 2 * EDGE_FRAMES) &&
                 !is_fragment(s, channel, number, &result->detections[i]))
                 emit_event(s, &batch->work, channel, number, i, turn, e, space);
     }

@@ -17,11 +17,9 @@
 #define OCCUPIED_SHARE 0.4
 
 enum {
-    CHUNK_OUTPUTS = 256,
     SINC_ZEROS = 6,
-    MOST_DECIM = 416,    /* for two bins of the largest frame */
-    MOST_COARSE = 1112,  /* values of u for a chunk, when step / D is just under 4 */
-    MOST_SEGMENTS = 864, /* when D is over 1, and so step / D under 3 */
+    MOST_TURNS = 416,    /* samples that are mixed by one table; a longer segment takes several */
+    MOST_SEGMENTS = 768, /* at a time, which is three for each of a block's threads */
 };
 
 typedef struct extraction {
@@ -37,9 +35,9 @@ typedef struct extraction {
 } extraction;
 
 typedef struct extraction_space {
-    complex32 coarse[MOST_COARSE];
+    complex32 coarse[MOST_SEGMENTS];
     complex32 parts[4][MOST_SEGMENTS];
-    complex32 turns[MOST_DECIM];
+    complex32 turns[RUN_SAMPLES + MOST_TURNS + RUN_SAMPLES]; /* with zeros on both sides */
 } extraction_space;
 
 enum { PLANNING_FLOPS = STEP_OF_HZ_FLOPS + 4 * DIVISION_FLOPS + 3 };
@@ -48,7 +46,7 @@ PER_THREAD_NOINLINE extraction plan_extraction(const iqf_work *work, iqf_format 
                                                double rate_hz, const iqf_signal *signal)
 {
     const double step = OCCUPIED_SHARE * rate_hz / signal->cut_hz;
-    const int decim = clamped((int)(step / 2), 1, MOST_DECIM);
+    const int decim = IQF_MAX((int)(step / 2), 1);
     const double ratio = step / decim;
     const extraction e = {source_of(work, format, signal->channel),
                           complex_of(signal->dc[0], signal->dc[1]),
@@ -88,40 +86,49 @@ PER_THREAD complex32 sample_of(const extraction *e, int n)
     return complex_add_scaled(sample_at(&e->source, e->start + n), -1, e->dc);
 }
 
-/* The D samples from `segment` D lie under four splines, and give a part of the sum of each. The
- * `lanes` that call this together take those samples in turn, and so read neighbours at once. */
-PER_THREAD void sum_segment(const extraction *e, int segment, int place, int lane, int lanes,
-                            extraction_space *space)
+/* Adds the sums of x t^0 to x t^3, after mixing, over up to MOST_TURNS samples from `piece` of the
+ * segment that starts at `first`. t goes from 0 to 1 in the segment. Samples come in aligned runs,
+ * of which those outside the piece meet turns of 0, and so leave the sums exactly as they are. */
+PER_THREAD void add_moments(const extraction *e, int first, int piece, const complex32 *turns,
+                            complex32 *whole)
 {
     const float share = 1 / (float)e->decim;
-    const int first = segment * e->decim;
+    const int start = e->start + first + piece, count = IQF_MIN(e->decim - piece, (int)MOST_TURNS);
     complex32 moments[4] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
-    for (int next = lane; next < e->decim; next += SAMPLES_AT_ONCE * lanes) {
-        complex32 samples[SAMPLES_AT_ONCE];
-        samples_at(&e->source, e->start + first + next, lanes, samples);
-        for (int i = 0; i < SAMPLES_AT_ONCE; i++) {
-            const int r = next + i * lanes;
-            const complex32 turn = r < e->decim ? space->turns[r] : complex_of(0, 0);
-            const complex32 x = complex_multiply(complex_add_scaled(samples[i], -1, e->dc), turn);
-            const float t = share * ((float)next + (float)i * (float)lanes);
+    for (int r = -samples_past_run(&e->source, start); r < count; r += RUN_SAMPLES) {
+        complex32 samples[RUN_SAMPLES];
+        run_of_samples(&e->source, start + r, samples);
+        const bool is_cut = r + RUN_SAMPLES > count && piece > 0; /* where the table goes on */
+        for (int i = 0; is_cut && i < RUN_SAMPLES; i++)
+            samples[i] = r + i < count ? samples[i] : e->dc;
+        for (int i = 0; i < RUN_SAMPLES; i++) {
+            const complex32 x =
+                complex_multiply(complex_add_scaled(samples[i], -1, e->dc), turns[r + i]);
+            const float t = share * ((float)(piece + r) + (float)i);
             moments[0] = complex_add_scaled(moments[0], 1, x);
             moments[1] = complex_add_scaled(moments[1], t, x);
             moments[2] = complex_add_scaled(moments[2], t * t, x);
             moments[3] = complex_add_scaled(moments[3], t * t * t, x);
         }
     }
+    const complex32 turn = mixer_at(e, first + piece);
     for (int power = 0; power < 4; power++)
-        moments[power] = complex_of(sum_over_lanes(moments[power].re, lanes),
-                                    sum_over_lanes(moments[power].im, lanes));
-    if (lane > 0)
-        return;
+        whole[power] = complex_add_scaled(whole[power], 1, complex_multiply(moments[power], turn));
+}
+
+/* The D samples from `segment` D lie under four splines, and give a part of the sum of each. */
+PER_THREAD void sum_segment(const extraction *e, int segment, int place, extraction_space *space)
+{
+    complex32 moments[4] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
+    for (int piece = 0; piece < e->decim; piece += MOST_TURNS)
+        add_moments(e, segment * e->decim, piece, space->turns + RUN_SAMPLES, moments);
     const float splines[4][4] = {{1, -3, 3, -1}, {4, 0, -6, 3}, {1, 3, 3, -3}, {0, 0, 0, 1}};
-    const complex32 turn = mixer_at(e, first);
+    const float scale = 1 / (6 * (float)e->decim);
     for (int j = 0; j < 4; j++) {
         complex32 sum = complex_of(0, 0);
         for (int power = 0; power < 4; power++)
-            sum = complex_add_scaled(sum, splines[j][power] * share / 6, moments[power]);
-        space->parts[j][place] = complex_multiply(sum, turn);
+            sum = complex_add_scaled(sum, splines[j][power] * scale, moments[power]);
+        space->parts[j][place] = sum;
     }
 }
 
@@ -133,9 +140,8 @@ PER_BLOCK void find_coarse(const extraction *e, int first, int count, extraction
             space->coarse[m] = complex_multiply(sample_of(e, first + m), mixer_at(e, first + m));
         return;
     }
-    const int lanes = IQF_MIN(e->decim < 32 ? 1 : e->decim < 96 ? 2 : 4, MOST_LANES);
-    BLOCK_FOR (i, ((count + 3) * lanes + MOST_LANES - 1) / MOST_LANES * MOST_LANES)
-        sum_segment(e, first - 2 + i / lanes, i / lanes, i % lanes, lanes, space);
+    BLOCK_FOR (i, count + 3)
+        sum_segment(e, first - 2 + i, i, space);
     BLOCK_FOR (m, count) {
         complex32 sum = complex_of(0, 0);
         for (int j = 0; j < 4; j++)
@@ -171,10 +177,15 @@ PER_BLOCK void extract(const extraction *e, int first, int count, complex32 *out
 {
     const int reach = (int)(SINC_ZEROS / e->cutoff) + 2,
               present = clamped(e->count - first, 0, count);
-    BLOCK_FOR (r, e->decim)
-        space->turns[r] = mixer_at(e, r);
-    for (int done = 0; done < present; done += CHUNK_OUTPUTS) {
-        const int outputs = IQF_MIN(CHUNK_OUTPUTS, present - done);
+    const int turns = IQF_MIN(e->decim, (int)MOST_TURNS), spare = 2 * reach + 5;
+    const int most = (int)((float)(MOST_SEGMENTS - spare) * (float)e->decim / e->step);
+    const int chunks = (present + most - 1) / most;
+    BLOCK_FOR (i, turns + 2 * RUN_SAMPLES) {
+        const int r = i - RUN_SAMPLES;
+        space->turns[i] = r >= 0 && r < turns ? mixer_at(e, r) : complex_of(0, 0);
+    }
+    for (int chunk = 0, done = 0, outputs; chunk < chunks; chunk++, done += outputs) {
+        outputs = (present - done) / (chunks - chunk);
         const int least = (int)(place_of_output(e, first + done) >> 32) - reach;
         const int needed = (int)(place_of_output(e, outputs) >> 32) + 2 * reach + 1;
         const int from = done > 0 ? needed : 0, to = done + outputs < present ? 2 * needed : needed;

@@ -22,6 +22,8 @@ enum {
     EXCISION_REACH = 3, /* likewise, over which noise very seldom exceeds its mean by EXCISION */
     BURST_FRAMES = 32,  /* a receiver's gain seldom rises and falls back sooner */
     EXCISION_ROUNDS = 4,
+    EXCISION_START = 16, /* one in so many sub-bands holds noise alone, even in a crowd */
+    CLICK_FRAMES = 3,    /* the most that an instant can show in */
 };
 
 PER_THREAD int subband_count(const tile *s)
@@ -40,7 +42,8 @@ PER_BLOCK void find_pass_band(const tile *s, const float *powers, float *shape, 
     float *tops = eroded + (int64_t)strips * count, *bearing = tops + strips;
     BLOCK_FOR_2D (strip, strips, b, count) {
         /* A click fills a stop band, but cannot reach both ends of a strip. */
-        const int end = strip_frames(s, strip), frames = IQF_MIN(end, STRIP_FRAMES / 2 - 2);
+        const int end = strip_frames(s, strip),
+                  frames = IQF_MIN(end, (STRIP_FRAMES - CLICK_FRAMES) / 2);
         const float *first = &powers[strip * STRIP_FRAMES * count + b];
         means[strip * count + b] =
             min_float(mean_level(first, frames, count, INFINITY),
@@ -63,7 +66,7 @@ PER_BLOCK void find_pass_band(const tile *s, const float *powers, float *shape, 
         const bool stands = opened > top / STANDS_OUT && IQF_MAX(from_dc, -from_dc) > 1 &&
                             means[strip * count + b] > STANDS_OUT * top;
         bearing[strip * count + b] = stands ? top : 0;
-        means[strip * count + b] = top > s->lists->least_floor ? opened / top : 0;
+        means[strip * count + b] = top > s->state->least_floor ? opened / top : 0;
         if (b == 0)
             tops[strip] = top;
     }
@@ -105,7 +108,7 @@ PER_THREAD float frame_level(const tile *s, const float *powers, const float *sh
                         ? mean_level(&powers[first * count + b], frames, count, INFINITY) / shape[b]
                         : INFINITY;
     }
-    for (int rank = 0; rank <= (used + 8) / 16; rank++) {
+    for (int rank = 0; rank <= (used + EXCISION_START / 2) / EXCISION_START; rank++) {
         float next = INFINITY;
         for (int b = 0; b < count; b++)
             next = levels[b] > level ? min_float(next, levels[b]) : next;
@@ -134,8 +137,8 @@ PER_THREAD float median_around(const tile *s, const float *values, int t)
     for (int i = first; i < end; i++) {
         int balance = 0;
         for (int n = first; n < end; n++)
-            balance += !s->lists->has_noise[n] ? 0 : values[n] <= values[i] ? 1 : -1;
-        median = s->lists->has_noise[i] && balance > 0 ? min_float(median, values[i]) : median;
+            balance += !s->state->has_noise[n] ? 0 : values[n] <= values[i] ? 1 : -1;
+        median = s->state->has_noise[i] && balance > 0 ? min_float(median, values[i]) : median;
     }
     return median;
 }
@@ -145,7 +148,7 @@ PER_THREAD float median_around(const tile *s, const float *values, int t)
 PER_BLOCK void remove_bursts(const tile *s, const float *values, float *lasting, float *space)
 {
     BLOCK_FOR (t, s->frames)
-        lasting[t] = s->lists->has_noise[t] ? median_around(s, values, t) : INFINITY;
+        lasting[t] = s->state->has_noise[t] ? median_around(s, values, t) : INFINITY;
     BLOCK_FOR (last, s->frames + BURST_FRAMES - 1) {
         float least = INFINITY;
         for (int t = IQF_MAX(last - BURST_FRAMES + 1, 0); t <= IQF_MIN(last, s->frames - 1); t++)
@@ -160,11 +163,12 @@ PER_BLOCK void remove_bursts(const tile *s, const float *values, float *lasting,
     }
 }
 
-/* Fills in each frame's `level`, `power` and `has_noise`, and leaves its momentary noise level and
- * power in the arguments. */
-PER_BLOCK void measure_frames(const tile *s, float *levels, float *totals)
+/* Fills in each frame's `level`, `power` and `has_noise`, and its `total`, and leaves its
+ * momentary noise in `levels`. */
+PER_BLOCK void measure_frames(const tile *s, float *levels)
 {
-    tile_lists *lists = s->lists;
+    tile_state *state = s->state;
+    float *totals = state->total;
     const int count = subband_count(s), width = s->bins / count;
     float *powers = s->found_spectra, *shape = s->profiles, *space = shape + count;
     BLOCK_FOR_2D (t, s->frames, b, count)
@@ -174,11 +178,11 @@ PER_BLOCK void measure_frames(const tile *s, float *levels, float *totals)
     BLOCK_FOR (t, s->frames) {
         const float level = frame_level(s, powers, shape, t);
         totals[t] = mean_level(powers + (int64_t)t * count, count, 1, INFINITY);
-        lists->has_noise[t] = !lists->has_dropout[t] && level > DYNAMIC_RANGE * totals[t];
-        levels[t] = max_float(level, lists->least_floor);
+        state->has_noise[t] = !state->has_dropout[t] && level > DYNAMIC_RANGE * totals[t];
+        levels[t] = max_float(level, state->least_floor);
     }
-    remove_bursts(s, levels, lists->level, space);
-    remove_bursts(s, totals, lists->power, space);
+    remove_bursts(s, levels, state->level, space);
+    remove_bursts(s, totals, state->power, space);
 }
 
 /* Fills in `gain`, which is 1 where the noise is lowest, and all through a tile of steady noise.
@@ -186,54 +190,49 @@ PER_BLOCK void measure_frames(const tile *s, float *levels, float *totals)
  * that rose by much more it is splatter, and if by much less it is an AGC's pumping. */
 PER_BLOCK void estimate_gain(const tile *s)
 {
-    tile_lists *lists = s->lists;
-    float *levels = s->rows, *totals = levels + IQF_TILE_FRAMES, *noise = totals + IQF_TILE_FRAMES;
+    tile_state *state = s->state;
+    float *levels = s->rows, *noise = levels + IQF_TILE_FRAMES, lowest = INFINITY, loudest = 0,
+          most = 0;
     probe_samples(s);
-    measure_frames(s, levels, totals);
+    measure_frames(s, levels);
     BLOCK_FOR (t, s->frames) {
-        const float lasting = lists->level[t];
+        const float lasting = state->level[t];
         const bool is_noise =
             levels[t] > QUIET_RATIO * lasting &&
-            !is_within_ratio(levels[t] - lasting, totals[t] - lists->power[t], SAME_CHANGE);
-        noise[t] = lists->has_noise[t] && is_noise ? levels[t] : lasting;
+            !is_within_ratio(levels[t] - lasting, state->total[t] - state->power[t], SAME_CHANGE);
+        noise[t] = state->has_noise[t] && is_noise ? levels[t] : lasting;
+        lowest = state->has_noise[t] ? min_float(lowest, lasting) : lowest;
+        loudest = state->has_noise[t] ? max_float(loudest, lasting) : loudest;
+        most = max_float(most, noise[t]);
     }
+    lowest = block_min(lowest);
+    loudest = block_max(loudest);
+    most = block_max(most);
     ONE_THREAD () {
-        float lowest = INFINITY, highest = 0, most = 0;
-        for (int t = 0; t < s->frames; t++) {
-            lowest = lists->has_noise[t] ? min_float(lowest, lists->level[t]) : lowest;
-            highest = lists->has_noise[t] ? max_float(highest, lists->level[t]) : highest;
-            most = max_float(most, noise[t]);
-        }
-        lists->lowest = lowest;
-        lists->has_steps = highest > QUIET_RATIO * lowest;
-        lists->has_gain = most > QUIET_RATIO * lowest;
+        state->lowest = lowest;
+        state->has_steps = loudest > QUIET_RATIO * lowest;
+        state->has_gain = most > QUIET_RATIO * lowest;
     }
     BLOCK_FOR (t, s->frames) {
         /* Frames overlap, so a step also shows in the one on its lower side. */
         const float beside =
-            max_float(lists->level[IQF_MAX(t - 1, 0)], lists->level[IQF_MIN(t + 1, s->frames - 1)]);
+            max_float(state->level[IQF_MAX(t - 1, 0)], state->level[IQF_MIN(t + 1, s->frames - 1)]);
         /* The opening also cut the crests off a gain that ramps. */
         const float median =
-            lists->has_steps && lists->has_noise[t] ? median_around(s, levels, t) : 0;
-        const float crest = median < CLEAR_STEP * lists->level[t] ? median : 0;
+            state->has_steps && state->has_noise[t] ? median_around(s, levels, t) : 0;
+        const float crest = median < CLEAR_STEP * state->level[t] ? median : 0;
         const float level = max_float(max_float(noise[t], crest), beside);
-        const bool counts = lists->has_steps || noise[t] > lists->level[t];
-        lists->base[t] = 0;
-        lists->gain[t] = counts ? max_float(level / lists->lowest, 1) : 1;
+        const bool counts = state->has_steps || noise[t] > state->level[t];
+        state->base[t] = 0;
+        state->gain[t] = counts ? max_float(level / state->lowest, 1) : 1;
     }
-}
-
-PER_BLOCK void divide_by_gain(const tile *s)
-{
-    BLOCK_FOR_2D (t, s->lists->has_gain ? s->frames : 0, k, s->bins)
-        row_of(s, s->cells, t)[k] *= 1 / s->lists->gain[t];
 }
 
 PER_THREAD float strip_gain(const tile *s, int strip)
 {
     float least = INFINITY;
     for (int t = 0; t < strip_frames(s, strip); t++)
-        least = min_float(least, s->lists->gain[strip * STRIP_FRAMES + t]);
+        least = min_float(least, s->state->gain[strip * STRIP_FRAMES + t]);
     return least;
 }
 
@@ -241,11 +240,11 @@ PER_THREAD float strip_gain(const tile *s, int strip)
  * of 1, so that a frame of loud noise beside a burst hardly counts. */
 PER_THREAD float lasting_gain(const tile *s, int t0, int t1)
 {
-    const tile_lists *lists = s->lists;
+    const tile_state *state = s->state;
     float whole = 0, divided = 0;
-    for (int t = t0; lists->has_steps && t < t1; t++) {
-        whole += lists->has_noise[t] ? lists->power[t] : 0;
-        divided += lists->has_noise[t] ? lists->power[t] * (lists->lowest / lists->level[t]) : 0;
+    for (int t = t0; state->has_steps && t < t1; t++) {
+        whole += state->has_noise[t] ? state->power[t] : 0;
+        divided += state->has_noise[t] ? state->power[t] * (state->lowest / state->level[t]) : 0;
     }
     return divided > 0 ? whole / divided : 1;
 }

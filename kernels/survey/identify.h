@@ -16,6 +16,10 @@
 #define SIDEBAND_ODDS 30.0f
 #define WIDEST_VOICE_HZ 12e3f
 
+/* A radiometer's deflection, SNR times the root of the time-bandwidth product, in dB. On real air,
+ * what has less is a scrap of another signal, whatever else lies in its band. */
+#define LEAST_DEFLECTION_DB 16.0f
+
 /* The most by which two searches place one line apart, as a share of its rate. */
 #define HARMONIC_ERROR 0.01f
 
@@ -48,45 +52,53 @@ PER_THREAD int frames_to_take(const iqf_identify *identify, const extraction *e)
     return clamped((e->count + frame * 3 / 4) / frame, 1, identify->votes);
 }
 
-PER_BLOCK void take_frames(const iqf_identify *identify, const extraction *e, const vote_space *b)
+/* Gives frame f at unit power, and the power that it had. */
+PER_BLOCK void take_frame(const iqf_identify *identify, const extraction *e, int64_t f,
+                          const vote_space *b)
 {
     const int frame = identify->network.frame, frames = frames_to_take(identify, e);
     const int64_t spare = IQF_MAX(e->count - frame, 0);
+    complex32 *y = b->frames + f * frame;
     float *sums = b->space->rate.sums;
-    for (int64_t f = 0; f < frames; f++) {
-        complex32 *y = b->frames + f * frame;
-        extract(e, (int)(frames > 1 ? spare * f / (frames - 1) : spare / 2), frame, y,
-                &b->space->extraction);
-        BLOCK_FOR (i, 32) {
-            float sum = 0;
-            for (int n = i; n < frame; n += 32)
-                sum += complex_power(y[n]) * 32 / (float)frame;
-            sums[i] = sum;
-        }
-        const float power = mean_around(sums, 32, 0, 32);
-        if (THREAD_RANK == 0)
-            b->powers[f] = power;
-        BLOCK_FOR (n, frame)
-            y[n] = complex_add_scaled(complex_of(0, 0), power > 0 ? 1 / sqrtf(power) : 0, y[n]);
+    extract(e, (int)(frames > 1 ? spare * f / (frames - 1) : spare / 2), frame, y,
+            &b->space->extraction);
+    BLOCK_FOR (i, 32) {
+        float sum = 0;
+        for (int n = i; n < frame; n += 32)
+            sum += complex_power(y[n]) * 32 / (float)frame;
+        sums[i] = sum;
     }
+    const float power = mean_around(sums, 32, 0, 32);
+    if (THREAD_RANK == 0)
+        b->powers[f] = power;
+    BLOCK_FOR (n, frame)
+        y[n] = complex_add_scaled(complex_of(0, 0), power > 0 ? 1 / sqrtf(power) : 0, y[n]);
+}
+
+/* Logits that are not finite give no label a share. */
+PER_THREAD void softmax(const float *logits, int labels, float *shares)
+{
+    float most = -INFINITY, total = 0;
+    for (int i = 0; i < labels; i++)
+        most = max_float(most, logits[i]);
+    for (int i = 0; i < labels; i++)
+        total += shares[i] = expf(logits[i] - most);
+    for (int i = 0; i < labels; i++)
+        shares[i] = total >= 1 ? shares[i] / total : 0;
 }
 
 /* Turns a frame's logits into its softmax, times the weight of its vote. */
 PER_THREAD void weigh_frame(const iqf_identify *identify, float *logits, int labels,
                             bool is_voice_width)
 {
-    float most = -INFINITY, total = 0, idle = 0;
+    float idle = 0;
+    for (int i = 0; is_voice_width && i < labels; i++)
+        logits[i] += identify->labels[i].keying == IQF_SIDEBAND ? logf(SIDEBAND_ODDS) : 0;
+    softmax(logits, labels, logits);
     for (int i = 0; i < labels; i++)
-        most = max_float(most, logits[i]);
-    for (int i = 0; i < labels; i++) {
-        logits[i] =
-            expf(logits[i] - most) *
-            (is_voice_width && identify->labels[i].keying == IQF_SIDEBAND ? SIDEBAND_ODDS : 1);
-        total += logits[i];
         idle += identify->labels[i].keying == IQF_IDLE ? logits[i] : 0;
-    }
     for (int i = 0; i < labels; i++)
-        logits[i] = total >= 1 ? logits[i] / total * (1 - (1 - IDLE_WEIGHT) * idle / total) : 0;
+        logits[i] *= 1 - (1 - IDLE_WEIGHT) * idle;
 }
 
 PER_BLOCK void average_votes(const iqf_identify *identify, const iqf_signal *signal, int frames,
@@ -100,18 +112,6 @@ PER_BLOCK void average_votes(const iqf_identify *identify, const iqf_signal *sig
         for (int f = 0; f < frames; f++)
             shares[i] += b->logits[f * b->labels + i];
     }
-}
-
-/* Logits that are not finite give no label a share. */
-PER_THREAD void softmax(const float *logits, int labels, float *shares)
-{
-    float most = -INFINITY, total = 0;
-    for (int i = 0; i < labels; i++)
-        most = max_float(most, logits[i]);
-    for (int i = 0; i < labels; i++)
-        total += shares[i] = expf(logits[i] - most);
-    for (int i = 0; i < labels; i++)
-        shares[i] = total >= 1 ? shares[i] / total : 0;
 }
 
 PER_BLOCK void ask_event_network(const iqf_identify *identify, const iqf_signal *signal, int frames,
@@ -159,14 +159,24 @@ PER_THREAD void choose_label(const iqf_identify *identify, const float *shares, 
     signal->confidence = is_known ? shares[best] / total : 1 - best_share / total;
 }
 
+PER_THREAD void doubt_a_scrap(const iqf_identify *identify, iqf_signal *signal)
+{
+    const float product = signal->bandwidth_hz * (float)signal->length / (float)identify->rate_hz;
+    if (signal->snr_db + 5 * log10f(product) >= LEAST_DEFLECTION_DB ||
+        signal->label == identify->unknown || identify->labels[signal->label].keying == IQF_IDLE)
+        return;
+    signal->label = identify->unknown;
+    signal->confidence = 1 - signal->confidence;
+}
+
 /* In cycles a sample, or NaN. It may overwrite the frames. */
 PER_BLOCK float find_symbol_rate(const iqf_identify *identify, const iqf_work *work,
                                  const extraction *e, const vote_space *b, iqf_keying keying)
 {
     const int frame = identify->network.frame, frames = frames_to_take(identify, e);
     const float power = mean_around(b->powers, frames, 0, frames);
-    const rate_line line = symbol_rate_of_frames(b->frames, b->powers, power, frames, frame,
-                                                 IQF_MIN(frame, e->count), keying, &b->space->rate);
+    const rate_line line = symbol_rate_of_frames(b->frames, b->powers, power, frames, frame, e,
+                                                 keying, b->plans, &b->space->rate);
     /* So low a line may be the harmonic of one that the frames are too short to show. */
     const bool is_low = line.rate * RATE_POINTS < 3 * LOWEST_RATE_BIN;
     const bool is_clear = line.neg_log_pfa >= CLEAR_NEG_LOG_PFA;
@@ -175,8 +185,8 @@ PER_BLOCK float find_symbol_rate(const iqf_identify *identify, const iqf_work *w
     if (THREAD_RANK == 0)
         count_extracted(e, slow_traces_of(e) * slow_points_of(e) * SLOW_STEP, b->sample_bytes,
                         (iqf_queue *)work->out);
-    const rate_line slow =
-        slow_symbol_rate(e, power, keying, b->frames, &b->space->extraction, &b->space->rate);
+    const rate_line slow = slow_symbol_rate(e, power, keying, b->frames, &b->space->extraction,
+                                            b->plans, &b->space->rate);
     const float order = line.rate / slow.rate;
     const bool is_fundamental = fabsf(order / rintf(order) - 1) < HARMONIC_ERROR;
     const bool is_clearer = !is_clear && slow.neg_log_pfa > line.neg_log_pfa;
@@ -198,6 +208,8 @@ PER_BLOCK void count_votes(const iqf_identify *identify, const iqf_work *work, i
     ONE_THREAD () {
         *signal = *found;
         choose_label(identify, shares, b->labels, signal);
+        if (identify->event_network.layers)
+            doubt_a_scrap(identify, signal);
     }
     const iqf_keying keying =
         signal->label < b->labels ? identify->labels[signal->label].keying : IQF_UNKEYED;

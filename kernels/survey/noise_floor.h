@@ -1,140 +1,68 @@
 /* The noise floor of each bin. Bursts are removed along time, by taking each bin's quietest strips,
  * and steady signals along frequency, by a morphological opening. That keeps a receiver's slopes
- * however steep they are, but it also keeps a very wide signal, which needs a test of its own. */
+ * however steep they are, but it also keeps a very wide signal, which plateau.h looks for. */
 #ifndef IQF_NOISE_FLOOR_H
 #define IQF_NOISE_FLOOR_H
 
-#include "kernels/survey/wide_signal.h"
+#include "kernels/survey/dc_offset.h"
 
-#define DC_WANDER 0.01f /* the share of a DC spike that removing its mean may leave */
-#define LEAKAGE 0.1f    /* of the pass band's noise, under which a stop band holds only aliases */
+#define DC_WANDER 0.01f  /* the share of a DC spike that removing its mean may leave */
+#define STOP_BAND 0.01f  /* noise further than this below the floor's top is in a stop band */
+#define LEAKAGE 0.1f     /* of the pass band's noise, under which a stop band holds only aliases */
+#define OVER_SECOND 1.8f /* noise in a strip seldom exceeds the second lowest strip's by this, */
+#define OVER_LOWEST 2.7f /* or the lowest's by this */
+#define BAND_WEIGHT 0.1f /* of the whole band's quiet bins, against those nearby */
 
-enum { LEAST_FRAMES_FOR_A_FLOOR = 48, PEAKS_ROW = 4 };
-
-PER_THREAD int frames_with_noise(const tile *s, int strip)
-{
-    int count = 0;
-    for (int t = 0; t < strip_frames(s, strip); t++)
-        count += s->lists->has_noise[strip * STRIP_FRAMES + t];
-    return count;
-}
+enum {
+    LEAST_FRAMES_FOR_A_FLOOR = 48,
+    LIFTS = 3,
+    LIFT_GROUPS = 128, /* of bins, each lifted as one, */
+    LIFT_REACH = 4,    /* by as many groups to each side */
+    MEAN_ROW = 0,      /* of `rows`: each bin's mean power, */
+    QUIET_ROW,         /* its power in the quiet strips, */
+    PEAK_ROW,          /* and in the loudest */
+    FIRST_SPARE_ROW,
+};
 
 /* A strip says nothing of the noise if it is short or mostly silent, unless all are so. */
 PER_BLOCK void find_valid_strips(const tile *s)
 {
-    bool *is_valid = s->lists->is_valid;
+    bool *is_valid = s->state->is_valid;
     BLOCK_FOR (strip, strip_count(s))
         is_valid[strip] = frames_with_noise(s, strip) >= STRIP_FRAMES / 2;
     ONE_THREAD () {
         int frames = 0;
         for (int strip = 0; strip < strip_count(s); strip++)
             frames += is_valid[strip] ? strip_frames(s, strip) : 0;
-        s->result->has_floor = frames >= LEAST_FRAMES_FOR_A_FLOOR;
+        s->result->has_floor = s->state->has_floor = frames >= LEAST_FRAMES_FOR_A_FLOOR;
         for (int strip = 0; frames == 0 && strip < strip_count(s); strip++)
             is_valid[strip] = true;
     }
 }
 
-/* Silent frames are left out of a strip that has enough others. */
-PER_THREAD bool is_left_out(const tile *s, int t)
-{
-    return !s->lists->has_noise[t] && frames_with_noise(s, t / STRIP_FRAMES) >= STRIP_FRAMES / 2;
-}
-
-PER_THREAD void measure_offset(const tile *s, int strip)
-{
-    tile_lists *lists = s->lists;
-    complex32 sum = complex_of(0, 0);
-    float power = 0, beside = 0, count = 0;
-    for (int t = strip * STRIP_FRAMES; t < strip * STRIP_FRAMES + strip_frames(s, strip); t++) {
-        const float *row = row_of(s, s->cells, t) + s->dc_bin + DC_REACH;
-        if (is_left_out(s, t))
-            continue;
-        sum = complex_add_scaled(sum, 1, lists->near_dc[t][1]);
-        power += complex_power(lists->near_dc[t][1]) / STRIP_FRAMES;
-        beside += (row[0] + row[2]) / STRIP_FRAMES;
-        count++;
-    }
-    const complex32 mean = complex_add_scaled(complex_of(0, 0), 1 / count, sum);
-    const bool is_steady = complex_power(mean) > power * (STRIP_FRAMES / count) / 3;
-    lists->offsets[strip] = is_steady ? mean : complex_of(0, 0);
-    const float *levels = lists->level + (int64_t)strip * STRIP_FRAMES;
-    bool counts = lists->is_valid[strip];
-    for (int t = 1; lists->has_steps && t < strip_frames(s, strip); t++)
-        counts &= is_within_ratio(levels[0], levels[t], CLEAR_STEP);
-    lists->unrest[strip] = counts ? sqrtf(power) * sqrtf(beside) / count : INFINITY;
-}
-
-/* The strip that is quietest at 0 Hz and beside it, so that bursts there do not count, among those
- * whose noise is at this level or, for 0, among all. It is -1 if there is none. */
-PER_THREAD int quietest_at_dc(const tile *s, float level)
-{
-    const tile_lists *lists = s->lists;
-    float least = INFINITY;
-    int best = -1;
-    for (int strip = 0; strip < strip_count(s); strip++) {
-        const float own = lists->level[(int64_t)strip * STRIP_FRAMES];
-        const bool matches = level == 0 || is_within_ratio(own, level, QUIET_RATIO);
-        best = matches && lists->unrest[strip] < least ? strip : best;
-        least = best == strip ? lists->unrest[strip] : least;
-    }
-    return best;
-}
-
-/* The offset can step with the gain. What grew by much more than the noise, and outweighs all of
- * it, is a carrier. */
-PER_THREAD complex32 offset_in_frame(const tile *s, int t)
-{
-    const tile_lists *lists = s->lists;
-    if (!lists->has_noise[t] && s->result->has_floor)
-        return lists->near_dc[t][1]; /* a mute can hold any constant */
-    if (!lists->has_steps || is_within_ratio(lists->level[t], lists->dc_level, QUIET_RATIO))
-        return s->result->dc;
-    const int strip = quietest_at_dc(s, lists->level[t]);
-    const complex32 offset = strip >= 0 ? lists->offsets[strip] : lists->near_dc[t][1];
-    const float growth = max_float(lists->level[t] / lists->dc_level, 1);
-    const float most =
-        SAME_CHANGE * growth * complex_power(s->result->dc) + (float)s->bins * lists->level[t];
-    return complex_power(offset) <= most ? offset : s->result->dc;
-}
-
-/* Through a Hann window, an offset gives the bins on either side minus half of its own value. */
-PER_BLOCK void remove_dc(const tile *s)
-{
-    tile_lists *lists = s->lists;
-    BLOCK_FOR (strip, s->removes_dc ? strip_count(s) : 0)
-        measure_offset(s, strip);
-    ONE_THREAD () {
-        const int strip = s->removes_dc ? quietest_at_dc(s, 0) : -1;
-        s->result->dc = strip >= 0 ? lists->offsets[strip] : complex_of(0, 0);
-        const int t = IQF_MAX(strip, 0) * STRIP_FRAMES;
-        lists->dc_level = max_float(lists->level[t], lists->least_floor);
-        lists->spike = complex_power(s->result->dc) / (lists->has_steps ? lists->gain[t] : 1);
-    }
-    BLOCK_FOR (t, s->removes_dc ? s->frames : 0) {
-        const complex32 dc = offset_in_frame(s, t);
-        for (int side = 0; side < DC_BINS; side++) {
-            const int k = s->dc_bin - 1 + side;
-            const complex32 x = lists->near_dc[t][side];
-            if (k >= 0 && complex_power(x) > 0)
-                row_of(s, s->cells, t)[k] =
-                    complex_power(complex_add_scaled(x, side == 1 ? -1 : 0.5f, dc));
-        }
-    }
-}
-
+/* Divides the cells by the gain on the way. Rows past the tile's last frame are never used. */
 PER_BLOCK void average_strips(const tile *s)
 {
-    float *scales = s->profiles; /* that make up for silent frames */
-    BLOCK_FOR (strip, strip_count(s)) {
+    const bool has_gain = s->state->has_gain;
+    float *scales = s->profiles, *losses = scales + TILE_STRIPS;
+    BLOCK_FOR (strip, strip_count(s)) { /* which make up for silent frames */
         const int count = frames_with_noise(s, strip);
-        scales[strip] =
-            count >= STRIP_FRAMES / 2 ? (float)strip_frames(s, strip) / (float)count : 1;
+        scales[strip] = 1 / (float)(count >= STRIP_FRAMES / 2 ? count : strip_frames(s, strip));
     }
-    BLOCK_FOR_2D (strip, strip_count(s), k, s->bins)
-        row_of(s, s->strips, strip)[k] =
-            scales[strip] * mean_level(&row_of(s, s->cells, strip * STRIP_FRAMES)[k],
-                                       strip_frames(s, strip), s->pitch, INFINITY);
+    BLOCK_FOR (t, IQF_TILE_FRAMES)
+        losses[t] = t < s->frames ? 1 / s->state->gain[t] : 0;
+    BLOCK_FOR_2D (strip, strip_count(s), k, s->bins) {
+        float *cell = &row_of(s, s->cells, strip * STRIP_FRAMES)[k], powers[STRIP_FRAMES], sum = 0;
+        const int last = strip_frames(s, strip) - 1;
+        for (int64_t t = 0; t < STRIP_FRAMES; t++) {
+            powers[t] =
+                cell[IQF_MIN(t, last) * s->pitch] * losses[(int64_t)strip * STRIP_FRAMES + t];
+            sum += powers[t];
+        }
+        for (int64_t t = 0; has_gain && t < STRIP_FRAMES; t++)
+            cell[t * s->pitch] = powers[t];
+        row_of(s, s->strips, strip)[k] = scales[strip] * sum;
+    }
 }
 
 /* The mean of the strips that are not clearly above the lowest, the mean of all, and the highest.
@@ -146,18 +74,18 @@ PER_THREAD void find_levels(const tile *s, const float *gains, int k, float *qui
     *peak = 0;
     float levels[TILE_STRIPS], least = INFINITY, second = INFINITY, sum = 0, all = 0, count = 0;
     for (int strip = 0; strip < strip_count(s); strip++) {
-        levels[strip] = s->lists->is_valid[strip]
+        levels[strip] = s->state->is_valid[strip]
                             ? mean_around(row_of(s, s->strips, strip), s->bins, k, 2)
                             : INFINITY;
         second = min_float(second, max_float(least, levels[strip]));
         least = min_float(least, levels[strip]);
-        if (s->lists->has_steps && s->lists->is_valid[strip] && gains[strip] < QUIET_RATIO) {
+        if (s->state->has_steps && s->state->is_valid[strip] && gains[strip] < QUIET_RATIO) {
             undivided += levels[strip];
             lowest_strips++;
         }
-        *peak = s->lists->is_valid[strip] ? max_float(*peak, levels[strip]) : *peak;
+        *peak = s->state->is_valid[strip] ? max_float(*peak, levels[strip]) : *peak;
     }
-    const float limit = min_float(1.8f * second, 2.7f * least); /* the lowest can be so by chance */
+    const float limit = min_float(OVER_SECOND * second, OVER_LOWEST * least);
     for (int strip = 0; strip < strip_count(s); strip++) {
         const float power = row_of(s, s->strips, strip)[k];
         all += power * (float)strip_frames(s, strip) / (float)s->frames;
@@ -166,7 +94,7 @@ PER_THREAD void find_levels(const tile *s, const float *gains, int k, float *qui
             count++;
         }
     }
-    undivided = min_float(undivided / max_float(lowest_strips, 1), s->lists->lowest);
+    undivided = min_float(undivided / max_float(lowest_strips, 1), s->state->lowest);
     *quiet = max_float(sum / max_float(count, 1), undivided);
     *mean = all;
 }
@@ -189,22 +117,27 @@ PER_BLOCK void open_spectrum(const float *levels, int bins, int width, float *op
 
 /* An opening follows the lowest of the noise. This lifts it to the mean of the quiet bins nearby.
  */
-PER_BLOCK void lift_to_mean(const tile *s, const float *quiet, float *ratios, float *weights)
+PER_BLOCK void lift_to_mean(const tile *s, const float *quiet, float *space)
 {
-    const int reach = s->bins / 32;
-    BLOCK_FOR (k, s->bins) {
-        weights[k] = quiet[k] > 0 && quiet[k] <= QUIET_RATIO * s->floor[k] ? 1 : 0;
-        ratios[k] = weights[k] > 0 ? quiet[k] / s->floor[k] : 0;
+    const int width = s->bins / LIFT_GROUPS;
+    float *ratios = space, *weights = ratios + LIFT_GROUPS, *lifts = weights + LIFT_GROUPS;
+    BLOCK_FOR (group, LIFT_GROUPS) {
+        float sum = 0, count = 0;
+        for (int k = group * width; k < (group + 1) * width; k++) {
+            const bool is_quiet = quiet[k] > 0 && quiet[k] <= QUIET_RATIO * s->floor[k];
+            sum += is_quiet ? quiet[k] / s->floor[k] : 0;
+            count += is_quiet ? 1.0f : 0.0f;
+        }
+        ratios[group] = sum / (float)width;
+        weights[group] = count / (float)width;
     }
-    ONE_THREAD () {
-        const float share = mean_around(weights, s->bins, 0, s->bins);
-        s->lists->cap = share > 0 ? mean_around(ratios, s->bins, 0, s->bins) / share : 1;
-    }
-    BLOCK_FOR (k, s->bins) {
-        const float prior = 0.1f; /* for the whole band's ratio, where quiet bins are few */
-        s->floor[k] *= (mean_around(ratios, s->bins, k, reach) + prior * s->lists->cap) /
-                       (mean_around(weights, s->bins, k, reach) + prior);
-    }
+    const float share = sum_of(weights, LIFT_GROUPS), sum = sum_of(ratios, LIFT_GROUPS);
+    BLOCK_FOR (group, LIFT_GROUPS)
+        lifts[group] = (mean_around(ratios, LIFT_GROUPS, group, LIFT_REACH) +
+                        BAND_WEIGHT * (share > 0 ? sum / share : 1)) /
+                       (mean_around(weights, LIFT_GROUPS, group, LIFT_REACH) + BAND_WEIGHT);
+    BLOCK_FOR_2D (group, LIFT_GROUPS, k, width)
+        s->floor[group * width + k] *= lifts[group];
 }
 
 /* An opening keeps narrow dips, which are more often chance than real. */
@@ -218,79 +151,74 @@ PER_BLOCK void fill_dips(const tile *s, float *spare)
         s->floor[k] = max_float(s->floor[k], spare[k]);
 }
 
-/* Leaves the tile's own estimate in `floor`, and in PEAKS_ROW a 1 where a signal stands on it. */
-PER_BLOCK void estimate_floor(const tile *s)
+/* Leaves the opened spectrum in `floor`, and its `top`. */
+PER_BLOCK void open_floor(const tile *s)
 {
-    tile_lists *lists = s->lists;
-    float *mean = row_of(s, s->rows, 0), *raw = row_of(s, s->rows, 1);
-    float *quiet = row_of(s, s->rows, 2), *spare = row_of(s, s->rows, 3);
-    float *peaks = row_of(s, s->rows, PEAKS_ROW), *gains = s->profiles;
+    tile_state *state = s->state;
+    float *mean = row_of(s, s->rows, MEAN_ROW), *quiet = row_of(s, s->rows, QUIET_ROW);
+    float *peaks = row_of(s, s->rows, PEAK_ROW), *spare = row_of(s, s->rows, FIRST_SPARE_ROW);
+    float *gains = s->profiles;
     estimate_gain(s);
     find_valid_strips(s);
     remove_dc(s);
-    divide_by_gain(s);
     average_strips(s);
     BLOCK_FOR (strip, strip_count(s))
         gains[strip] = strip_gain(s, strip);
     BLOCK_FOR (k, s->bins)
-        find_levels(s, gains, k, &raw[k], &mean[k], &peaks[k]);
-    BLOCK_FOR (k, s->bins)
-        quiet[k] = mean_around(raw, s->bins, k, s->frames < IQF_TILE_FRAMES / 4 ? 3 : 1);
+        find_levels(s, gains, k, &spare[k], &mean[k], &peaks[k]);
+    BLOCK_FOR (k, s->bins) /* few frames are made up for by more bins */
+        quiet[k] = mean_around(spare, s->bins, k, s->frames < IQF_TILE_FRAMES / 4 ? 3 : 1);
     open_spectrum(quiet, s->bins, s->bins / 4, s->floor, spare);
-    for (int round = 0; round < 3; round++)
-        lift_to_mean(s, quiet, raw, spare);
+    for (int round = 0; round < LIFTS; round++)
+        lift_to_mean(s, quiet, s->profiles);
     fill_dips(s, spare);
+
+    /* Where there is noise to go by, an outlier must not lift the floor. */
+    const float *steady = s->result->has_floor ? quiet : mean;
+    const float strongest = max_float(argmax_in(steady, s->bins).value, state->spike);
+    const float top = argmax_in(s->floor, s->bins).value;
     ONE_THREAD () {
-        /* Where there is noise to go by, an outlier must not lift the floor. */
-        const float *steady = s->result->has_floor ? quiet : mean;
-        float top = 0, strongest = lists->spike;
-        for (int k = 0; k < s->bins; k++) {
-            top = max_float(top, s->floor[k]);
-            strongest = max_float(strongest, steady[k]);
-        }
-        lists->least_floor = max_float(lists->least_floor, STOP_BAND * DYNAMIC_RANGE * strongest);
-        lists->top = max_float(top, max_float(DYNAMIC_RANGE * strongest, IQF_POWER_FLOOR));
+        state->least_floor = max_float(state->least_floor, STOP_BAND * DYNAMIC_RANGE * strongest);
+        state->top = max_float(top, max_float(DYNAMIC_RANGE * strongest, IQF_POWER_FLOOR));
     }
-    look_for_wide_signal(s, quiet, mean);
-    BLOCK_FOR (k, s->bins) {
-        /* A few frames give a rough floor, so it errs on the high side. */
-        const float allowance = s->frames < 2 * STRIP_FRAMES ? 1 + 8 / (float)(s->frames + 1) : 1;
-        peaks[k] = peaks[k] > STANDS_OUT * s->floor[k] ? 1 : 0;
-        s->floor[k] = max_float(allowance * min_float(s->floor[k], lists->cap), lists->least_floor);
+}
+
+/* Makes that the tile's own estimate, given its `cap`. */
+PER_BLOCK void cap_floor(const tile *s)
+{
+    tile_state *state = s->state;
+    const float *peaks = row_of(s, s->rows, PEAK_ROW);
+    const int width = s->bins / FLOOR_PARTS;
+    /* A few frames give a rough floor, so it errs on the high side. */
+    const float allowance =
+        s->frames < 2 * STRIP_FRAMES ? 1 + STRIP_FRAMES / (2 * (float)(s->frames + 1)) : 1;
+    WARP_FOR (part, FLOOR_PARTS) {
+        float sum = 0, standing = 0;
+        LANES_FOR (k, part * width, (part + 1) * width) {
+            standing = peaks[k] > STANDS_OUT * s->floor[k] ? 1 : standing;
+            s->floor[k] =
+                max_float(allowance * min_float(s->floor[k], state->cap), state->least_floor);
+            sum += s->floor[k] / (float)width;
+        }
+        state->part_floors[part] = sum_over_lanes(sum, MOST_LANES);
+        state->bears_signal[part] = max_over_lanes(standing) > 0;
     }
 }
 
 /* Raises the tracked floor where what stands on it is not to be believed: in a stop band, and
- * beside a DC spike. */
+ * beside a DC spike, whose leakage falls as the window's does. */
 PER_BLOCK void guard_floor(const tile *s)
 {
-    tile_lists *lists = s->lists;
-    ONE_THREAD () {
-        float top = 0;
-        for (int k = 0; k < s->bins; k++)
-            top = max_float(top, s->floor[k]);
-        lists->top = top;
-    }
+    tile_state *state = s->state;
+    const float top = argmax_in(s->floor, s->bins).value;
     BLOCK_FOR (k, s->bins) {
-        const float distance = (float)(k - s->dc_bin), spike = DC_WANDER * lists->spike;
-        const float floor =
-            s->floor[k] < STOP_BAND * lists->top ? LEAKAGE * lists->top : s->floor[k];
-        s->floor[k] = max_float(floor, lists->least_floor) +
-                      (fabsf(distance) <= DC_REACH ? spike / (1 + 3 * powf(distance, 4)) : 0);
+        const float square = (float)(k - s->dc_bin) * (float)(k - s->dc_bin);
+        const float spike = square <= DC_REACH * DC_REACH ? DC_WANDER * state->spike : 0;
+        const float floor = s->floor[k] < STOP_BAND * top ? LEAKAGE * top : s->floor[k];
+        s->floor[k] = max_float(floor, state->least_floor) + spike / (1 + 3 * square * square);
     }
-}
-
-/* The mean floor in a detection's band. Round 0 Hz it holds more than noise, so the bin beside that
- * stands in. */
-PER_THREAD float noise_under(const tile *s, const detection *p)
-{
-    const int last = IQF_MIN((int)p->high, p->box.k1 - 1), first = IQF_MIN((int)p->low, last);
-    float mean = 0;
-    for (int k = first; k <= last; k++) {
-        const bool is_near_dc = IQF_MAX(k - s->dc_bin, s->dc_bin - k) <= DC_REACH;
-        mean += s->floor[is_near_dc ? s->dc_bin + DC_REACH + 1 : k] / (float)(last - first + 1);
-    }
-    return mean;
+    ONE_THREAD ()
+        state->top = top;
 }
 
 #endif

@@ -4,11 +4,18 @@
 
 #include "kernels/survey/tile.h"
 
+#define TURN_SHARE 0.3f  /* of the edge level, by which a run's score must fall to close it, */
+#define TURN_CELLS 8     /* and more by this over the cells in a level, whose noise is larger */
+#define CLIP_EDGES 3     /* levels count up to this multiple of the edge */
+#define DIP_DEVIATIONS 7 /* of a level, which noise does not span between a peak and a dip */
+#define OWN_DIP 0.6f     /* times its level, the depth that a dip within one signal can have, */
+#define DEEPEST_DIP 300  /* up to this */
+
 /* How many independent values some cells are worth, at the least: their number over the largest
  * eigenvalue of their correlation, which is 8/3 for a Hann window and less for one bin or two. */
 PER_THREAD float dof_of(int frames, int bins)
 {
-    return (float)frames * (float)bins / (bins > 2 ? 8.f / 3 : bins == 2 ? 2 : 4.f / 3);
+    return (float)frames * (float)bins * (bins > 2 ? 3.f / 8 : bins == 2 ? 0.5f : 0.75f);
 }
 
 typedef struct run_search {
@@ -27,10 +34,11 @@ typedef struct run_span {
 
 PER_THREAD bool is_significant(const run_search *s, float sum, int length)
 {
+    if (sum < s->margin * (float)length)
+        return false;
     const float dof = s->is_along_time ? dof_of(length, s->across) : dof_of(s->across, length);
     const float level = sum / (float)length;
-    return level >= s->margin && dof * (level - 1) >= s->neg_log_pfa &&
-           chernoff_exponent(level, dof) >= s->neg_log_pfa;
+    return dof * (level - 1) >= s->neg_log_pfa && chernoff_exponent(level, dof) >= s->neg_log_pfa;
 }
 
 /* The next run after `found`, which starts out empty. It is the stretch with the largest sum of
@@ -38,7 +46,8 @@ PER_THREAD bool is_significant(const run_search *s, float sum, int length)
  * clipped in that sum, so a strong signal does not carry the noise beside it along. */
 PER_THREAD bool next_run(const run_search *s, run_span *found)
 {
-    const float turn = s->edge * (0.3f + 8 / (float)s->across), clip = 3 * s->edge + turn;
+    const float turn = s->edge * (TURN_SHARE + TURN_CELLS / (float)s->across),
+                clip = CLIP_EDGES * s->edge + turn;
     float score = 0, best = 0, sum = 0;
     int begin = found->end;
     bool is_found = false;
@@ -68,12 +77,12 @@ PER_THREAD bool next_run(const run_search *s, run_span *found)
  * be deeper, since a signal's own spectrum has dips. */
 PER_THREAD int first_valley(const run_search *s, run_span r)
 {
-    const float by_chance = expf(7 / sqrtf(dof_of(s->across, 1)));
+    const float by_chance = expf(DIP_DEVIATIONS / sqrtf(dof_of(s->across, 1)));
     float peak = 0, valley = 0;
     int place = r.begin;
     for (int k = r.begin; k < r.end; k++) {
         const float level = s->levels[k],
-                    ratio = max_float(by_chance, min_float(1 + valley * 0.6f, 300));
+                    ratio = max_float(by_chance, min_float(1 + valley * OWN_DIP, DEEPEST_DIP));
         if (min_float(peak, level) > ratio * valley && valley > 0)
             return place;
         if (level > peak) {

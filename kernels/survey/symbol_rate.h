@@ -3,12 +3,12 @@
 #ifndef IQF_SYMBOL_RATE_H
 #define IQF_SYMBOL_RATE_H
 
+#include "kernels/common/cooperative_fft.h"
 #include "kernels/ops/identify.h"
 #include "kernels/survey/extraction.h"
 
 enum {
-    RATE_BITS = 10,
-    RATE_POINTS = 1 << RATE_BITS,
+    RATE_POINTS = 1024,
     RATE_BINS = RATE_POINTS / 2,
     LEAST_RATE_POINTS = 128,
     LOWEST_RATE_BIN = 10,
@@ -20,7 +20,8 @@ enum {
 };
 
 typedef struct rate_space {
-    complex32 points[RATE_POINTS], twiddles[RATE_BINS];
+    complex32 points[RATE_POINTS], spare[RATE_POINTS];
+    const struct plans *plans; /* the CPU's */
     float trace[RATE_POINTS];
     float spectra[2][RATE_BINS], levels[2][RATE_BINS];
     float sums[32];
@@ -39,35 +40,13 @@ PER_THREAD rate_line line_of(float rate, float neg_log_pfa)
     return line;
 }
 
-PER_THREAD int bits_reversed(int i)
-{
-    int reversed = 0;
-    for (int bit = 0; bit < RATE_BITS; bit++)
-        reversed |= (i >> bit & 1) << (RATE_BITS - 1 - bit);
-    return reversed;
-}
-
-/* Radix 2, from bit-reversed order. */
-PER_BLOCK void transform_points(rate_space *space)
-{
-    for (int half = 1; half < RATE_POINTS; half *= 2) {
-        BLOCK_FOR (i, RATE_BINS) {
-            const int k = i & (half - 1), a = 2 * i - k;
-            const complex32 turned = complex_multiply(
-                space->points[a + half], space->twiddles[(int64_t)k * (RATE_BINS / half)]);
-            space->points[a + half] = complex_add_scaled(space->points[a], -1, turned);
-            space->points[a] = complex_add_scaled(space->points[a], 1, turned);
-        }
-    }
-}
-
 PER_THREAD float trace_at(const complex32 *y, int count, int n, iqf_keying keying)
 {
     if (keying != IQF_KEYED_FREQUENCY)
         return sqrtf(complex_power(y[n]));
     const complex32 earlier = y[IQF_MAX(n - 1, 0)];
     const complex32 turn =
-        complex_multiply(y[IQF_MIN(n + 1, count - 1)], complex_of(earlier.re, -earlier.im));
+        complex_multiply(y[IQF_MIN(n + 1, count - 1)], complex_conjugate(earlier));
     return turn.im / max_float(sqrtf(complex_power(turn)), 0.5f); /* bounded where the noise wins */
 }
 
@@ -91,18 +70,18 @@ PER_BLOCK_NOINLINE void add_trace(int count, float gain, iqf_keying keying, rate
             point = complex_of(taper * level * level,
                                keying == IQF_KEYED_PHASE ? 0 : taper * change * change);
         }
-        space->points[bits_reversed(n)] = point;
+        space->points[n] = point;
     }
-    transform_points(space);
+    cooperative_fft fft = {space->points, space->spare, space->plans, 0};
+    const complex32 *bins = transform_rows(&fft, RATE_POINTS, 1);
     if (THREAD_RANK == 0) {
-        const float mean_square =
-            keying == IQF_KEYED_PHASE ? space->points[0].re : space->points[0].im;
+        const float mean_square = keying == IQF_KEYED_PHASE ? bins[0].re : bins[0].im;
         const float weight = mean_square * mean_square;
         space->weights += weight;
         space->squared_weights += weight * weight;
     }
     BLOCK_FOR (k, RATE_BINS) {
-        const complex32 a = space->points[k], b = space->points[(RATE_POINTS - k) % RATE_POINTS];
+        const complex32 a = bins[k], b = bins[(RATE_POINTS - k) % RATE_POINTS];
         space->spectra[0][k] +=
             keying == IQF_KEYED_AMPLITUDE ? 0 : complex_power(complex_of(a.re + b.re, a.im - b.im));
         space->spectra[1][k] +=
@@ -212,46 +191,50 @@ PER_BLOCK rate_line pick_rate(rate_space *space, float dof)
     return line_of(lowest_strong_line(spectrum, line, order) / RATE_POINTS, neg_log_pfa);
 }
 
-PER_BLOCK void clear_rate_spectra(rate_space *space)
+PER_BLOCK void clear_rate_spectra(const struct plans *plans, rate_space *space)
 {
     BLOCK_FOR (k, RATE_BINS) {
-        space->twiddles[k] = complex_phasor((float)k / RATE_POINTS);
         space->spectra[0][k] = space->spectra[1][k] = 0;
-        if (k == 0)
+        if (k == 0) {
             space->weights = space->squared_weights = 0;
+            space->plans = plans;
+        }
     }
 }
 
-/* From the traces of `count` points that have been added. */
-PER_BLOCK_NOINLINE rate_line rate_of_spectra(int count, rate_space *space)
+/* From the traces of `count` points that have been added. Resampling leaves a line at the input's
+ * own rate, so only those that are clearly below `input_rate` count. */
+PER_BLOCK_NOINLINE rate_line rate_of_spectra(int count, float input_rate, rate_space *space)
 {
     /* Unequal frames average the noise as fewer equal ones would. */
     const float dof = max_float(space->weights * space->weights / space->squared_weights, 1);
     BLOCK_FOR (i, 2 * RATE_BINS)
         space->levels[i / RATE_BINS][i % RATE_BINS] =
-            line_level(space->spectra[i / RATE_BINS], i % RATE_BINS, RATE_POINTS / count, dof);
+            (float)(i % RATE_BINS + LOWEST_RATE_BIN) < input_rate * RATE_POINTS
+                ? line_level(space->spectra[i / RATE_BINS], i % RATE_BINS, RATE_POINTS / count, dof)
+                : 0;
     const rate_line line = pick_rate(space, dof);
     BLOCK_SYNC();
     return line;
 }
 
-/* The frames are `pitch` apart, and each holds `count` samples, scaled
- * to unit power from its `powers`. Those weaker than the `mean_power` count for less, since the
- * pauses between packets hold only noise. */
+/* The frames are `pitch` apart, and each is scaled to unit power from its `powers`. Those weaker
+ * than the `mean_power` count for less, since the pauses between packets hold only noise. */
 PER_BLOCK rate_line symbol_rate_of_frames(const complex32 *y, const float *powers, float mean_power,
-                                          int frames, int pitch, int count, iqf_keying keying,
+                                          int frames, int pitch, const extraction *e,
+                                          iqf_keying keying, const struct plans *plans,
                                           rate_space *space)
 {
-    count = IQF_MIN(count, RATE_POINTS);
+    const int count = IQF_MIN(IQF_MIN(pitch, e->count), (int)RATE_POINTS);
     if (count < LEAST_RATE_POINTS)
         return line_of(NAN, 0);
-    clear_rate_spectra(space);
+    clear_rate_spectra(plans, space);
     for (int64_t f = 0; f < frames; f++) {
         BLOCK_FOR (n, count)
             space->trace[n] = trace_at(y + f * pitch, count, n, keying);
         add_trace(count, min_float(powers[f] / mean_power, 1), keying, space);
     }
-    return rate_of_spectra(count, space);
+    return rate_of_spectra(count, e->step, space);
 }
 
 /* A strong signal with sharp edges or a wide shift is so much wider than its rate that a frame
@@ -261,12 +244,14 @@ enum {
     SLOW_STEP = 8,
     SLOW_SPAN = SLOW_STEP * RATE_POINTS,
     SLOW_TRACES = 4,
+    SLOW_INPUTS = 1 << 20, /* input samples, beyond which no further trace is taken */
     SLOW_ROOM = RATE_POINTS + SLOW_TRACES * RATE_POINTS / 2, /* in complex values */
 };
 
 PER_THREAD int slow_traces_of(const extraction *e)
 {
-    return clamped((e->count + SLOW_SPAN / 2) / SLOW_SPAN, 1, SLOW_TRACES);
+    const int affordable = (int)(SLOW_INPUTS / (SLOW_SPAN * e->step));
+    return clamped(IQF_MIN((e->count + SLOW_SPAN / 2) / SLOW_SPAN, affordable), 1, SLOW_TRACES);
 }
 
 PER_THREAD int slow_points_of(const extraction *e)
@@ -277,7 +262,8 @@ PER_THREAD int slow_points_of(const extraction *e)
 /* `extracting` and `space` may share their memory. */
 PER_BLOCK_NOINLINE rate_line slow_symbol_rate(const extraction *e, float mean_power,
                                               iqf_keying keying, complex32 *room,
-                                              extraction_space *extracting, rate_space *space)
+                                              extraction_space *extracting,
+                                              const struct plans *plans, rate_space *space)
 {
     const int traces = slow_traces_of(e), points = slow_points_of(e), span = points * SLOW_STEP;
     float *stored = (float *)(room + RATE_POINTS);
@@ -296,13 +282,13 @@ PER_BLOCK_NOINLINE rate_line slow_symbol_rate(const extraction *e, float mean_po
             }
         }
     }
-    clear_rate_spectra(space);
+    clear_rate_spectra(plans, space);
     for (int t = 0; t < traces; t++) {
         BLOCK_FOR (n, points)
             space->trace[n] = stored[t * RATE_POINTS + n];
         add_trace(points, 1, keying, space);
     }
-    const rate_line line = rate_of_spectra(points, space);
+    const rate_line line = rate_of_spectra(points, e->step * SLOW_STEP, space);
     return line_of(line.rate / SLOW_STEP, line.neg_log_pfa);
 }
 

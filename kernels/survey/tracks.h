@@ -2,9 +2,16 @@
 #ifndef IQF_TRACKS_H
 #define IQF_TRACKS_H
 
-#include "kernels/survey/merge_rules.h"
+#include "kernels/survey/detection.h"
 
-enum { FRAGMENT_FRAMES = IQF_TILE_FRAMES / 4 };
+#define DEEPEST_FADE 100  /* of one signal from a tile to the next, as a ratio of powers */
+#define SAME_POWER 3      /* to within this, which a change of band leaves it */
+#define SAME_WIDTH 2.5f   /* likewise, since how much of its skirts shows depends on its data */
+#define COMMON_SHARE 0.6f /* of the narrower band, which two looks at one signal share */
+
+enum {
+    FRAGMENT_FRAMES = IQF_TILE_FRAMES / 4
+}; /* too few to be sure of grouping a signal's parts */
 
 /* NULL for a tile before the stream, or within a gap that was skipped. */
 PER_THREAD tile_result *result_if_present(const survey *s, int channel, int64_t number)
@@ -18,10 +25,20 @@ PER_THREAD tile_result *result_if_present(const survey *s, int channel, int64_t 
 PER_THREAD float fit_across_border(const iqf_detect *options, const detection *early,
                                    const detection *late)
 {
-    if (!is_continuation(options, early, late, IQF_TILE_FRAMES - early->box.t1 + late->box.t0))
+    const int pause = IQF_TILE_FRAMES - early->box.t1 + late->box.t0;
+    const float apart = bins_between(early, late),
+                narrower = min_float(width_of(early), width_of(late));
+    if (apart >= 1)
         return 0;
-    const float apart = bins_between(early, late);
-    return (1 - apart) / (1 + width_of(early) + width_of(late) + apart);
+    /* It goes on at once with the same power, or in the same band after a pause in its keying. */
+    const bool goes_on =
+        pause <= 1 && is_within_ratio(mean_power_of(early), mean_power_of(late), SAME_POWER);
+    const bool resumes = pause <= pause_allowed_between(options, early, late) &&
+                         is_within_ratio(mean_power_of(early), mean_power_of(late), DEEPEST_FADE) &&
+                         -apart >= COMMON_SHARE * narrower &&
+                         (is_within_ratio(width_of(early), width_of(late), SAME_WIDTH) ||
+                          is_within_ratio(early->core + 1, late->core + 1, SAME_WIDTH));
+    return goes_on || resumes ? (1 - apart) / (1 + width_of(early) + width_of(late) + apart) : 0;
 }
 
 PER_THREAD int best_match(const iqf_detect *options, const detection *p, const tile_result *others,
@@ -63,7 +80,7 @@ PER_THREAD bool is_fragment(const survey *s, int channel, int64_t number, const 
     for (int i = 0; beside && i < beside->count; i++) {
         const detection *whole = &beside->detections[i];
         const int link = is_start ? whole->before : whole->after;
-        if (link < 0 || -bins_between(p, whole) < 0.6f * width_of(p))
+        if (link < 0 || -bins_between(p, whole) < COMMON_SHARE * width_of(p))
             continue;
         const detection *part = &survey_result(s, channel, number)->detections[link];
         if (frames_of(part) <= FRAGMENT_FRAMES && frames_between(p, part) <= 0 &&

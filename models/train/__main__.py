@@ -1,4 +1,4 @@
-"""Train the modulation classifier, score a model file, or write labelled test frames."""
+"""Train the classifier or detect's networks, score a model file, or write labelled test frames."""
 
 import argparse
 import json
@@ -13,6 +13,7 @@ from .draws import Draws
 from .evaluation import HEADLINE_SNR_DB, evaluate
 from .event_network import EventNetwork
 from .export import export
+from .fit_detect import fit_detect
 from .frames import write_frames
 from .lessons import EventLesson, generated_batches
 from .modulations import FAMILIES
@@ -73,6 +74,13 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--batch", type=positive, default=512, help="examples a step")
     fit.set_defaults(run=_fit, seed=1)
 
+    detect = commands.add_parser("fit-detect", help="train the two networks of detect")
+    detect.add_argument("--bands", type=positive, required=True, help="tiles to generate")
+    detect.add_argument("-o", "--output", type=Path, required=True, help="the weights to write")
+    detect.add_argument("--epochs", type=positive, default=7)
+    detect.add_argument("--library", type=Path, default=Path("build/libiqflow_tile_steps.so"))
+    detect.set_defaults(run=fit_detect, seed=1)
+
     add_adapt_options(commands.add_parser("adapt", help=ADAPT_SUMMARY))
 
     score = commands.add_parser("score", help="print a model file's scores on fresh events")
@@ -92,7 +100,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     frames.set_defaults(run=_frames, seed=3)
 
-    for command in (fit, score, frames):
+    for command in (fit, detect, score, frames):
         add_common_options(command)
     return parser
 

@@ -8,9 +8,10 @@
 #include "pipeline/telemetry/ceilings.h"
 
 enum {
-    CPU_BLOCK = 1 << 18,      /* for two threads: its edges then stay in the last-level cache */
-    GPU_BLOCK = 1 << 22,      /* launches then cost a few per cent of the upload's time */
-    IN_PLACE_BLOCK = 1 << 28, /* with nothing to upload, its kernels outlast a receiver's call */
+    CPU_BLOCK = 1 << 18,         /* for two threads: its edges then stay in the last-level cache */
+    GPU_BLOCK = 1 << 22,         /* launches then cost a few per cent of the upload's time */
+    LARGEST_GPU_BLOCK = 1 << 25, /* beyond which pinning its buffers slows the start too much */
+    IN_PLACE_BLOCK = 1 << 28,    /* with nothing to upload, its kernels outlast a receiver's call */
     MAX_AUTO_EDGE_BYTES = 1 << 30,
     MAX_READING_THREADS = 14,
 };
@@ -70,6 +71,18 @@ static iqf_status open_device(job *j, const graph_spec *r)
     return device_open(&request, &j->device);
 }
 
+/* At least GPU_BLOCK, and enough for two of any slow item to each multiprocessor. */
+static int64_t gpu_block(const job *j)
+{
+    double samples = GPU_BLOCK;
+    for (const node *n = j->graph.nodes; n < j->graph.nodes + j->graph.count; n++)
+        if (n->plan.has_slow_items && !j->input.info.is_live)
+            samples =
+                fmax(samples, 2.0 * j->device->info.processors * (double)n->plan.hop *
+                                  n->in->step_samples * j->input.info.channels / n->in->channels);
+    return (int64_t)fmin(samples, LARGEST_GPU_BLOCK);
+}
+
 /* Operations need memory too, so the edges get half at most. A block is halved only while that
  * helps: a long window's history costs the same with any block. */
 static int64_t choose_block(job *j)
@@ -79,7 +92,7 @@ static int64_t choose_block(job *j)
         device->info.is_host
             ? IQF_MIN((int64_t)CPU_BLOCK * iqf_ceil_div(device->threads, 2), GPU_BLOCK)
         : j->graph.borrows_input ? IN_PLACE_BLOCK
-                                 : GPU_BLOCK;
+                                 : gpu_block(j);
     const size_t budget = IQF_MIN(device->limit_bytes / 2, MAX_AUTO_EDGE_BYTES);
     int64_t block = IQF_MIN(samples / j->input.info.channels, j->input.length);
     for (; block > 1; block /= 2) {

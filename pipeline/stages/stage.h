@@ -56,6 +56,9 @@ typedef struct stage_plan {
     int64_t group;
     double delay;   /* in input samples, which the engine takes out of the outputs' times */
     bool remembers; /* its results depend on more than their windows, so it cannot be sharded */
+    /* One thread block takes an item, and long over it. A GPU's blocks of a file then hold enough
+     * items to occupy all of the card. */
+    bool has_slow_items;
     slot_plan slots;
 
     /* For a stage that reads events on the device, and with them the samples that they were found

@@ -79,7 +79,7 @@ STAGES = {
             *everywhere({"widths": [0.1], "size": 256}),
             *(
                 Case({"widths": [0.08, 0.01, 0.03], "size": n}, **LONG)
-                for n in (512, 1024, 2048, 4096)
+                for n in (512, 1024, 2048, 4096, 8192)
             ),
         ],
     ),
@@ -90,6 +90,7 @@ STAGES = {
             Case({"widths": [0.2], "size": 256, "longest": 300}),
             Case({"widths": [0.12, 0.101, 0.003], "size": 1024}, **LONG),
             Case({"widths": [0.0004, 0.0015], "size": 4096}, **LONG),
+            Case({"widths": [0.0001], "size": 16384}, **LONG),
         ],
     ),
     "classify": (

@@ -404,16 +404,91 @@ def test_extreme_levels_without_noise(detect, level):
 
 
 def test_a_tile_that_overflows_is_reported(batch, device, rng, tmp_path):
-    """Each of a thousand short tones is a signal of its own."""
+    """Each of two thousand short tones is a signal of its own."""
     x = white(rng, TILE)
-    for i in range(1000):
-        start = i // 50 * 6400
+    for i in range(2000):
+        start = i // 100 * 6400
         x[start : start + 2048] += (
-            rng.uniform(1, 3) * np.hanning(2048) * tone(2048, (i % 50 - 24.5) * 45e3)
+            rng.uniform(0.6, 1) * np.hanning(2048) * tone(2048, (i % 100 - 49.5) * 23e3)
         )
     x.astype(np.complex64).tofile(tmp_path / "x.cf32")
     flags = [f"--rate={RATE}", "--device", device, "--guard", "-o", tmp_path / "e.jsonl"]
     assert "too crowded" in batch("run", tmp_path / "x.cf32", "detect gap=0", *flags)
+
+
+def lines(rng, count, places, powers):
+    """Steady carriers in noise, at these shares of the rate."""
+    spectrum = np.zeros(count, np.complex64)
+    phases = np.exp(2j * np.pi * rng.random(len(places)))
+    spectrum[np.rint(np.asarray(places) * count).astype(int)] = np.sqrt(powers) * phases
+    return white(rng, count) + np.fft.ifft(spectrum, norm="forward")
+
+
+@pytest.mark.parametrize("is_real", [False, True])
+@pytest.mark.lengthy
+def test_all_of_hf_at_once_keeps_carriers_5_khz_apart(detect_in, rng, tmp_path, is_real):
+    truth = [7.2e6, 7.205e6, 7.21e6, 9.5e6, 9.505e6]
+    x = lines(rng, 2**22, np.array(truth) / 64.8e6, [0.01, 0.02, 0.005, 0.03, 0.03])
+    path = tmp_path / ("x.rf32" if is_real else "x.cf32")
+    (x.real.astype(np.float32) if is_real else x.astype(np.complex64)).tofile(path)
+    events = detect_in(path, "", "--rate=64.8M")
+    assert sorted(e["offset_hz"] for e in events) == pytest.approx(truth, abs=500)
+    assert max(e["bandwidth_hz"] for e in events) < 4e3
+
+
+@pytest.mark.lengthy
+def test_a_thousand_signals_at_once_are_all_found(detect_in, rng, tmp_path):
+    places = (np.arange(1000) - 499.5 + rng.uniform(-0.2, 0.2, 1000)) * 9e-4
+    x = lines(rng, 2**21, places, 10 ** rng.uniform(-2.8, -1.5, 1000))
+    x.astype(np.complex64).tofile(tmp_path / "x.cf32")
+    found = sorted(
+        e["offset_hz"] for e in detect_in(tmp_path / "x.cf32", "size=16384", "--rate=20M")
+    )
+    assert found == pytest.approx(places * 20e6, abs=20e6 / 16384)
+
+
+def test_the_declared_rate_changes_no_event(batch, detect_in, tmp_path):
+    (tmp_path / "s.yaml").write_text(json.dumps(random_scene(5, samples=2**18)))
+    batch("generate", tmp_path / "s.yaml", "-o", tmp_path / "x.cf32")
+
+    def at(rate):
+        events = detect_in(tmp_path / "x.cf32", "size=1024", f"--rate={rate}")
+        shapes = [(e["duration_s"] * rate, e["bandwidth_hz"] / rate, e["snr_db"]) for e in events]
+        return [
+            (e["sample"], e["offset_hz"] / rate, *s) for e, s in zip(events, shapes, strict=True)
+        ]
+
+    assert len(at(RATE)) >= 20
+    for rate in (250e3, 20e6):
+        np.testing.assert_allclose(at(rate), at(RATE), rtol=1e-5)
+
+
+def packets(rng, count, hz):
+    keying = np.repeat(rng.integers(2, size=count // 700 + 1), 700)[:count]
+    return np.convolve(keying, np.hanning(40) / 19.5, "same") * tone(count, hz)
+
+
+def test_an_image_is_the_receivers_own_but_a_signal_opposite_is_not(detect, rng):
+    x = 20 * packets(rng, 2 * TILE, 400e3)
+    (event,) = detect(white(rng, len(x)) + x + 0.03 * x.conj())
+    assert event["offset_hz"] == pytest.approx(400e3, abs=BIN_HZ)
+    events = detect(white(rng, len(x)) + x + 0.6 * packets(rng, len(x), -400e3))
+    assert sorted(e["offset_hz"] for e in events) == pytest.approx([-400e3, 400e3], abs=BIN_HZ)
+
+
+def test_the_harmonics_of_clipping_are_the_receivers_own(detect_in, rng, tmp_path):
+    x = 3 * white(rng, 2 * TILE) + 250 * packets(rng, 2 * TILE, 170e3)
+    codes = np.clip(np.round(x.astype(np.complex64).view(np.float32) + 127.5), 0, 255)
+    codes.astype(np.uint8).tofile(tmp_path / "x.cu8")
+    events = detect_in(tmp_path / "x.cu8", "", f"--rate={RATE}")
+    assert [e["offset_hz"] for e in events] == pytest.approx([170e3], abs=BIN_HZ)
+
+
+@pytest.mark.parametrize(("codes", "count"), [(0.15, 0), (1, 1)])
+def test_a_line_far_below_one_code_is_a_spur(detect_in, rng, tmp_path, codes, count):
+    x = (0.7 * white(rng, 2 * TILE) + codes * tone(2 * TILE, 333e3)).astype(np.complex64)
+    np.round(x.view(np.float32) + 127.5).astype(np.uint8).tofile(tmp_path / "x.cu8")
+    assert len(detect_in(tmp_path / "x.cu8", "", f"--rate={RATE}")) == count
 
 
 @pytest.mark.parametrize(

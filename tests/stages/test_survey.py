@@ -14,6 +14,7 @@ from recordings import core, write_sigmf
 from samples import noise, read_clips, read_events, read_table, rms, write_model
 
 from bench.survey.program import Program, main_event
+from bench.survey.scenes import random_scene
 
 RATE, LENGTH = 1_000_000, 2**17
 SIGNALS = [
@@ -142,6 +143,21 @@ def test_the_vote_on_cuda_in_lower_precision(
         pytest.skip("this GPU has no TF32")
     model = own_model(tmp_path, frame, widths) if widths else reference.SHIPPED_MODEL
     check_votes(batch, band, tmp_path, model, ["--device=cuda", *limits], 1e-2, precision=precision)
+
+
+def test_signals_beyond_the_room_for_frames_get_the_same_answers(batch, gpu, tmp_path):
+    """With so many votes and so little memory, there is room for the frames of 29."""
+    (tmp_path / "s.yaml").write_text(json.dumps(random_scene(3, count=50, samples=2**17)))
+
+    def labelled(*flags):
+        flags = ["--device=cuda", "--guard", "--overwrite", "-o", tmp_path / "e.jsonl", *flags]
+        batch("run", f"scene:{tmp_path / 's.yaml'}", "detect | classify votes=64", *flags)
+        return [(e["label"], e["confidence"]) for e in read_events(tmp_path / "e.jsonl")]
+
+    (labels, confidences), cramped = zip(*labelled(), strict=True), labelled("--memory=300M")
+    assert len(labels) >= 45
+    assert tuple(label for label, _ in cramped) == labels
+    assert [confidence for _, confidence in cramped] == pytest.approx(confidences, abs=1e-3)
 
 
 def test_only_events_leave_the_device(batch, band, any_device, tmp_path):

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 import reference
 import reference_survey
+from conftest import BUILD, ROOT
 from recordings import core, write_sigmf
+from safetensors.numpy import load_file
 from samples import noise, read_clips, read_events, read_table
 
 torch = pytest.importorskip("torch", reason="the training code needs models/train/requirements.txt")
@@ -22,6 +24,7 @@ from models.train.events import Conditions, draw_events  # noqa: E402
 from models.train.export import export  # noqa: E402
 from models.train.extraction import extract, extract_rows  # noqa: E402
 from models.train.families import choose_families  # noqa: E402
+from models.train.fit_detect import gather_lessons  # noqa: E402
 from models.train.frames import draw_frames  # noqa: E402
 from models.train.lessons import EventLesson, generated_batches  # noqa: E402
 from models.train.model_file import ModelFile  # noqa: E402
@@ -167,6 +170,26 @@ def test_shipped_weights_suit_the_generator(extracted_share, least):
     assert model.labels == LABELS
     assert (model.logits(frames.samples).argmax(1) == frames.labels).float().mean() >= least
     assert LABELS[int(model.logits(torch.zeros_like(frames.samples[:1])).argmax())] == "noise"
+
+
+def test_detects_networks_train(tmp_path):
+    library, path = BUILD / "libiqflow_tile_steps.so", tmp_path / "d.safetensors"
+    main(["fit-detect", "--bands=30", "--epochs=1", f"--library={library}", "-o", str(path)])
+    trained, shipped = load_file(path), load_file(ROOT / "models/detect.safetensors")
+    assert {k: v.shape for k, v in trained.items()} == {k: v.shape for k, v in shipped.items()}
+    assert all(np.isfinite(values).all() and values.any() for values in trained.values())
+
+
+def test_detects_shipped_weights_suit_the_generator():
+    """It fails if what the networks read has changed since they were trained. Of many pairs, 6 %
+    are joined or parted wrongly, and of many boxes 8 % are wrongly kept or dropped."""
+    _, pairs = gather_lessons(BUILD / "libiqflow_tile_steps.so", 200, seed=99)
+    weights, x = load_file(ROOT / "models/detect.safetensors"), pairs.views.double().numpy()
+    for n in range(1, 5):
+        x = x @ weights[f"pair{n}.weight"].T + weights[f"pair{n}.bias"]
+        x = np.maximum(x, 0) if n < 4 else x
+    is_wrong, counts = (x > 0) != (pairs.answers > 0.5).numpy(), (pairs.weights >= 1).numpy()
+    assert max((is_wrong & counts).sum(0) / counts.sum(0)) < 0.12
 
 
 def write_band(path, seed):

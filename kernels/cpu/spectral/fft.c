@@ -16,9 +16,9 @@ static void transform_frame(const void *self, const iqf_work *work, int64_t task
     const int64_t size = op->fft.size, bins = fft_bins(in_spec, op->fft.size);
     const int64_t negative = in_spec->format.is_complex ? size / 2 : 0;
     float *spectrum = scratch + cpu_fft_pitch(size), *out = (float *)work->out + 2 * task * bins;
-    cpu_load_frame(&op->base, work, (int)(task % in_spec->channels),
-                   work->start + task / in_spec->channels * op->fft.hop, op->fft.window, scratch,
-                   spectrum);
+    cpu_load_frame(&op->base.base, work, (int)(task % in_spec->channels),
+                   work->start + task / in_spec->channels * op->fft.hop, op->base.size,
+                   op->fft.window, scratch, spectrum);
     cpu_fft_run(&op->base, scratch, scratch, spectrum);
     memcpy(out, spectrum + 2 * (size - negative), 2 * negative * sizeof *out);
     memcpy(out + 2 * negative, spectrum, 2 * (bins - negative) * sizeof *out);

@@ -71,8 +71,8 @@ SIMD_CLONES static void add_frame(const spectrum_op *op, const iqf_work *work, i
                                   int frame, float *scratch, double *restrict sums)
 {
     float *out = scratch + cpu_fft_pitch(op->spectrum.size);
-    cpu_load_frame(&op->fft, work, channel, work->start + (int64_t)frame * op->spectrum.hop,
-                   op->spectrum.window, scratch, out);
+    cpu_load_frame(&op->fft.base, work, channel, work->start + (int64_t)frame * op->spectrum.hop,
+                   op->fft.size, op->spectrum.window, scratch, out);
     cpu_fft_run(&op->fft, scratch, scratch, out);
     const bool hold_max = op->spectrum.hold_max;
     for (int64_t k = 0; k < op->bins; k++)

@@ -46,7 +46,7 @@ static iqf_status create_clip(iqf_device *device, const iqf_input_spec *in_spec,
         return IQF_FAILED;
     op->clip = *clip;
     op->base.op.cut_clip = cut_clip;
-    return cpu_op_reserve(&op->base, IQF_TILE_SIGNALS, sizeof(extraction_space) / sizeof(float));
+    return cpu_op_reserve(&op->base, LEAST_TILE_SIGNALS, sizeof(extraction_space) / sizeof(float));
 }
 
 CPU_OPERATION(clip, create_clip)

@@ -39,8 +39,8 @@ static void identify_signal(const void *self, const iqf_work *work, int64_t task
     const extraction e =
         extraction_of(work, format, identify->rate_hz, &signals_of(work->events)[task]);
 
-    take_frames(identify, &e, &b);
     for (int64_t f = 0; f < frames_to_take(identify, &e); f++) {
+        take_frame(identify, &e, f, &b);
         memcpy(scratch, frames + f * frame, frame * sizeof *frames);
         const float *sums = cpu_network_run(&op->network, scratch);
         for (int i = 0; i < labels; i++)
@@ -71,10 +71,10 @@ static iqf_status create_identify(iqf_device *device, const iqf_input_spec *in_s
     cost_of_layers(&op->frame_cost, network, 1, sizeof(float));
     op->event_cost = cost_of_event_layers(&identify->event_network);
     IQF_TRY(cpu_op_reserve(
-        &op->block.base, IQF_TILE_SIGNALS,
+        &op->block.base, LEAST_TILE_SIGNALS,
         vote_floats(identify, network->layers[network->layer_count - 1].out_channels) +
             IQF_MAX(op->network.scratch_floats, event_network_floats(&identify->event_network))));
-    return identify->event_network.layers ? block_op_plan(&op->block, VIEW_FRAME) : IQF_OK;
+    return block_op_plan(&op->block, IQF_MAX((int)VIEW_FRAME, (int)RATE_POINTS));
 }
 
 CPU_OPERATION(identify, create_identify)

@@ -111,6 +111,62 @@ __device__ void block_convolve(const BlockLayer<T> &layer, int frames, bool in_t
     }
 }
 
+// A dense layer has too few rows to fill those tiles. Here a thread takes one output of eight
+// frames, whose inputs it finds side by side in shared memory.
+struct alignas(16) DenseInputs {
+    static constexpr int frames = 8, most = 512, run = 8;
+    float values[most][frames];
+
+    static __device__ bool suits(const iqf_layer &shape)
+    {
+        return shape.in_steps == 1 && shape.in_channels <= most && shape.in_channels % run == 0;
+    }
+};
+
+template <class T, class Out>
+__device__ void block_dense(const BlockLayer<T> &layer, int frames, const T *in, Out *out,
+                            DenseInputs &inputs)
+{
+    constexpr int group = DenseInputs::frames, run = 16 / sizeof(T);
+    const int depth = layer.shape.in_channels, columns = layer.shape.out_channels;
+    for (int first = 0; first < frames; first += group) {
+        __syncthreads();
+        for (int i = threadIdx.x; i < group * depth; i += block_threads)
+            inputs.values[i / group][i % group] =
+                float(in[min(first + i % group, frames - 1) * depth + i / group]);
+        __syncthreads();
+        for (int column = threadIdx.x; column < columns; column += block_threads) {
+            const auto *weights =
+                reinterpret_cast<const Packet<T, run> *>(layer.weights + column * depth);
+            float sums[group] = {};
+#pragma unroll 4
+            for (int k = 0; k < depth / run; k++) {
+                const Packet<T, run> packet = weights[k];
+#pragma unroll
+                for (int i = 0; i < run * group; i++)
+                    sums[i % group] += float(packet.values[i / group]) *
+                                       inputs.values[k * run + i / group][i % group];
+            }
+#pragma unroll
+            for (int f = 0; f < group; f++)
+                if (first + f < frames)
+                    out[(first + f) * columns + column] =
+                        Out(fmaxf(sums[f] + layer.bias[column], layer.shape.relu ? 0 : -INFINITY));
+        }
+    }
+}
+
+template <class T, class Out>
+__device__ void block_layer(const BlockLayer<T> &layer, int frames, bool in_tf32, const T *in,
+                            Out *out, void *shared)
+{
+    static_assert(sizeof(DenseInputs) <= sizeof(OperandTiles));
+    if (DenseInputs::suits(layer.shape))
+        block_dense(layer, frames, in, out, *static_cast<DenseInputs *>(shared));
+    else
+        block_convolve(layer, frames, in_tf32, in, out, *static_cast<OperandTiles *>(shared));
+}
+
 template <class T>
 __device__ void block_pool(const iqf_layer &shape, int frames, const T *in, T *out)
 {

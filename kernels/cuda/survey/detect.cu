@@ -7,7 +7,9 @@ namespace
 {
 
 constexpr int frames_a_worker = 8; // to repay its twiddles
-constexpr int blocks_a_tile = 16;  // that share the emitting of its events
+constexpr int blocks_a_tile = 64;  // that share the emitting of its events
+constexpr int largest_block_fft = 4096;
+constexpr int most_threads = 1024;
 
 template <int N>
 constexpr int workers_a_block = block_threads / BlockFft<N>::threads;
@@ -44,24 +46,51 @@ __global__ void __launch_bounds__(block_threads, 2)
             if (const int k = (t + i * Fft::threads + s.dc_bin) % N; k < s.bins)
                 row[k] = power_of(x[i]);
         if (t < 2)
-            view.lists->near_dc[frame][1 + t] = {x[0].x, x[0].y};
+            view.state->near_dc[frame][1 + t] = {x[0].x, x[0].y};
         if (t == Fft::threads - 1)
-            view.lists->near_dc[frame][0] = {x[Fft::points - 1].x, x[Fft::points - 1].y};
+            view.state->near_dc[frame][0] = {x[Fft::points - 1].x, x[Fft::points - 1].y};
+    }
+}
+
+// For larger sizes. Each block has its own two `buffers`, and strides over all the frames.
+__global__ void __launch_bounds__(most_threads)
+    detect_transform_long(const __grid_constant__ survey s,
+                          const __grid_constant__ tile_batch batch, complex32 *buffers)
+{
+    complex32 *points = buffers + 2 * int64_t(blockIdx.x) * s.options.size;
+    cooperative_fft fft = {points, points + s.options.size};
+    for (int i = blockIdx.x; i < batch.count * s.channels * IQF_TILE_FRAMES; i += gridDim.x) {
+        const int task = i / IQF_TILE_FRAMES, t = i % IQF_TILE_FRAMES;
+        const int64_t number = batch.work.done + batch.first + task / s.channels;
+        if (const tile view = tile_of(&s, &batch, task); t < view.frames)
+            transform_frame(&view, t, frame_start(&s, &batch.work, number, t), &fft);
     }
 }
 
 template <tile_step Step>
-__global__ void __launch_bounds__(block_threads, 3)
-    detect_tiles(const __grid_constant__ survey s, const __grid_constant__ tile_batch batch)
+__global__ void __launch_bounds__(most_threads)
+    detect_tiles(const __grid_constant__ survey s, const __grid_constant__ tile_batch batch,
+                 int first_round, int rounds)
 {
-    take_tile_step(&s, &batch, blockIdx.x, Step);
+    for (int round = first_round; round < first_round + rounds; round++)
+        take_tile_step(&s, &batch, blockIdx.x, Step, round, nullptr);
 }
 
-// One block for each channel.
-__global__ void __launch_bounds__(block_threads)
-    detect_track(const __grid_constant__ survey s, const __grid_constant__ tile_batch batch)
+// What must go from each tile to the next, in two warps for each channel.
+__global__ void __launch_bounds__(MOST_LANES)
+    detect_follow_noise(const __grid_constant__ survey s, const __grid_constant__ tile_batch batch)
 {
-    track_noise(&s, &batch, blockIdx.x);
+    if (blockIdx.y == 0)
+        follow_floor_parts(&s, &batch, blockIdx.x);
+    else if (threadIdx.x == 0)
+        follow_rises(&s, &batch, blockIdx.x);
+}
+
+// A thread for each bin of each channel.
+__global__ void __launch_bounds__(block_threads)
+    detect_follow_floor(const __grid_constant__ survey s, const __grid_constant__ tile_batch batch)
+{
+    follow_floor(&s, &batch, blockIdx.x, blockIdx.y * blockDim.x, blockDim.x);
 }
 
 // Each block has its own part of `spaces`, and strides over the shares of all the tiles.
@@ -83,27 +112,51 @@ class Detector : public CudaOp
 
     iqf_status set_up(const iqf_detect &detect)
     {
-        IQF_TRY(describe("detect_tiles", detect_tiles<FIND_DETECTIONS>));
-        s = survey_plan(&in_spec, &detect,
-                        std::min(device->limit_bytes / 8.0, 4e6 * resident_blocks));
+        IQF_TRY(describe("detect_tiles", detect_tiles<SEGMENT>));
+        const double room = std::min(device->limit_bytes / 4.0, 8e6 * resident_blocks);
+        s = survey_plan(&in_spec, &detect, room);
         IQF_TRY(survey_allocate(&s, device));
-        return allocate(event_spaces, int64_t(resident_blocks) * event_floats(&detect));
+        const double event_bytes = event_floats(&detect) * sizeof(float);
+        striding_blocks =
+            int(std::clamp<double>(std::min(room / 8, 2e8) / event_bytes, 1, resident_blocks));
+        return allocate(spaces, int64_t(striding_blocks) * event_floats(&detect));
     }
 
   private:
+    iqf_status transform(const tile_batch &batch)
+    {
+        const int size = s.options.size;
+        if (size > largest_block_fft)
+            return launch(detect_transform_long, striding_blocks, most_threads, s, batch,
+                          reinterpret_cast<complex32 *>(spaces));
+        const auto function =
+            for_size<256, largest_block_fft>(size, [](auto n) { return detect_transform<n>; });
+        const dim3 grid(batch.count * s.channels,
+                        IQF_TILE_FRAMES / frames_a_worker / (block_threads * 16 / size));
+        return launch(function, grid, block_threads, s, batch, Input(in_spec, batch.work));
+    }
+
     iqf_status run_batch(const tile_batch &batch)
     {
-        const int size = s.options.size, tasks = batch.count * s.channels;
-        const auto transform =
-            for_size<256, 4096>(size, [](auto n) { return detect_transform<n>; });
-        const dim3 grid(tasks, IQF_TILE_FRAMES / frames_a_worker / (block_threads * 16 / size));
-        IQF_TRY(launch(transform, grid, block_threads, s, batch, Input(in_spec, batch.work)));
-        IQF_TRY(launch(detect_tiles<ESTIMATE_FLOOR>, tasks, block_threads, s, batch));
-        IQF_TRY(launch(detect_track, s.channels, block_threads, s, batch));
-        for (const auto step : {detect_tiles<FIND_DETECTIONS>, detect_tiles<LINK_DETECTIONS>,
-                                detect_tiles<AGE_TRACKS>})
-            IQF_TRY(launch(step, tasks, block_threads, s, batch));
-        return launch(detect_events, resident_blocks, block_threads, s, batch, event_spaces);
+        const int tasks = batch.count * s.channels, group = std::min(s.bins, block_threads);
+        const bool is_long = s.options.size > largest_block_fft;
+        const int rounds = is_long ? 1 : ROUNDS; // which keeps launches short
+        // Few tiles each get more threads. The floor's sums must not depend on how many there are.
+        int threads = most_threads;
+        while (!is_long && threads > block_threads &&
+               int64_t(tasks) * threads > resident_blocks * block_threads)
+            threads /= 2;
+        const int floor_threads = is_long ? most_threads : 2 * block_threads;
+        IQF_TRY(transform(batch));
+        IQF_TRY(launch(detect_tiles<ESTIMATE_FLOOR>, tasks, floor_threads, s, batch, 0, 1));
+        IQF_TRY(launch(detect_follow_noise, dim3(s.channels, 2), MOST_LANES, s, batch));
+        IQF_TRY(launch(detect_follow_floor, dim3(s.channels, s.bins / group), group, s, batch));
+        for (int first = 0; first < ROUNDS; first += rounds)
+            IQF_TRY(launch(detect_tiles<SEGMENT>, tasks, threads, s, batch, first, rounds));
+        for (const auto step :
+             {detect_tiles<GROUP_BOXES>, detect_tiles<LINK_DETECTIONS>, detect_tiles<AGE_TRACKS>})
+            IQF_TRY(launch(step, tasks, threads, s, batch, 0, 1));
+        return launch(detect_events, striding_blocks, block_threads, s, batch, spaces);
     }
 
     iqf_status run(const iqf_work &work) override
@@ -117,7 +170,8 @@ class Detector : public CudaOp
     }
 
     survey s;
-    float *event_spaces;
+    int striding_blocks;
+    float *spaces; // for each striding block: room for an event, or for a long transform
 };
 
 } // namespace

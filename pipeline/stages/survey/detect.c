@@ -2,11 +2,12 @@
 #include <stdlib.h>
 
 #include "kernels/ops/detect.h"
+#include "models/detect_networks.h"
 #include "pipeline/stages/survey/signal_clip.h"
 
 enum {
     LEAST_SIZE = 256,
-    MOST_SIZE = 4096,
+    MOST_SIZE = 65536,
     USUAL_HISTORY = 1 << 22, /* samples, beyond which the default report comes sooner */
     MOST_HISTORY = 1 << 26,
     TESTS_A_SAMPLE = 4, /* allows for all the boxes that noise could light, and generously */
@@ -29,7 +30,8 @@ typedef struct detect {
 static const option_spec options[] = {
     {"size", OPTION_INTEGER, offsetof(detect, size),
      "The FFT size of the spectrogram, a power of two. By default it is 256 up to 32 kS/s, 512 up "
-     "to 128 kS/s, 1024 up to 25 MS/s, 2048 up to 50 MS/s and 4096 above that.",
+     "to 128 kS/s, 1024 up to 25 MS/s, 2048 up to 50 MS/s and 4096 up to 62 MS/s. Above that, "
+     "where a receiver samples all of HF at once, it is 65536.",
      "samples", NULL, LEAST_SIZE, MOST_SIZE},
     {"false_alarms", OPTION_NUMBER, offsetof(detect, false_alarms),
      "The most false events that Gaussian noise should give, per input sample.", .fallback = "1e-9",
@@ -59,7 +61,8 @@ static int usual_size(double rate_hz)
            : rate_hz <= 128e3 ? 512
            : rate_hz <= 25e6  ? 1024
            : rate_hz <= 50e6  ? 2048
-                              : 4096;
+           : rate_hz <= 62e6  ? 4096
+                              : MOST_SIZE;
 }
 
 /* White noise then reads its own power in every bin. */
@@ -123,12 +126,13 @@ static iqf_status plan_detect(void *state, const iqf_stream *in, stage_plan *pla
         .removes_dc = d->removes_dc,
         .bin_hz = (float)(in->rate_hz / size),
         .rate_hz = in->rate_hz};
-    plan->remembers = true;
+    IQF_TRY(detect_networks_load(&d->parameters));
+    plan->remembers = plan->has_slow_items = true;
     plan->events->has_extents = plan->events->counts_cost = true;
     plan->events->record_type = SIGNAL_RECORD;
     plan->events->loss_advice = "survey a narrower band, with a ddc before detect";
     plan->events->record_bytes = sizeof(iqf_signal);
-    plan->events->per_item = IQF_TILE_SIGNALS;
+    plan->events->per_item = tile_signals(size) / 2; /* on average, since they share the queue */
     plan->events->backlog = span + 1;
     event_column *columns = plan->events->columns;
     columns[0] =
@@ -146,6 +150,7 @@ static iqf_status open_detect(void *state, iqf_device *device, const iqf_input_s
 
 static void release_detect(void *state)
 {
+    detect_networks_free(&((detect *)state)->parameters);
     free(((detect *)state)->window);
     free(((detect *)state)->removes_dc);
 }
