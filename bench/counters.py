@@ -81,7 +81,8 @@ def main() -> None:
     if args.child:
         run_workload(args.iqflow, args.child)
         return
-    workloads = Iqflow(args.iqflow).workloads()
+    # The survey is two stages, whose work depends on the signals in its input.
+    workloads = [w for w in Iqflow(args.iqflow).workloads() if w["name"] != "survey"]
     (network,) = (w for w in workloads if w["name"] == "classify")
     for precision in ("tf32", "fp32"):
         chain = f"classify precision={precision}"

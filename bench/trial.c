@@ -41,21 +41,25 @@ void trial_close(trial *t)
     workload_data_free(&t->data);
 }
 
-static struct check check_of_event(const iqf_stream *stream, const iqf_value *event)
+static struct check check_of_event(const workload *w, const iqf_stream *stream,
+                                   const iqf_value *event)
 {
     struct check kept = {event[0].integer, 0, event[stream->field_count - 1].real};
-    for (int i = 0; i < stream->field_count; i++)
+    for (int i = 0; i < stream->field_count; i++) {
         if (text_equal(stream->fields[i].name, "code"))
             kept.channel = (int)event[i].integer;
+        if (w->is_survey && text_equal(stream->fields[i].name, "offset_hz"))
+            return (struct check){kept.index, survey_band_channel(event[i].real), event[i].real};
+    }
     return kept;
 }
 
 /* Result i of the block, from whichever channel has its turn. */
-static struct check check_of(const iqf_block *block, int64_t i, int turn)
+static struct check check_of(const workload *w, const iqf_block *block, int64_t i, int turn)
 {
     const iqf_stream *stream = block->stream;
     if (stream->kind == IQF_EVENTS)
-        return check_of_event(stream, block->values + i * stream->field_count);
+        return check_of_event(w, stream, block->values + i * stream->field_count);
     if (stream->kind == IQF_FRAMES)
         return (struct check){block->first * stream->bins + i, 0, pow(10, block->data[i] / 10.0)};
     const int channel = turn % stream->channels;
@@ -72,7 +76,7 @@ static iqf_status keep_some(void *user, const iqf_block *block)
         block->count * (block->stream->kind == IQF_FRAMES ? block->stream->bins : 1);
     const int64_t spacing = iqf_ceil_div(count, CHECKS_A_BLOCK) | 1;
     for (int64_t i = 0; i < count && t->check_count < t->workload->checks; i += spacing) {
-        t->checks[t->check_count] = check_of(block, i, t->check_count);
+        t->checks[t->check_count] = check_of(t->workload, block, i, t->check_count);
         t->check_count++;
     }
     return IQF_OK;
@@ -96,7 +100,9 @@ static iqf_status describe_pipeline(const trial *t, iqf_pipeline *p)
     IQF_TRY(iqf_pipeline_set_input_memory(p, t->data.samples,
                                           t->data.count * iqf_format_bytes(t->data.format)));
     IQF_TRY(iqf_pipeline_set(p, "input", "format", w->format));
-    IQF_TRY(iqf_pipeline_set(p, "input", "rate", text_from_double(text, WORKLOAD_RATE_HZ)));
+    IQF_TRY(
+        iqf_pipeline_set(p, "input", "rate",
+                         text_from_double(text, w->is_survey ? SURVEY_RATE_HZ : WORKLOAD_RATE_HZ)));
     IQF_TRY(iqf_pipeline_set(p, "run", "device", t->device));
     IQF_TRY(iqf_pipeline_set(p, "run", "threads", text_from_double(text, t->threads)));
     if (w->file_option)

@@ -37,6 +37,10 @@ typedef struct workload {
 
     /* A search is counted in cells, of which each whole interval has this many. */
     int64_t interval, cells;
+
+    /* Its input is the band of survey_band.c in place of noise, and its events' centres are
+     * checked. */
+    bool is_survey;
 } workload;
 
 /* Ends with an entry that has no name. */
@@ -45,6 +49,12 @@ extern const workload workloads[];
 /* The one formula that is long enough for a file of its own. */
 enum { SEARCH_DELAYS = 4096, SEARCH_PERIODS = 10, SEARCH_STEPS = 41, SEARCH_CODES = 32 };
 double complex search_formula(const workload_data *data, int64_t index, int code);
+
+/* A hundred signals that never stop. The formula gives the true centre of that `channel`. */
+#define SURVEY_RATE_HZ 20e6
+iqf_status survey_band_generate(workload_data *data);
+int survey_band_channel(double offset_hz);
+double complex survey_formula(const workload_data *data, int64_t index, int channel);
 
 /* Seeded noise and coefficients. Call workload_data_free whether or not this succeeds. */
 iqf_status workload_data_create(workload_data *data, const workload *w, int64_t samples);

@@ -33,6 +33,8 @@ iqf_status workload_data_create(workload_data *data, const workload *w, int64_t 
     data->coefficients = iqf_calloc(w->coefficient_count, sizeof *data->coefficients);
     if (!data->samples || !data->coefficients)
         return IQF_FAILED;
+    if (w->is_survey)
+        return survey_band_generate(data);
 #pragma omp parallel for
     for (int64_t i = 0; i < 2 * samples; i++) {
         if (data->format.scalar == IQF_I16)

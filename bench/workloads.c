@@ -150,6 +150,8 @@ const workload workloads[] = {
      GPU_SAMPLES, CPU_SAMPLES, 1024, score_formula},
     {"classify", "cf32", "classify", NULL, 0,
      1 << 22, 1 << 19, 32, confidence_formula, .uses_network = true},
+    {"survey", "ci16", "detect | classify", NULL, 0,
+     GPU_SAMPLES, 1 << 21, 100, survey_formula, .uses_network = true, .is_survey = true},
     {0},
 };
 /* clang-format on */
