@@ -8,8 +8,18 @@
 
 #include "kernels/survey/pair_view.h"
 #include "kernels/survey/segmentation.h"
+#include "kernels/survey/sidebands.h"
 
-#define JOINING_LOG_ODDS 1.0f /* more than even, since each box has several chances to err */
+/* The log odds that a join needs, which go by what a wrong one would cost. Each box has several
+ * chances to err, so most need more than even odds. */
+#define CLICK_LOG_ODDS (-1.0f) /* nothing but a click is lost */
+#define FAINT_LOG_ODDS                                                                             \
+    0.5f                      /* a signal is lost that leaves the other's measurements as they are \
+                               */
+#define JOINING_LOG_ODDS 1.0f /* both are spoilt, */
+#define WIDENING_LOG_ODDS                                                                          \
+    0.8f /* and more for each e-fold of the band that the event then spans                         \
+          */
 /* Of its signal's power, which a click or an image stays under. */
 #define BY_PRODUCT_RATIO 0.1f
 
@@ -120,6 +130,24 @@ PER_BLOCK void judge_pairs(const tile *s, int pairs)
     }
 }
 
+/* A window reaches past a signal's ends, and its click there is no part of its length. */
+PER_THREAD bool is_click_of(const detection *part, const detection *whole)
+{
+    return frames_of(part) <= SHORTEST_STRIP && frames_between(part, whole) <= 0 &&
+           mean_power_of(part) < BY_PRODUCT_RATIO * mean_power_of(whole);
+}
+
+PER_THREAD float odds_needed(const tile *s, const detection *weak, const detection *strong)
+{
+    if (weak->energy < OUTSIDE_SHARE * strong->energy)
+        return is_click_of(weak, strong) ? CLICK_LOG_ODDS : FAINT_LOG_ODDS;
+    if (are_in_one_voice_channel(s, weak, strong) && is_carrier(s, weak) && is_carrier(s, strong))
+        return 0; /* tones, which apart would each be misnamed */
+    const float empty = max_float(bins_between(weak, strong), 0);
+    return JOINING_LOG_ODDS +
+           WIDENING_LOG_ODDS * logf(1 + empty / (width_of(weak) + width_of(strong)));
+}
+
 /* Sets `parents` to the box that each one joins, or to itself. Returns whether any joins another.
  */
 PER_BLOCK bool choose_parents(const tile *s)
@@ -127,12 +155,12 @@ PER_BLOCK bool choose_parents(const tile *s)
     int joins = 0;
     BLOCK_FOR (i, s->state->found_count) {
         detection *p = &s->found[i];
-        highest best = argmax_of(JOINING_LOG_ODDS, i);
+        highest best = argmax_of(0, i);
         float spurious = p->is_fresh ? 0 : p->spurious; /* the surest of the answers */
         for (int n = s->starts[i]; n < s->starts[i + 1]; n++) {
             const box_pair pair = s->pairs[n];
-            best = pair.strong != i && pair.same > best.value ? argmax_of(pair.same, pair.strong)
-                                                              : best;
+            const float lead = pair.same - odds_needed(s, p, &s->found[pair.strong]);
+            best = pair.strong != i && lead > best.value ? argmax_of(lead, pair.strong) : best;
             spurious = fabsf(pair.spurious) > fabsf(spurious) ? pair.spurious : spurious;
         }
         p->spurious = spurious;
@@ -140,13 +168,6 @@ PER_BLOCK bool choose_parents(const tile *s)
         joins += best.index != i;
     }
     return block_count(joins) > 0;
-}
-
-/* A window reaches past a signal's ends, and its click there is no part of its length. */
-PER_THREAD bool is_click_of(const detection *part, const detection *whole)
-{
-    return frames_of(part) <= SHORTEST_STRIP && frames_between(part, whole) <= 0 &&
-           mean_power_of(part) < BY_PRODUCT_RATIO * mean_power_of(whole);
 }
 
 /* Lists each group from its strongest box by `next_members`, and puts its bounds in the result. */

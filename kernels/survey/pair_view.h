@@ -20,6 +20,11 @@ PER_THREAD float offset_of(const tile *s, const detection *p)
     return p->centroid - 0.5f - (float)s->dc_bin;
 }
 
+PER_THREAD bool are_in_one_voice_channel(const tile *s, const detection *a, const detection *b)
+{
+    return fabsf(b->centroid - a->centroid) * s->options->bin_hz < VOICE_CHANNEL_HZ;
+}
+
 /* The spectrum's highest value in each eighth of the box, over the highest of all. Returns that. */
 PER_THREAD float view_shape(const tile *s, const detection *p, float *view)
 {
@@ -129,7 +134,7 @@ PER_THREAD float *view_geometry(const tile *s, oriented_pair pair, float *view)
     *view++ = log_feature((float)IQF_MIN(s->state->found_count, 128) / 8);
     *view++ = log_feature((float)s->frames / IQF_TILE_FRAMES);
     *view++ = isinf(s->state->cap) ? 0.0f : 1.0f;
-    *view++ = pair.distance * s->options->bin_hz < VOICE_CHANNEL_HZ ? 1.0f : 0.0f;
+    *view++ = are_in_one_voice_channel(s, a, b) ? 1.0f : 0.0f;
     return view;
 }
 

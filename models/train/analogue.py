@@ -73,10 +73,12 @@ def _audio(
     return audio / draws.uniform(rows, 1.5, 3)
 
 
-def _processed_audio(draws: Draws, top: Tensor) -> Tensor:
+def _processed_audio(draws: Draws, top: Tensor, tone_share: float = 0.2) -> Tensor:
     """Real audio, through a transmitter's limiter."""
     drive = draws.mix(0.4, draws.uniform(len(top), 1, 3), torch.full_like(top, 0.5))
-    return (torch.tanh(drive * _audio(draws, top, 1, 0.25).real) / torch.tanh(drive)).clamp(-1, 1)
+    return (
+        torch.tanh(drive * _audio(draws, top, 1, 0.25, tone_share).real) / torch.tanh(drive)
+    ).clamp(-1, 1)
 
 
 def am(draws: Draws, width: Tensor) -> Tensor:
@@ -116,11 +118,11 @@ def _modem_tones(draws: Draws, top: Tensor) -> Tensor:
     return phasor((top * (0.57 + 0.17 * bits)).cumsum(1)).real
 
 
-def fm(draws: Draws, width: Tensor) -> Tensor:
+def fm(draws: Draws, width: Tensor, tone_share: float = 0.2) -> Tensor:
     rows, time = len(width), time_axis(draws)
     index = draws.mix(0.06, draws.log_uniform(rows, 12, 200), draws.log_uniform(rows, 0.6, 12))
     top = (width / 2 / (1 + 0.7 * index)).clamp(min=2 / LENGTH)
-    audio = draws.mix(0.04, _modem_tones(draws, top), _processed_audio(draws, top))
+    audio = draws.mix(0.04, _modem_tones(draws, top), _processed_audio(draws, top, tone_share))
     squelch = phasor(top * draws.uniform(rows, 0.02, 0.08) * time).real
     return phasor((index * top * (audio + 0.15 * squelch * draws.chance(rows, 0.2))).cumsum(1))
 

@@ -314,6 +314,8 @@ def draw_band(dice: Dice, draws: Draws, stock: Stock) -> Band:
         stations.crowd: 0.13,
         stations.twins: 0.16,
         stations.sensor: 0.09,
+        stations.tones: 0.1,
+        stations.faint: 0.06,
     }
     sent = dice.pick(styles)()
     more = {0: 0.65, 1: 0.2, 3: 0.15} if sent else {0: 0.1, 1: 0.35, 2: 0.2, 4: 0.23, 8: 0.12}

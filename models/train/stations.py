@@ -53,6 +53,7 @@ class Kind(NamedTuple):
 
 
 MULTITONE = Kind(partial(analogue.ssb, tone_share=1), 0.8, 0, 0, 6)
+TONES_ON_FM = Kind(partial(analogue.fm, tone_share=1), 0, 0, 0, 6)
 PURE_CARRIER = Kind(lambda _, width: torch.ones(len(width), LENGTH) + 0j, 0.3, 2.2, 0, 0.1)
 KINDS = (
     Kind(keyed.ook, 1.2, 0.5, 0.3, 0.5),
@@ -245,6 +246,27 @@ class Stations:
         schedule = dice.uniform(0.05, 0.6) * self._length, duration * self._length, math.inf
         centre = self._place(width, [], may_overlap=True) or 0
         return [self.send(kind, centre, width, dice.uniform(20, 55), schedule, lead_share=0.7)]
+
+    def tones(self) -> list[Transmission]:
+        """A sideband or FM transmitter that sends a few steady tones."""
+        dice, span = self._dice, self._band[1] - self._band[0]
+        kind = dice.pick({MULTITONE: 2, TONES_ON_FM: 1})
+        width = span * dice.log_uniform(max(10 / self._size, 0.015), 0.45)
+        centre = self._place(width, [], may_overlap=True) or 0
+        return [self.send(kind, centre, width, dice.uniform(4, 40), self._schedule(width, 0.7), 0)]
+
+    def faint(self) -> list[Transmission]:
+        """Stations that only just reach the margin, and so fall into pieces."""
+        dice, sent = self._dice, list[Transmission]()
+        for _ in range(dice.randint(1, 5)):
+            kind, width = (
+                dice.pick({k: k.odds for k in KINDS}),
+                dice.log_uniform(5, 60) / self._size,
+            )
+            if (centre := self._place(width, sent, may_overlap=False)) is not None:
+                schedule = self._schedule(width, 0.5)
+                sent.append(self.send(kind, centre, width, dice.uniform(0, 5), schedule))
+        return sent
 
     def twins(self) -> list[Transmission]:
         """A few like stations that come and go together, as the parts of one signal do."""

@@ -11,10 +11,10 @@ pytestmark = pytest.mark.lengthy
 
 def test_the_score_is_near_the_documented_one(program, device):
     found = real_air.score(Program(program, device), shared_folder("real-air"))
-    assert found["right"] >= 89
+    assert found["right"] >= 92
     assert found["wrong"] <= 4
     assert found["strays_a_recording"] <= 0.4
-    assert found["right_symbol_rates"] >= 27
+    assert found["right_symbol_rates"] >= 28
 
 
 @pytest.mark.parametrize(

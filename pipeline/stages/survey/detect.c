@@ -43,7 +43,8 @@ static const option_spec options[] = {
      "dB", "3", 1, 60},
     {"report", OPTION_SECONDS, offsetof(detect, report_s),
      "The longest signal that is reported as one event. A longer one gives an event about this "
-     "often. By default it is 1 s, or 2^22 samples if that is less.",
+     "often. By default it is 1 s, or 2^22 samples if that is less. It is rounded up to whole "
+     "tiles of 128 times `size` samples, and one more is added.",
      .min = 0, .max = 86400},
     {"gap", OPTION_SECONDS, offsetof(detect, gap_s),
      "The longest pause that does not end a signal, up to 64 frame lengths. The default ranges "
