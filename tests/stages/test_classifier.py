@@ -55,7 +55,7 @@ def classify(batch, labelled, tmp_path):
 
 
 def test_accuracy(classify, labelled, device):
-    assert np.mean(classify(device, "auto") == labelled[1]) >= 0.85
+    assert np.mean(classify(device, "auto") == labelled[1]) >= 0.93
 
 
 @pytest.mark.parametrize("precision", ["fp16", "tf32"])

@@ -318,7 +318,7 @@ def test_real_air(captures, device, program):
 
 @pytest.mark.parametrize(
     ("score", "count", "least"),
-    [("labels", 4, {"label": 0.94, "family": 0.95}), ("strangers", 6, {"doubted": 0.65})],
+    [("labels", 4, {"label": 0.95, "family": 0.96}), ("strangers", 6, {"doubted": 0.7})],
 )
 @pytest.mark.lengthy
 def test_other_projects_modulators(program, tmp_path, monkeypatch, score, count, least):

@@ -161,10 +161,10 @@ def test_a_training_step_moves_every_parameter():
         assert 0 < (parameter - initial[name]).abs().max() < 0.01, name
 
 
-@pytest.mark.parametrize(("extracted_share", "least"), [(1, 0.85), (0, 0.72)])
+@pytest.mark.parametrize(("extracted_share", "least"), [(1, 0.85), (0, 0.8)])
 def test_shipped_weights_suit_the_generator(extracted_share, least):
-    """Of many frames, 91 % are right after extraction and 79 % without. Each limit is between two
-    and three standard errors of this sample lower."""
+    """Of many frames, 92 % are right after extraction and 85 % without. Each limit is two to four
+    standard errors of this sample lower."""
     model = ModelFile(reference.SHIPPED_MODEL, CPU, torch.float32)
     frames = draw_frames(Draws(5, CPU), 170, Conditions((10, 30), extracted_share, rough_share=0))
     assert model.labels == LABELS
