@@ -60,7 +60,6 @@ endfunction()
 find_modules(JANSSON jansson>=2.13)
 find_modules(YAML yaml-0.1>=0.2.2)
 find_modules(FFTW fftw3f>=3.3.8)
-find_modules(OPENBLAS openblas>=0.3.13)
 find_modules(ZMQ libzmq>=4.3.4)
 find_modules(ARCHIVES libarchive>=3.4.3 zlib>=1.2.11)
 find_modules(CAIRO cairo>=1.16)
@@ -79,6 +78,7 @@ endif()
 
 # The layers, from the bottom up. Each sees only those that it is over, and what they see.
 include(cmake/layers.cmake)
+include(cmake/vectors.cmake)
 iqflow_layer(base FOLDERS base PUBLIC base/include/iqflow_types.h READS_INPUT LIBRARIES
              PkgConfig::JANSSON PkgConfig::YAML ${UNISTRING_LIBRARY} OpenMP::OpenMP_C
              Threads::Threads ${CMAKE_DL_LIBS} m)
@@ -90,7 +90,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES aarch64)
   set_property(SOURCE kernels/ops/sound_tables.c PROPERTY COMPILE_OPTIONS -fno-tree-loop-vectorize)
 endif()
 iqflow_layer(cpu FOLDERS kernels/cpu kernels/survey kernels/propagation kernels/radar OVER ops
-             EXPORTS kernels/cpu/cpu.h LIBRARIES PkgConfig::OPENBLAS)
+             EXPORTS kernels/cpu/cpu_api.h)
+iqflow_compile_for_each_width(cpu kernels/cpu/vector)
 iqflow_layer(loader FOLDERS kernels/loader OVER cpu)
 iqflow_layer(models FOLDERS models OVER ops READS_INPUT)
 set(detect_weights ${PROJECT_SOURCE_DIR}/models/detect.safetensors)

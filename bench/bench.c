@@ -161,10 +161,11 @@ iqf_status bench_describe_workloads(const char *name, char **json)
     for (const workload *w = workloads; w->name; w++)
         if (!only || w == only)
             json_list_add(&list,
-                          json_pack("{s:s, s:s, s:s, s:i, s:s?, s:I}", "name", w->name, "format",
-                                    w->format, "chain", w->chain, "coefficients",
+                          json_pack("{s:s, s:s, s:s, s:i, s:s?, s:I, s:i, s:f}", "name", w->name,
+                                    "format", w->format, "chain", w->chain, "coefficients",
                                     w->coefficient_count, "coefficient_option", w->file_option,
-                                    "gpu_samples", (json_int_t)w->gpu_samples));
+                                    "gpu_samples", (json_int_t)w->gpu_samples, "offsets",
+                                    w->offsets, "rate_hz", workload_rate_hz(w)));
     return json_into_text(list, json);
 }
 

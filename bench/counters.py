@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .peers.job import Job, random_taps
+from .peers.job import RATE, Job, random_taps
 from .peers.ours import Iqflow
 
 PASSES = 3  # two to warm up, and the one that is reported
@@ -81,8 +81,8 @@ def main() -> None:
     if args.child:
         run_workload(args.iqflow, args.child)
         return
-    # The survey is two stages, whose work depends on the signals in its input.
-    workloads = [w for w in Iqflow(args.iqflow).workloads() if w["name"] != "survey"]
+    # The survey and the banks need inputs of their own.
+    workloads = [w for w in Iqflow(args.iqflow).workloads() if w["rate_hz"] == RATE]
     (network,) = (w for w in workloads if w["name"] == "classify")
     for precision in ("tf32", "fp32"):
         chain = f"classify precision={precision}"

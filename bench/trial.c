@@ -12,7 +12,7 @@
 #include "base/utc.h"
 #include "iqflow.h"
 
-enum { CHECKS_A_BLOCK = 32 };
+enum { CHECKS_A_BLOCK = 32, CHANNEL_STRIDE = 37 };
 
 /* Stages read coefficients from files. This one is in memory, and leaves nothing behind. */
 static iqf_status write_coefficients(trial *t)
@@ -62,7 +62,7 @@ static struct check check_of(const workload *w, const iqf_block *block, int64_t 
         return check_of_event(w, stream, block->values + i * stream->field_count);
     if (stream->kind == IQF_FRAMES)
         return (struct check){block->first * stream->bins + i, 0, pow(10, block->data[i] / 10.0)};
-    const int channel = turn % stream->channels;
+    const int channel = turn * CHANNEL_STRIDE % stream->channels;
     const int64_t at = channel * block->stride + i;
     return (struct check){block->first + i, channel,
                           stream->is_complex ? ((const float complex *)block->data)[at]
@@ -75,7 +75,8 @@ static iqf_status keep_some(void *user, const iqf_block *block)
     const int64_t count =
         block->count * (block->stream->kind == IQF_FRAMES ? block->stream->bins : 1);
     const int64_t spacing = iqf_ceil_div(count, CHECKS_A_BLOCK) | 1;
-    for (int64_t i = 0; i < count && t->check_count < t->workload->checks; i += spacing) {
+    const int64_t first = t->workload->offsets ? IQF_MAX(BANK_SETTLED - block->first, 0) : 0;
+    for (int64_t i = first; i < count && t->check_count < t->workload->checks; i += spacing) {
         t->checks[t->check_count] = check_of(t->workload, block, i, t->check_count);
         t->check_count++;
     }
@@ -100,17 +101,18 @@ static iqf_status describe_pipeline(const trial *t, iqf_pipeline *p)
     IQF_TRY(iqf_pipeline_set_input_memory(p, t->data.samples,
                                           t->data.count * iqf_format_bytes(t->data.format)));
     IQF_TRY(iqf_pipeline_set(p, "input", "format", w->format));
-    IQF_TRY(
-        iqf_pipeline_set(p, "input", "rate",
-                         text_from_double(text, w->is_survey ? SURVEY_RATE_HZ : WORKLOAD_RATE_HZ)));
+    IQF_TRY(iqf_pipeline_set(p, "input", "rate", text_from_double(text, workload_rate_hz(w))));
     IQF_TRY(iqf_pipeline_set(p, "run", "device", t->device));
     IQF_TRY(iqf_pipeline_set(p, "run", "threads", text_from_double(text, t->threads)));
     if (w->file_option)
-        text_format(text, sizeof text, "%s %s=/proc/self/fd/%d", w->chain, w->file_option,
-                    t->coefficient_file);
+        text_format(text, sizeof text, "%s=/proc/self/fd/%d", w->file_option, t->coefficient_file);
     else
-        text_format(text, sizeof text, "%s %s", w->chain, t->options ? t->options : "");
-    return iqf_pipeline_add_chain(p, text);
+        text_format(text, sizeof text, "%s", t->options ? t->options : "");
+    char *chain = workload_chain(w), *whole = chain ? text_new("%s %s", chain, text) : NULL;
+    const iqf_status status = whole ? iqf_pipeline_add_chain(p, whole) : IQF_FAILED;
+    free(chain);
+    free(whole);
+    return status;
 }
 
 /* Streamed if `repeats` is 0. */

@@ -12,6 +12,7 @@
 
 /* What a workload was run on. */
 typedef struct workload_data {
+    const struct workload *workload;
     iqf_format format;
     void *samples;
     int64_t count;
@@ -41,6 +42,9 @@ typedef struct workload {
     /* Its input is the band of survey_band.c in place of noise, and its events' centres are
      * checked. */
     bool is_survey;
+
+    /* A bank has this many, which are added to its chain, and the input of bank_band.c. */
+    int offsets;
 } workload;
 
 /* Ends with an entry that has no name. */
@@ -55,6 +59,20 @@ double complex search_formula(const workload_data *data, int64_t index, int code
 iqf_status survey_band_generate(workload_data *data);
 int survey_band_channel(double offset_hz);
 double complex survey_formula(const workload_data *data, int64_t index, int channel);
+
+/* Outputs are checked from BANK_SETTLED on, and the input is never too short for that. */
+#define BANK_RATE_HZ 64.8e6
+enum { BANK_PERIOD = 2999, BANK_SETTLED = 64, BANK_LEAST_SAMPLES = 1 << 20 };
+double bank_offset_hz(const workload *w, int channel);
+double complex bank_formula(const workload_data *data, int64_t index, int channel);
+
+static inline double workload_rate_hz(const workload *w)
+{
+    return w->is_survey ? SURVEY_RATE_HZ : w->offsets ? BANK_RATE_HZ : WORKLOAD_RATE_HZ;
+}
+
+/* The whole chain but for its file, as a new string for free(); or NULL. */
+char *workload_chain(const workload *w);
 
 /* Seeded noise and coefficients. Call workload_data_free whether or not this succeeds. */
 iqf_status workload_data_create(workload_data *data, const workload *w, int64_t samples);

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "bench/workload.h"
 
 /* Uniform in [-1, 1), from the SplitMix64 hash of `n`. */
@@ -25,9 +26,23 @@ static iqf_status load_network(workload_data *data)
     return IQF_OK;
 }
 
+char *workload_chain(const workload *w)
+{
+    char *chain = text_new("%s", w->chain), number[TEXT_NUMBER_SIZE];
+    for (int c = 0; c < w->offsets && chain; c++) {
+        char *before = chain;
+        chain = text_new("%s%s%s", before,
+                         c ? "," : " offset=", text_from_double(number, bank_offset_hz(w, c)));
+        free(before);
+    }
+    return chain;
+}
+
 iqf_status workload_data_create(workload_data *data, const workload *w, int64_t samples)
 {
-    *data = (workload_data){.count = samples, .coefficient_count = w->coefficient_count};
+    samples = IQF_MAX(samples, w->offsets ? BANK_LEAST_SAMPLES : 0);
+    *data =
+        (workload_data){.workload = w, .count = samples, .coefficient_count = w->coefficient_count};
     format_parse(w->format, &data->format);
     data->samples = iqf_calloc(samples, iqf_format_bytes(data->format));
     data->coefficients = iqf_calloc(w->coefficient_count, sizeof *data->coefficients);
@@ -36,9 +51,10 @@ iqf_status workload_data_create(workload_data *data, const workload *w, int64_t 
     if (w->is_survey)
         return survey_band_generate(data);
 #pragma omp parallel for
-    for (int64_t i = 0; i < 2 * samples; i++) {
+    for (int64_t i = 0; i < samples << data->format.is_complex; i++) {
         if (data->format.scalar == IQF_I16)
-            ((int16_t *)data->samples)[i] = (int16_t)(16384 * noise_at(i));
+            ((int16_t *)data->samples)[i] =
+                (int16_t)(16384 * noise_at(w->offsets ? i % BANK_PERIOD : i));
         else
             ((float *)data->samples)[i] = (float)noise_at(i);
     }
@@ -62,6 +78,8 @@ double complex workload_sample(const workload_data *data, int64_t n)
         return 0;
     if (data->format.scalar == IQF_F32)
         return ((const float complex *)data->samples)[n];
+    if (!data->format.is_complex)
+        return ((const int16_t *)data->samples)[n] / 32768.0;
     const int16_t *pair = (const int16_t *)data->samples + 2 * n;
     return (pair[0] + I * (double)pair[1]) / 32768;
 }

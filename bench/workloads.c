@@ -3,6 +3,8 @@
 #include "bench/workload.h"
 
 enum { SIZE = 4096, AVERAGE = 64, DECIM = 16, OFFSET_HZ = 123456, CHANNELS = 256 };
+enum { UP = 24, DOWN = 25, RESAMPLER_TAPS = 1151 /* as many as it designs */ };
+enum { DC_LENGTH = 8192 };
 
 static double complex turn(double turns)
 {
@@ -56,6 +58,23 @@ static double complex channel_formula(const workload_data *data, int64_t index, 
 {
     const int64_t spacing_hz = (int64_t)WORKLOAD_RATE_HZ / CHANNELS;
     return filter_at(data, index * CHANNELS, (channel - CHANNELS / 2) * spacing_hz);
+}
+
+static double complex resample_formula(const workload_data *data, int64_t index, int channel)
+{
+    double complex sum = 0;
+    for (int64_t k = index * DOWN % UP; k < data->coefficient_count; k += UP)
+        sum += data->coefficients[k] * workload_sample(data, (index * DOWN - k) / UP);
+    return sum;
+}
+
+static double complex dcblock_formula(const workload_data *data, int64_t index, int channel)
+{
+    const int64_t count = IQF_MIN(index + 1, DC_LENGTH);
+    double complex sum = 0;
+    for (int64_t k = 0; k < count; k++)
+        sum += workload_sample(data, index - k);
+    return workload_sample(data, index) - sum / (double)count;
 }
 
 static double complex magnitude_formula(const workload_data *data, int64_t index, int channel)
@@ -141,6 +160,16 @@ const workload workloads[] = {
      GPU_SAMPLES, CPU_SAMPLES, 1024, fir_formula},
     {"channelize", "cf32", "channelize channels=256", "taps", 8 * CHANNELS,
      GPU_SAMPLES, CPU_SAMPLES, 1024, channel_formula},
+    {"bank16", "rs16", "ddc decim=5400", NULL, 0,
+     GPU_SAMPLES, 2 * CPU_SAMPLES, 256, bank_formula, .offsets = 16},
+    {"bank64", "rs16", "ddc decim=5400", NULL, 0,
+     GPU_SAMPLES, 2 * CPU_SAMPLES, 256, bank_formula, .offsets = 64},
+    {"bank512", "rs16", "ddc decim=5400", NULL, 0,
+     GPU_SAMPLES, 2 * CPU_SAMPLES, 256, bank_formula, .offsets = 512},
+    {"resample", "ci16", "resample up=24 down=25", "taps", RESAMPLER_TAPS,
+     GPU_SAMPLES, CPU_SAMPLES, 1024, resample_formula},
+    {"dcblock", "ci16", "dcblock", NULL, 0,
+     GPU_SAMPLES, CPU_SAMPLES, 256, dcblock_formula},
     {"acquire", "cf32", "acquire doppler=5k threshold=1", NULL, 0,
      1 << 21, 1 << 17, 3, search_formula, .interval = INTERVAL,
      .cells = (int64_t)INTERVAL * SEARCH_STEPS * SEARCH_CODES},
@@ -148,6 +177,10 @@ const workload workloads[] = {
      GPU_SAMPLES, CPU_SAMPLES, 1024, magnitude_formula},
     {"correlate", "cf32", "correlate threshold=0.26", "template", 128,
      GPU_SAMPLES, CPU_SAMPLES, 1024, score_formula},
+    {"correlate1024", "cf32", "correlate threshold=0.093", "template", 1024,
+     GPU_SAMPLES, CPU_SAMPLES, 1024, score_formula},
+    {"correlate8192", "cf32", "correlate threshold=0.033", "template", 8192,
+     GPU_SAMPLES, CPU_SAMPLES, 256, score_formula},
     {"classify", "cf32", "classify", NULL, 0,
      1 << 22, 1 << 19, 32, confidence_formula, .uses_network = true},
     {"survey", "ci16", "detect | classify", NULL, 0,

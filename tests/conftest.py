@@ -18,7 +18,6 @@ pytest.register_assert_rewrite("batch_runs", "page_driver", "processes", "python
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("IQFLOW_BUILD", ROOT / "build")).resolve()
 SHARED = Path(os.environ.get("IQFLOW_SHARED", ROOT.parent / "shared")).resolve()
-HAS_AVX2 = " avx2" in Path("/proc/cpuinfo").read_text()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,8 +31,6 @@ def private_cache(tmp_path_factory):
         patch.setenv("IQFLOW_BUILD", str(BUILD))  # absolute, since tests change folder
         patch.setenv("SOAPY_SDR_PLUGIN_PATH", str(BUILD / "libiqflow_test_radio.so"))
         patch.setenv("OMP_WAIT_POLICY", "passive")  # tests share the cores
-        if HAS_AVX2:  # whether or not OpenBLAS knows this processor
-            patch.setenv("OPENBLAS_CORETYPE", "Haswell")
         yield
 
 

@@ -25,7 +25,15 @@ def codes(name: str) -> Any:
 
 @cache
 def host_codes(name: str) -> Any:
-    return codes(name).cpu().numpy()
+    return host_codes("ci16").ravel()[:SAMPLES] if name == "rs16" else codes(name).cpu().numpy()
+
+
+def values(name: str) -> Any:
+    """In float32. The format may also be rs16."""
+    if name == "rs16":
+        return codes("ci16").flatten()[:SAMPLES] / 32768
+    _, _, zero, scale = FORMATS[name]
+    return torch.view_as_complex((codes(name) - zero) / scale)
 
 
 def exact(name: str, count: int) -> Any:
@@ -49,5 +57,7 @@ def kernels(source: str, name: str, **constants: int) -> Any:
     return cupy.RawModule(code=f'{head}{defined}extern "C" {{ {source} }}').get_function
 
 
-def launch(kernel: Any, threads: int, *arguments: Any) -> None:
+def launch(kernel: Any, threads: int, *arguments: Any) -> Any:
+    """Gives the last argument."""
     kernel((-(-threads // 256),), (256,), arguments)
+    return arguments[-1]

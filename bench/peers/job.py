@@ -13,8 +13,10 @@ class Job(NamedTuple):
     chain: str
     format: str = "cf32"
     taps: Any = None
-    rate: int = RATE
+    rate: Any = RATE
     taps_option: str = "taps"
+    channels: int = 1
+    timed: str | None = None  # the id of one stage, in place of the whole pass
 
     def chain_in(self, folder: Path) -> str:
         """With the taps in a file there."""

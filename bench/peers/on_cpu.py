@@ -130,12 +130,12 @@ def _compare(program: Path, name: str, samples: int, folder: Path) -> None:
     print(f"{name:28}{samples / ours_s / 1e6:7.0f}{figures}", flush=True)
 
 
-def compare(program: Path, names: list[str], samples: int | None) -> None:
+def compare(program: Path, names: list[str] | None, samples: int | None) -> None:
     gr.logging().set_default_level(gr.log_levels.err)
     print(
         f"{f'GNU Radio {gr.version()}, MS/s':28} iqflow    own buffers  ratio  1 MiB buffers  ratio"
     )
     with tempfile.TemporaryDirectory() as folder:
-        for name in names:
+        for name in names or WORKLOADS:
             if name in WORKLOADS:
                 _compare(program, name, samples or SAMPLES, Path(folder))

@@ -1,14 +1,29 @@
-"""Compares iqflow with CuPy and PyTorch, with the data resident on one GPU."""
+"""Compares iqflow with CuPy, PyTorch and cuFFTDx, with the data resident on one GPU."""
 
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cupy
 import torch
 
-from . import acquire, channelize, classify, ddc, fir, inputs, spectrum
+from . import (
+    acquire,
+    bank,
+    channelize,
+    classify,
+    correlate,
+    cufftdx,
+    ddc,
+    fir,
+    inputs,
+    moving,
+    resample,
+    spectrum,
+)
+from .neighbours import NEIGHBOURS
 from .ours import Iqflow
 from .timing import REPEATS, Peers, median_seconds
 
@@ -18,71 +33,82 @@ WORKLOADS: dict[str, Callable[[], Peers]] = {
     "fir63": partial(fir.peers, 63, whole=True),
     "fir1025": partial(fir.peers, 1025, whole=True),
     "channelize": channelize.peers,
+    **{f"bank{count}": partial(bank.peers, count) for count in (16, 64, 512)},
+    "resample": resample.peers,
+    "dcblock": partial(moving.peers, "dcblock", 8192),
     "acquire": partial(acquire.peers, whole=True),
+    "correlate": correlate.peers,
+    **{f"correlate{length}": partial(correlate.peers, length) for length in (1024, 8192)},
     "classify": partial(classify.peers, whole=True),
 }
 
-# Sizes, formats and factors next to those, where a cliff could hide.
-NEIGHBOURS: dict[str, list[Callable[[], Peers]]] = {
-    "spectrum": [
-        *(partial(spectrum.peers, n) for n in (16, 64, 256, 1000, 1024, 8192, 10_000, 65_536)),
-        partial(spectrum.peers, 2**20),
-        *(partial(spectrum.peers, name=name) for name in ("cf32", "cu8")),
-        *(partial(spectrum.peers, n) for n in (13 * 80, 2 * 523, 2 * 1009, 23 * 48, 2 * 4093)),
-        partial(spectrum.peers, 23 * 48, average=1),
-        partial(spectrum.peers, overlap=0.5),
-        partial(spectrum.peers, average=1),
-    ],
-    "ddc": [
-        *(partial(ddc.peers, d, n) for d, n in [(2, 33), (5, 41), (7, 301), (25, 201), (99, 801)]),
-        partial(ddc.peers, 1000, 8001),
-        *(partial(ddc.peers, name=name) for name in ("cf32", "cu8")),
-    ],
-    "fir63": [partial(fir.peers, length) for length in (7, 32, 255)],
-    "fir1025": [partial(fir.peers, length) for length in (2049, 3333, 4097, 16_385, 65_537)],
-    "channelize": [
-        *(partial(channelize.peers, size) for size in (8, 16, 64, 100, 1000, 1024, 2048, 4096)),
-        partial(channelize.peers, depth=13),
-        partial(channelize.peers, oversample=2),
-        partial(channelize.peers, name="ci16"),
-    ],
-    "acquire": [partial(acquire.peers, size) for size in (2048, 4000, 4092, 8192, 12_000)],
-}
+
+class Comparison:
+    def __init__(self, program: Path) -> None:
+        self._iqflow, self._cufftdx = Iqflow(program), program.resolve().with_name("cufftdx")
+        self.has_failed = False
+
+    def _expected(self, peers: Peers) -> Any:
+        if peers.expected_start is not None:
+            return peers.expected_start
+        count = peers.job.channels * max(2**20, 3 * peers.checked.stop, 2 * peers.job.rate)
+        found = self._iqflow.results(peers.job, inputs.host_codes(peers.job.format)[:count])
+        return torch.as_tensor(found.ravel()[: peers.checked.stop], device="cuda")
+
+    def _check(self, peers: Peers, name: str, result: Any, expected: Any) -> None:
+        """Where the expected values are NaN, results go unchecked."""
+        found = torch.as_tensor(result, device="cuda").flatten()[: len(expected)]
+        found, expected = found[peers.checked], expected[: len(found)][peers.checked]
+        known = ~expected.isnan()
+        error = (found - expected)[known].norm() / expected[known].norm()
+        if not error < peers.tolerance:
+            print(f"{name} is {error:.1e} off '{peers.job.chain[:60]}'", file=sys.stderr)
+            self.has_failed = True
+
+    def _time_peers(self, peers: Peers) -> dict[str, float]:
+        seconds: dict[str, float] = {}
+        expected = self._expected(peers) if peers.formulations else None
+        for name, formulation in peers.formulations.items():
+            self._check(peers, name, formulation(), expected)
+            seconds[name] = median_seconds(formulation)
+        if peers.fused and self._cufftdx.exists():
+            start = inputs.host_codes(peers.job.format)[: 2**22]
+            for name, time, result in cufftdx.time_variants(self._cufftdx, *peers.fused, start):
+                self._check(peers, name, result, expected)
+                seconds[name] = time
+        elif peers.fused:
+            print(f"There is no {self._cufftdx}, so the fastest peer is missing", file=sys.stderr)
+        return seconds
+
+    def compare(self, peers: Peers, in_full: bool) -> None:
+        job = peers.job
+        samples = inputs.host_codes(job.format)[: peers.samples]
+        ours_s, stage = self._iqflow.time_resident(job, samples, REPEATS)
+        seconds, work = self._time_peers(peers), 1e-9 * peers.samples * peers.cells_a_sample
+        details = [peers.label or job.chain]
+        details += [f"{job.rate // 1000} delays" if peers.cells_a_sample > 1 else job.format]
+        details += [f"{job.channels} channels"] * (job.channels > 1)
+        details += [] if job.taps is None else [f"{len(job.taps)} taps"]
+        figures = f"{work / ours_s:8.2f}{100 * (stage['roof_fraction'] or 0):6.0f} %"
+        if seconds:
+            best_s = min(seconds.values())
+            figures += f"{work / best_s:8.2f}{best_s / ours_s:7.2f}"
+        print(f"{', '.join(details):64}{figures:31}  {stage['kernel']}", flush=True)
+        for name, peer_s in seconds.items() if in_full else ():
+            print(f"    {name:76}{work / peer_s:8.2f}{peer_s / ours_s:7.2f}")
 
 
-def _time_peers(peers: Peers) -> dict[str, float]:
-    """Where the expected values are NaN, results go unchecked."""
-    expected, seconds = peers.expected_start, {}
-    checked = ~expected.isnan()
-    for name, formulation in peers.formulations.items():
-        found = torch.as_tensor(formulation(), device="cuda").flatten()[: len(expected)]
-        if not (found - expected)[checked].norm() < peers.tolerance * expected[checked].norm():
-            sys.exit(f"{name} does not compute '{peers.job.chain}'")
-        seconds[name] = median_seconds(formulation)
-    return seconds
-
-
-def _compare(iqflow: Iqflow, peers: Peers, in_full: bool) -> None:
-    job = peers.job
-    samples = inputs.host_codes(job.format)[: peers.samples]
-    ours_s, stage = iqflow.time_resident(job, samples, REPEATS)
-    seconds = _time_peers(peers)
-    best_s, work = min(seconds.values()), 1e-9 * peers.samples * peers.cells_a_sample
-    detail = f"{job.rate // 1000} delays" if peers.cells_a_sample > 1 else job.format
-    taps = "" if job.taps is None else f", {len(job.taps)} taps"
-    title = f"{job.chain}, {detail}{taps}"
-    figures = f"{work / ours_s:7.1f}{work / best_s:7.1f}{best_s / ours_s:7.2f}"
-    print(f"{title:56}{figures}  {stage['kernel']}", flush=True)
-    for name, peer_s in seconds.items() if in_full else ():
-        print(f"    {name:59}{work / peer_s:7.1f}{peer_s / ours_s:7.2f}")
-
-
-def compare(program: Path, names: list[str], neighbours: bool) -> None:
-    iqflow = Iqflow(program)
+def compare(program: Path, names: list[str] | None, neighbours: bool) -> bool:
+    """Whether every peer did iqflow's work."""
+    cases = NEIGHBOURS if neighbours else {name: [make] for name, make in WORKLOADS.items()}
+    if unknown := set(names or ()) - set(cases):
+        sys.exit(f"there is no {min(unknown)}; the names are {', '.join(cases)}")
+    comparison = Comparison(program)
     title = f"{torch.cuda.get_device_name()}, G samples or cells a second"
-    print(f"{title:56} iqflow   peer  ratio")
-    for name in names:
-        for make in NEIGHBOURS.get(name, []) if neighbours else [WORKLOADS[name]]:
-            _compare(iqflow, make(), in_full=not neighbours)
+    print(f"{title:64}  iqflow of roof    peer  ratio")
+    for name in names or cases:
+        for make in cases[name]:
+            comparison.compare(make(), in_full=not neighbours)
             torch.cuda.empty_cache()
             cupy.get_default_memory_pool().free_all_blocks()
+    return not comparison.has_failed

@@ -7,6 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .job import Job
 
 
@@ -35,17 +37,36 @@ class Iqflow:
         """The median seconds of a pass over a NumPy array on the GPU, and the stage's record."""
         with tempfile.TemporaryDirectory() as folder:
             chain = ("add_chain", job.chain_in(Path(folder)))
-            seconds, report = self._time(chain, samples, job.format, job.rate, repeats)
-        return seconds, report["stages"][0]
+            seconds, report = self._time(chain, samples, job, repeats)
+        if not job.timed:
+            return seconds, report["stages"][-1]
+        (stage,) = (stage for stage in report["stages"] if stage["id"] == job.timed)
+        return 1e-3 * stage["time_ms"]["total"] / repeats, stage
+
+    def results(self, job: Job, samples: Any) -> Any:
+        """What the CPU makes of a NumPy array."""
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            samples.tofile(folder / "in")
+            command = [str(self._program), "run", "in", job.chain_in(folder)]
+            command += [
+                f"--format={job.format}",
+                f"--rate={job.rate}",
+                f"--channels={job.channels}",
+            ]
+            subprocess.run(
+                [*command, "--device=cpu", "--quiet", "-o", "out.npy"], cwd=folder, check=True
+            )
+            return np.load(folder / "out.npy")
 
     def time_config(
         self, config: Path, samples: Any, format: str, rate: float, repeats: int
     ) -> tuple[float, Any]:
         """The same for a whole graph, with the whole report."""
-        return self._time(("add_config", str(config)), samples, format, rate, repeats)
+        return self._time(("add_config", str(config)), samples, Job("", format, rate=rate), repeats)
 
     def _time(
-        self, stages: tuple[str, str], samples: Any, format: str, rate: float, repeats: int
+        self, stages: tuple[str, str], samples: Any, job: Job, repeats: int
     ) -> tuple[float, Any]:
         pipeline = ctypes.c_void_p(self._library.iqf_pipeline_create())
         seconds, report = ctypes.c_double(), ctypes.c_char_p()
@@ -53,8 +74,9 @@ class Iqflow:
             self._call(stages[0], pipeline, stages[1])
             memory = ctypes.c_void_p(samples.ctypes.data), ctypes.c_size_t(samples.nbytes)
             self._call("set_input_memory", pipeline, *memory)
-            self._call("set", pipeline, "input", "format", format)
-            self._call("set", pipeline, "input", "rate", str(rate))
+            self._call("set", pipeline, "input", "format", job.format)
+            self._call("set", pipeline, "input", "rate", str(job.rate))
+            self._call("set", pipeline, "input", "channels", str(job.channels))
             self._call("set", pipeline, "run", "device", "cuda")
             self._call("time_resident", pipeline, repeats, ctypes.byref(seconds))
             self._call("report", pipeline, ctypes.byref(report))

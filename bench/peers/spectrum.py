@@ -80,4 +80,5 @@ def peers(
         }
     expected = plain(codes[: (average - 1) * hop + size].double(), exact_window)
     job = Job(f"spectrum size={size} overlap={overlap} average={average}", name)
-    return Peers(job, samples, formulations, expected.flatten())
+    fused = ("spectrum", window.cpu().numpy()) if whole else None
+    return Peers(job, samples, formulations, expected.flatten(), fused=fused)

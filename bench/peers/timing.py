@@ -21,9 +21,12 @@ class Peers(NamedTuple):
     job: Job
     samples: int
     formulations: dict[str, Formulation]
-    expected_start: Any  # of every result, from float64
+    expected_start: Any = None  # of every result, from float64; or else iqflow's own on the CPU
     tolerance: float = 1e-5
     cells_a_sample: int = 1
+    checked: slice = slice(2**20)  # of that start
+    label: str | None = None  # in place of the chain
+    fused: tuple[str, Any] | None = None  # for cufftdx.cu: its workload and the coefficients
 
 
 def _seconds(formulation: Formulation, repeats: int) -> list[float]:

@@ -22,7 +22,7 @@ static void print_result(const json_t *result)
     const json_t *stage = json_object_get(result, "stage");
     const bool cells = strcmp(member_text(result, "counted"), "cells") == 0;
     const char *rate = cells ? "cell/s" : "S/s";
-    printf("%-11s", member_text(result, "workload"));
+    printf("%-14s", member_text(result, "workload"));
     print_device(result);
     printf("%-19s%13s%14s%7.0f %%  %-9s%.1e%14s\n", member_text(stage, "kernel"),
            quantity_of(member_number(result, "resident_per_s"), rate).text,
@@ -33,7 +33,7 @@ static void print_result(const json_t *result)
 
     const json_t *list = json_object_get(result, "precisions"), *p;
     for (size_t i = 0; (p = json_array_get(list, i)); i++) {
-        printf("%23sin %-14s", "", member_text(p, "precision"));
+        printf("%26sin %-14s", "", member_text(p, "precision"));
         if (json_is_true(json_object_get(p, "supported")))
             printf("%13s%34s%.1e\n", quantity_of(member_number(p, "resident_per_s"), rate).text, "",
                    member_number(p, "error"));
@@ -48,9 +48,9 @@ static void print_crossover(const json_t *gpu)
         return;
     const double samples = member_number(gpu, "crossover_samples");
     if (isnan(samples))
-        printf("%11sThe GPU does not pay at any size: end to end, the CPU is as fast.\n", "");
+        printf("%14sThe GPU does not pay at any size: end to end, the CPU is as fast.\n", "");
     else
-        printf("%11sThe GPU pays from %s, with its start-up of %.2f s.\n", "",
+        printf("%14sThe GPU pays from %s, with its start-up of %.2f s.\n", "",
                quantity_of(samples, "S").text, member_number(gpu, "startup_s"));
 }
 
@@ -62,7 +62,7 @@ void print_workload(const json_t *results, size_t first)
         printf("%s\n", member_text(result, "device_name"));
     }
     if (first == 0)
-        printf("\n%-11s%-10s%-19s%13s%14s%9s  %-9s%-7s%14s\n", "workload", "device", "kernel",
+        printf("\n%-14s%-10s%-19s%13s%14s%9s  %-9s%-7s%14s\n", "workload", "device", "kernel",
                "resident", "end to end", "of roof", "bound", "error", "energy");
     for (size_t i = first; (result = json_array_get(results, i)); i++)
         print_result(result);

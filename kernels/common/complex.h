@@ -88,6 +88,8 @@ PER_THREAD complex32 stored_sample(const sample_source *source, iqf_scalar scala
                                    int n)
 {
     const int64_t place = source->first + n;
+    if (scalar == IQF_I16 && !is_complex)
+        return complex_of(0x1p-15f * (float)((const int16_t *)source->samples)[place], 0);
     if (scalar == IQF_I16) {
         const uint32_t bits = ((const uint32_t *)source->samples)[place];
         return complex_of(0x1p-15f * (float)(int16_t)bits, 0x1p-15f * (float)(int16_t)(bits >> 16));
@@ -131,7 +133,7 @@ enum { RUN_SAMPLES = MOST_LANES > 1 ? 8 : 4 };
 /* By how many samples `n` is past the start of such a run. */
 PER_THREAD int samples_past_run(const sample_source *source, int n)
 {
-    if (MOST_LANES == 1 || source->format.scalar != IQF_I16)
+    if (MOST_LANES == 1 || source->format.scalar != IQF_I16 || !source->format.is_complex)
         return 0;
     return (int)(((int64_t)((uintptr_t)source->samples / 4) + source->first + n) &
                  (RUN_SAMPLES - 1));
@@ -162,7 +164,8 @@ PER_THREAD void samples_at(const sample_source *source, int first, int step, com
 PER_THREAD void run_of_samples(const sample_source *source, int first, complex32 *samples)
 {
 #ifdef __CUDACC__
-    if (source->format.scalar == IQF_I16 && first >= 0 && first + RUN_SAMPLES <= source->count) {
+    if (source->format.scalar == IQF_I16 && source->format.is_complex && first >= 0 &&
+        first + RUN_SAMPLES <= source->count) {
         const uint4 *run =
             (const uint4 *)((const uint32_t *)source->samples + source->first + first);
         const uint4 early = __ldg(run), late = __ldg(run + 1);

@@ -2,12 +2,10 @@
 #ifndef IQF_CPU_BLOCK_OP_H
 #define IQF_CPU_BLOCK_OP_H
 
-#include <fftw3.h>
-
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/fft.h"
 
 typedef struct plans {
-    fftwf_plan of_power[32];
+    cpu_fft of_power[32];
 } plans;
 
 typedef struct block_op {

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/utc.h"
+#include "kernels/cpu/cpu_api.h"
 #include "kernels/cpu/thread_pool.h"
 
 struct iqf_device_event {
@@ -30,6 +31,18 @@ static void read_model_name(char *name, size_t size)
     fclose(file);
 }
 
+/* For testing, IQFLOW_CPU_LANES narrows the vectors to those of a lesser processor. */
+static iqf_status choose_vectors(const vector_kernels **vectors)
+{
+    const char *given = getenv("IQFLOW_CPU_LANES");
+    double lanes = WIDEST_VECTOR;
+    if (given && *given &&
+        !(text_to_number(given, &lanes) && (lanes == 4 || lanes == 8 || lanes == 16)))
+        return IQF_REFUSE("IQFLOW_CPU_LANES is '%.80s', but must be 4, 8 or 16", given);
+    *vectors = vector_kernels_within((int)lanes);
+    return IQF_OK;
+}
+
 static iqf_status open_cpu(iqf_device *device)
 {
     iqf_device_info *info = &device->info;
@@ -38,13 +51,19 @@ static iqf_status open_cpu(iqf_device *device)
     info->memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     info->free_bytes = info->memory_bytes; /* the page cache yields when asked */
     info->is_host = true;
-    device->backend = thread_pool_create(device->threads);
-    return device->backend ? IQF_OK : IQF_FAILED;
+    cpu_backend *backend = device->backend = iqf_calloc(1, sizeof *backend);
+    if (!backend)
+        return IQF_FAILED;
+    IQF_TRY(choose_vectors(&backend->vectors));
+    backend->pool = thread_pool_create(device->threads);
+    return backend->pool ? IQF_OK : IQF_FAILED;
 }
 
 static void close_cpu(iqf_device *device)
 {
-    thread_pool_destroy(device->backend);
+    if (device->backend)
+        thread_pool_destroy(cpu_backend_of(device)->pool);
+    free(device->backend);
 }
 
 static iqf_status attach(iqf_device *device)

@@ -1,14 +1,24 @@
-/* The CPU's table, and what its operations share. */
+/* What the CPU's operations share. */
 #ifndef IQF_CPU_H
 #define IQF_CPU_H
 
+#include "kernels/cpu/vector.h"
 #include "kernels/device/memory.h"
-
-extern const iqf_device_api cpu_api;
 
 /* Registers the function that creates the CPU's version of an operation. */
 #define CPU_OPERATION(name, function) IQF_REGISTER_OPERATION(cpu_operations, name, function)
 extern const iqf_op_entry *cpu_operations;
+
+/* The device's `backend`. */
+typedef struct cpu_backend {
+    struct thread_pool *pool;
+    const vector_kernels *vectors;
+} cpu_backend;
+
+static inline const cpu_backend *cpu_backend_of(const iqf_device *device)
+{
+    return device->backend;
+}
 
 iqf_status cpu_measure(iqf_device *, iqf_ceilings *);
 iqf_status cpu_contention(iqf_device *, double *share);
@@ -17,6 +27,7 @@ iqf_status cpu_contention(iqf_device *, double *share);
 typedef struct cpu_op {
     iqf_op op;
     iqf_device *device;
+    const vector_kernels *vectors;
     iqf_input_spec in_spec;
     float **scratch; /* one buffer a thread */
     int threads;
@@ -49,6 +60,10 @@ const float *cpu_load(const cpu_op *op, const iqf_work *work, int channel, int64
 /* The same as complex pairs, also if they are real. */
 const float *cpu_load_complex(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
                               int64_t count, float *scratch);
+
+/* A frame of a channel times the window, as pairs in `frame`. It spoils `spare`. */
+void cpu_load_frame(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
+                    int64_t size, const float *window, float *frame, float *spare);
 
 /* The next free record of the work's event queue, or NULL if it is full. */
 void *cpu_queue_push(const iqf_work *work, size_t record_bytes);

@@ -6,64 +6,80 @@
 #include "base/planner_lock.h"
 #include "base/simd.h"
 
+iqf_status cpu_fft_plan(cpu_fft *fft, const cpu_op *op, int size)
+{
+    fft->size = size;
+    IQF_TRY(vector_fft_plan(&fft->vector, op->device, op->vectors->lanes, size));
+    if (fft->vector.kernels)
+        return IQF_OK;
+    fftwf_complex *in = (fftwf_complex *)op->scratch[0];
+    pthread_mutex_lock(&planner_lock);
+    fft->fftw = fftwf_plan_dft_1d(size, in, in + iqf_round_up(size, 8), FFTW_FORWARD,
+                                  FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
+    pthread_mutex_unlock(&planner_lock);
+    return fft->fftw ? IQF_OK : IQF_FAIL("FFTW cannot plan a size of %d", size);
+}
+
+void cpu_fft_release(cpu_fft *fft)
+{
+    if (!fft->fftw)
+        return;
+    pthread_mutex_lock(&planner_lock);
+    fftwf_destroy_plan(fft->fftw);
+    pthread_mutex_unlock(&planner_lock);
+}
+
+SIMD_CLONES static void gather_input(const fft_input *in, int64_t size, float *out)
+{
+    const float *x = in->points, *window = in->window, *r = in->factors;
+    if (!window && !r && x != out)
+        memcpy(out, x, 2 * size * sizeof *out);
+    for (int64_t n = 0; window && n < size; n++) {
+        const float re = x[2 * n] * window[n], im = x[2 * n + 1] * window[n];
+        out[2 * n] = re;
+        out[2 * n + 1] = im;
+    }
+    for (int64_t i = 0; r && i < 2 * size; i += 2) {
+        const float re = x[i] * r[i] + x[i + 1] * r[i + 1], im = x[i] * r[i + 1] - x[i + 1] * r[i];
+        out[i] = re;
+        out[i + 1] = im;
+    }
+}
+
+void cpu_fft_of(const cpu_fft *fft, const fft_input *in, float *work, float *out)
+{
+    if (fft->vector.kernels) {
+        fft->vector.kernels->fft(&fft->vector, in, work, out, false);
+        return;
+    }
+    gather_input(in, fft->size, work);
+    fftwf_execute_dft(fft->fftw, (fftwf_complex *)work, (fftwf_complex *)out);
+}
+
+SIMD_CLONES static void add_power(const float *restrict x, int64_t count, float *restrict sums)
+{
+    for (int64_t n = 0; n < count; n++)
+        sums[n] += x[2 * n] * x[2 * n] + x[2 * n + 1] * x[2 * n + 1];
+}
+
+void cpu_fft_add_power(const cpu_fft *fft, const fft_input *in, float *work, float *sums)
+{
+    if (fft->vector.kernels) {
+        fft->vector.kernels->fft(&fft->vector, in, work, sums, true);
+        return;
+    }
+    cpu_fft_of(fft, in, work, work + fft_pitch(fft->size));
+    add_power(work + fft_pitch(fft->size), fft->size, sums);
+}
+
 static void destroy(iqf_op *self)
 {
-    pthread_mutex_lock(&planner_lock);
-    fftwf_destroy_plan(((cpu_fft_op *)self)->plan);
-    pthread_mutex_unlock(&planner_lock);
+    cpu_fft_release(&((cpu_fft_op *)self)->plan);
     free(self);
 }
 
-iqf_status cpu_fft_plan(cpu_fft_op *op, int size)
+iqf_status cpu_fft_op_plan(cpu_fft_op *op, int size)
 {
-    op->size = size;
-    IQF_TRY(avx2_fft_plan(&op->avx2, op->base.device, size));
-    if (op->avx2.rows)
-        return IQF_OK;
-    float *in = op->base.scratch[0], *out = in + cpu_fft_pitch(size);
-    pthread_mutex_lock(&planner_lock);
-    op->plan = fftwf_plan_dft_1d(size, (fftwf_complex *)in, (fftwf_complex *)out, FFTW_FORWARD,
-                                 FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
-    pthread_mutex_unlock(&planner_lock);
-    if (!op->plan)
-        return IQF_FAIL("FFTW cannot plan a size of %d", size);
     op->base.op.destroy = destroy;
-    return IQF_OK;
-}
-
-void cpu_fft_run(const cpu_fft_op *op, const float *in, float *work, float *out)
-{
-    if (op->avx2.rows) {
-        avx2_fft_run(&op->avx2, in, work, out);
-        return;
-    }
-    if (in != work)
-        memcpy(work, in, sizeof(fftwf_complex) * op->size);
-    fftwf_execute_dft(op->plan, (fftwf_complex *)work, (fftwf_complex *)out);
-}
-
-SIMD_CLONES void cpu_conjugate_times(const float *restrict x, const float *restrict r,
-                                     int64_t count, float *restrict out)
-{
-    int64_t i = 0;
-    for (; i + SIMD_LANES <= 2 * count; i += SIMD_LANES) {
-        const simd_floats a = *(const simd_floats *)(x + i), b = *(const simd_floats *)(r + i);
-        *(simd_floats *)(out + i) =
-            SIMD_REAL_PARTS(a) * b + SIMD_IMAGINARY_PARTS(a) * SIMD_SWAP_PARTS(b) * SIMD_CONJUGATE;
-    }
-    for (; i < 2 * count; i += 2) {
-        out[i] = x[i] * r[i] + x[i + 1] * r[i + 1];
-        out[i + 1] = x[i] * r[i + 1] - x[i + 1] * r[i];
-    }
-}
-
-SIMD_CLONES void cpu_load_frame(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
-                                int64_t size, const float *restrict window, float *restrict frame,
-                                float *spare)
-{
-    const float *x = cpu_load_complex(op, work, channel, start, size, spare);
-    for (int64_t n = 0; n < size; n++) {
-        frame[2 * n] = x[2 * n] * window[n];
-        frame[2 * n + 1] = x[2 * n + 1] * window[n];
-    }
+    return cpu_fft_plan(&op->plan, &op->base, size);
 }

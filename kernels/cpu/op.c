@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/simd.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/thread_pool.h"
 
@@ -22,6 +23,7 @@ void *cpu_op_create(size_t size, iqf_device *device, const iqf_input_spec *in_sp
         return NULL;
     created->op = (iqf_op){process, destroy, kernel, IQF_UNIT_CPU, NAN};
     created->device = device;
+    created->vectors = cpu_backend_of(device)->vectors;
     created->in_spec = *in_spec;
     *op = &created->op;
     return created;
@@ -33,7 +35,7 @@ iqf_status cpu_op_reserve(cpu_op *op, int64_t max_tasks, int64_t floats)
     IQF_TRY(iqf_device_allocate(op->device, op->threads * sizeof *op->scratch, &op->scratch));
     for (int i = 0; i < op->threads; i++)
         IQF_TRY(iqf_device_allocate(op->device, floats * sizeof(float), &op->scratch[i]));
-    return thread_pool_grow(op->device->backend, op->threads);
+    return thread_pool_grow(cpu_backend_of(op->device)->pool, op->threads);
 }
 
 typedef struct call {
@@ -51,7 +53,7 @@ static void run_task(const void *user, int64_t index, int thread)
 void cpu_op_run(const cpu_op *op, const iqf_work *work, int64_t tasks, double flops, cpu_task task)
 {
     const int threads = tasks > 1 && flops > FLOPS_WORTH_A_THREAD ? op->threads : 1;
-    thread_pool_run(op->device->backend,
+    thread_pool_run(cpu_backend_of(op->device)->pool,
                     &(parallel_loop){run_task, &(call){op, work, task}, tasks, threads});
 }
 
@@ -73,17 +75,39 @@ const float *cpu_load(const cpu_op *op, const iqf_work *work, int channel, int64
     return scratch;
 }
 
+/* `x` may be the second half of `pairs`. */
+SIMD_CLONES static void add_imaginary_zeros(const float *x, int64_t count, float *pairs)
+{
+    enum { AT_ONCE = 64 };
+    for (int64_t first = 0; first < count; first += AT_ONCE, pairs += (ptrdiff_t)2 * AT_ONCE) {
+        float some[AT_ONCE];
+        const int64_t left = IQF_MIN(AT_ONCE, count - first);
+        memcpy(some, x + first, left * sizeof *some);
+        for (int64_t i = 0; i < left; i++) {
+            pairs[2 * i] = some[i];
+            pairs[2 * i + 1] = 0;
+        }
+    }
+}
+
 const float *cpu_load_complex(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
                               int64_t count, float *scratch)
 {
     if (op->in_spec.format.is_complex)
         return cpu_load(op, work, channel, start, count, scratch);
-    const float *x = cpu_load(op, work, channel, start, count, scratch + count);
-    for (int64_t i = 0; i < count; i++) {
-        scratch[2 * i] = x[i];
-        scratch[2 * i + 1] = 0;
-    }
+    add_imaginary_zeros(cpu_load(op, work, channel, start, count, scratch + count), count, scratch);
     return scratch;
+}
+
+SIMD_CLONES void cpu_load_frame(const cpu_op *op, const iqf_work *work, int channel, int64_t start,
+                                int64_t size, const float *restrict window, float *restrict frame,
+                                float *spare)
+{
+    const float *x = cpu_load_complex(op, work, channel, start, size, spare);
+    for (int64_t n = 0; n < size; n++) {
+        frame[2 * n] = x[2 * n] * window[n];
+        frame[2 * n + 1] = x[2 * n + 1] * window[n];
+    }
 }
 
 void *cpu_queue_push(const iqf_work *work, size_t record_bytes)

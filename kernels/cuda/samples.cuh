@@ -19,12 +19,18 @@ __device__ inline float2 from_bytes(unsigned packed, float zero)
 struct Ci16 {
     uint32_t bits;
 };
+struct Ri16 {
+    uint16_t bits;
+};
 struct Ci8 {
     uint16_t bits;
 };
 struct Cu8 {
     uint16_t bits;
 };
+
+template <class Sample>
+constexpr bool is_real_sample = std::is_same_v<Sample, float> || std::is_same_v<Sample, Ri16>;
 
 // No cu8 is zero, but in a register it has room for the half step that is missing.
 struct WideCu8 {
@@ -49,6 +55,11 @@ __device__ inline float2 value_of(Ci16 sample)
     unsigned i; // (bits & 0xFFFF) ^ bits_of_257, which the compiler would make two instructions
     asm("lop3.b32 %0, %1, 0xFFFF, %2, 0x6A;" : "=r"(i) : "r"(bits), "r"(bits_of_257));
     return {__uint_as_float(i) - 257, __uint_as_float((int(bits) >> 16) + bits_of_257) - 257};
+}
+
+__device__ inline float2 value_of(Ri16 sample)
+{
+    return {value_of(Ci16{sample.bits}).x, 0};
 }
 
 __device__ inline float2 value_of(Ci8 sample)
@@ -160,13 +171,15 @@ struct Input {
     }
 
     // Calls use(pointer) with the channel's samples as their true type. All threads take the same
-    // branch, so one kernel serves every format at the price of compiling `use` five times.
+    // branch, so one kernel serves every format at the price of compiling `use` six times.
     template <class Use>
     __device__ __forceinline__ void with_channel(int channel, Use use) const
     {
         const int64_t offset = channel * stride;
-        if (format.scalar == IQF_I16)
+        if (format.scalar == IQF_I16 && format.is_complex)
             use(static_cast<const Ci16 *>(samples) + offset);
+        else if (format.scalar == IQF_I16)
+            use(static_cast<const Ri16 *>(samples) + offset);
         else if (format.scalar == IQF_U8)
             use(static_cast<const Cu8 *>(samples) + offset);
         else if (format.scalar == IQF_I8)

@@ -26,9 +26,10 @@ typedef struct iqf_input_spec {
 /* The formats that radios deliver and stages produce, which every kernel converts as it loads. */
 static inline bool iqf_format_is_direct(iqf_format format)
 {
-    const bool from_radio =
-        format.scalar == IQF_I16 || format.scalar == IQF_I8 || format.scalar == IQF_U8;
-    return !format.big_endian && (format.scalar == IQF_F32 || (format.is_complex && from_radio));
+    const bool is_iq_bytes =
+        format.is_complex && (format.scalar == IQF_I8 || format.scalar == IQF_U8);
+    return !format.big_endian &&
+           (format.scalar == IQF_F32 || format.scalar == IQF_I16 || is_iq_bytes);
 }
 
 /* One call. All pointers are device memory, aligned to one sample only. */
@@ -45,6 +46,7 @@ typedef struct iqf_work {
     int64_t done; /* items before these. At 0, an operation forgets whatever it has kept */
     bool last;    /* the stream ends here. Only then can `items` be 0 */
 
+    int64_t pass;        /* above 0, and the same for all the calls on one block of the input */
     int64_t first_cycle; /* for items that follow the clock: the number of the stream's first */
 
     void *out;
@@ -87,6 +89,8 @@ struct iqf_op {
     double occupancy; /* theoretical, of the main kernel; NaN where unknown */
     /* For one that gives samples: the engine hands it no more items in a call; or 0 for any. */
     int64_t most_items;
+    /* For a filter by FFT: the samples of a transform, over which it spreads its rounding. */
+    int64_t segment;
     /* For one that gives clips: brings to the host one that found no place in its queue, and waits
      * for it. Another thread than that of `process` calls it, while the work's input still lasts.
      */

@@ -9,7 +9,8 @@
 
 #include "base/resources.h"
 #include "base/text.h"
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/cpu_api.h"
+#include "kernels/device/memory.h"
 #include "kernels/loader/gpu_limits.h"
 
 /* The module stays loaded: the CUDA runtime inside it cannot be unloaded safely. */

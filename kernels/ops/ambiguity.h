@@ -20,12 +20,19 @@ typedef struct iqf_ambiguity {
 
 IQF_DECLARE_OPERATION(ambiguity)
 
+static inline double direct_batch_flops(const iqf_ambiguity *map)
+{
+    return 8.0 * map->batch * map->delays;
+}
+
+/* `batch_flops` give one batch's sums at all the delays. */
 static inline void cost_of_ambiguity(iqf_cost *cost, const iqf_input_spec *in_spec,
-                                     const iqf_ambiguity *map, int64_t items)
+                                     const iqf_ambiguity *map, int64_t items, double batch_flops)
 {
     const int64_t length = (int64_t)map->batch * map->batches;
     const double lines = (double)items * map->delays, bins = 2 * map->side_bins + 1;
-    cost->flops += lines * (8 * (double)length + map->batches * (2 + 5 * log2(map->batches)));
+    cost->flops +=
+        map->batches * ((double)items * batch_flops + lines * (2 + 5 * log2(map->batches)));
     cost->bytes += 2 * cost_of_input(in_spec, items, length, length) +
                    lines * (24.0 * map->batches + 12 * bins); /* sums: written, transformed, read */
 }

@@ -44,7 +44,7 @@ typedef struct cancel_ring {
 
 static inline cancel_ring cancel_ring_for(const iqf_cancel *c, const iqf_input_spec *in_spec)
 {
-    const int most = IQF_MIN((1 << 22) / c->spacing, (1 << 17) / c->size);
+    const int most = IQF_MIN((1 << 26) / c->spacing, (1 << 17) / c->size);
     const cancel_ring ring = {2 + (int)IQF_MIN(most, in_spec->max_items / c->spacing), 0};
     return ring;
 }

@@ -63,7 +63,7 @@ static inline network_extent network_extent_of(const iqf_classify *network)
     return extent;
 }
 
-/* One batch of frames through every layer, as unfolding and matrix products. */
+/* One batch of frames through every layer, if the activations stay in a cache. */
 static inline void cost_of_layers(iqf_cost *cost, const iqf_classify *network, int64_t frames,
                                   size_t value_bytes)
 {
@@ -71,11 +71,8 @@ static inline void cost_of_layers(iqf_cost *cost, const iqf_classify *network, i
         const iqf_layer *layer = &network->layers[i];
         const double in = (double)layer->in_steps * layer->in_channels;
         const double unfolded = (double)layer_unfolded_values(layer);
-        const double weights = unfolded / layer->out_steps * layer->out_channels;
         cost->flops += (double)frames * (2 * unfolded * layer->out_channels + 2 * in);
-        cost->bytes +=
-            (double)value_bytes *
-            ((double)frames * (in + 2 * unfolded + (double)layer_output_values(layer)) + weights);
+        cost->bytes += (double)value_bytes * unfolded / layer->out_steps * layer->out_channels;
     }
 }
 

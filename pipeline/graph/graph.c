@@ -19,7 +19,8 @@ static node *add_node(graph *g, const char *id, const stage_type *type, void *st
 static void propose_plan(node *n)
 {
     stage_plan *plan = &n->plan;
-    const port *from = n->inputs->from;
+    port *from = n->inputs->from;
+    plan->shared = &from->shared;
     plan->window = plan->hop = plan->up = plan->group = 1;
     for (int i = 0; i < stage_output_count(n->type); i++) {
         plan->out[i] = *n->in;
@@ -76,12 +77,21 @@ static iqf_status plan_node(node *n, port *const *from, int count, const input *
     return IQF_OK;
 }
 
+static bool shares_input(const node_spec *a, const node_spec *b)
+{
+    return a != b && a->type->shares_input && b->type->shares_input &&
+           a->from->stage == b->from->stage && a->from->output == b->from->output;
+}
+
 static iqf_status add_steps(graph *g, const node_spec *stage, port *const *from, const input *in)
 {
     if (g->count + MAX_STAGE_STEPS > g->room)
         return IQF_REFUSE("it would run on too many branches; put it before they are merged");
     node *n = add_node(g, stage->id, stage->type, iqf_calloc(1, stage->type->state_size));
     n->options = stage->options;
+    for (const node_spec *other = g->spec->stages; other < g->spec->stages + g->spec->stage_count;
+         other++)
+        n->plan.siblings += shares_input(stage, other);
     if (!n->state)
         return IQF_FAILED;
     memcpy(n->state, &stage->preset, stage->preset_size);
@@ -167,6 +177,7 @@ static port *add_input(graph *g, const input *in, const iqf_stream *stream)
 
 iqf_status graph_plan(graph *g, const graph_spec *spec, const input *in, const iqf_stream *stream)
 {
+    g->spec = spec;
     g->room =
         1 + (1 + spec->stage_count) * MAX_STAGE_STEPS; /* the input, its adapter and the stages */
     g->nodes = iqf_calloc(g->room, sizeof *g->nodes);
@@ -212,6 +223,8 @@ void graph_free(graph *g)
         free(n->in);
         free(n->input_works);
     }
+    for (int i = 0; i < g->count * MAX_PORTS; i++)
+        free(g->nodes[i / MAX_PORTS].outputs[i % MAX_PORTS].shared);
     free(g->nodes);
     *g = (graph){0};
 }

@@ -6,12 +6,14 @@
 
 /* All zero is the empty graph. */
 typedef struct graph {
+    const graph_spec *spec;
     node *nodes; /* the input first, and each node after those that it reads */
     int count, room;
     node *last_nodes[MAX_STAGES]; /* that give the results of the spec's stages */
     int first_stage;    /* the first node of the spec's stage 0; an adapter may come before it */
     bool borrows_input; /* the caller then gives the first edge its memory */
     iqf_device *device;
+    int64_t passes; /* so far */
 } graph;
 
 /* Parses and plans every stage. Call graph_free whether or not this succeeds. */

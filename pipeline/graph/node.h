@@ -19,6 +19,8 @@ typedef struct port {
     event_table table; /* for events that come from the device */
     iqf_format format; /* for samples and frames */
 
+    void *shared; /* by the stages that read it */
+
     bool is_read;          /* by another node */
     bool is_delivered;     /* to the host, or to a receiver on the device */
     bool is_computed;      /* for either of those, or because no other output is */

@@ -81,6 +81,7 @@ static iqf_work describe_input(const node *n, int number, const pass *p, item_ra
         .items = items.count,
         .done = items.first,
         .last = items.is_last,
+        .pass = p->number,
         .first_cycle = n->first_cycle,
     };
 }
@@ -310,6 +311,7 @@ static iqf_status enqueue_node(node *n, const pass *p, iqf_device *device)
 iqf_status pass_enqueue(pass *p, graph *g)
 {
     const iqf_device_api *api = g->device->api;
+    p->number = ++g->passes;
     IQF_TRY(edge_move_history(graph_input_edge(g), p->steps->spans, g->device));
     IQF_TRY(api->event_record(g->device, IQF_STREAM_COMPUTE, p->steps->event));
     for (node *n = g->nodes + 1; n < g->nodes + g->count; n++) {

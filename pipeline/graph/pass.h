@@ -26,6 +26,7 @@ typedef struct step {
 
 /* All zero is a pass that was never created. */
 typedef struct pass {
+    int64_t number;
     step *steps;    /* one a node. The caller fills in steps[0], the input */
     int64_t utc_ns; /* of the input's sample 0, by the segment's clock */
     bool last;      /* of a segment */

@@ -48,6 +48,11 @@ typedef struct stage_plan {
      * stages left it, or as 0, and is handed on while the number of channels stays the same. */
     int reference_channel;
 
+    /* For a stage that shares work with others on its input: how many of those there are, and a
+     * pointer that is common to them. It starts as NULL, and the engine frees what it is set to. */
+    int siblings;
+    void **shared;
+
     /* Item i reads `window` samples of each input from floor(i * hop / up) - lead. Those before the
      * stream are zeros, and so are up to `tail` after its end. The engine keeps what later items
      * still need. An item of a stage that reads frames is always one row. */
@@ -94,6 +99,7 @@ struct stage_type {
     /* Given events, it only chooses among them or joins them, on the host. A stage that needs their
      * samples can then follow it, since the engine can run the two in the other order. */
     bool routes_events;
+    bool shares_input;          /* see stage_plan */
     const option_spec *options; /* over the state; or NULL */
     size_t state_size;          /* the engine allocates the state, zeroed, and parses the options */
 

@@ -74,5 +74,5 @@ def test_cuda_takes_a_long_template_in_parts(run_as, rng, tmp_path):
         x[place : place + len(template)] += template
     np.save(tmp_path / "t.npy", template)
     result = run_as("t2000", x, "correlate template=t.npy threshold=0.3", "-o", "e.jsonl")
-    assert result.launches["correlate_direct"] > 3
+    assert result.launches["correlate_screened"] > 3
     assert [event["sample"] for event in read_events(tmp_path / "e.jsonl")] == places

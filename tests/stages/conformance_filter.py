@@ -86,6 +86,7 @@ STAGES = {
             Case({"decim": 48}, format="rf32", channels=2),
             *(Case({"count": n, "method": "fft"}, **LONG) for n in (3840, 3841, 16_385, 16_386)),
             Case({"count": 65_537, "complex_taps": True}, 600_011, blocks=(None, 290_001)),
+            Case({"count": 200_001}, 1_300_000, "ci16", blocks=(None, 290_001), lengthy=True),
             Case({"count": 5000, "method": "fft"}, 70_001, "rf32", 2, blocks=(None, 9973)),
             *(Case({"count": 8 * d + 1, "decim": d, "method": "direct"}) for d in (3, 7, 64, 400)),
         ],
@@ -110,6 +111,7 @@ STAGES = {
             Case({"offsets": [1e5, -3e5], "decim": 48}, channels=2, first=PAST_32_BITS),
             Case({"offsets": [31_415.9], "decim": 24_000}, 3_000_017, "ci8", blocks=(None, 70_001)),
             Case({"offsets": [1e5, -77.7], "count": 4500, "decim": 3, "method": "fft"}, **LONG),
+            Case({"offsets": [1e5, -77.7], "count": 200_001, "decim": 3}, lengthy=True, **LONG),
             Case({"offsets": [1e5], "count": 129, "decim": 16}, **LONG),
             *(
                 Case({"offsets": [-31_415.9], "count": count, "decim": decim}, **LONG)
@@ -133,6 +135,9 @@ STAGES = {
             Case({"down": 40}),
             Case({"rate": "44.1k", "ratio": (441, 10_000)}, **LONG),
             Case({"up": 1000, "down": 999}),
+            *(Case({"up": up, "down": down}, **LONG) for up, down in [(24, 25), (147, 160)]),
+            Case({"up": 3, "down": 4000, "count": 10}, **LONG),
+            Case({"up": 65_536, "down": 65_535, "count": 200_000}, 21, lengthy=True),
             Case({"up": 2, "down": 3001, "count": 40_000}, **LONG),
             *(Case({"rate": rate}, 5003, blocks=(None, 997, 7)) for rate in ANY_RATES),
             Case({"rate": ANY_RATES[0]}, 5003, "rf32", channels=3),

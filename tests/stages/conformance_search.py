@@ -70,6 +70,8 @@ STAGES = {
             *(replace(case, channels=2) for case in everywhere(MAP)),
             Case({**MAP, "earliest": -5, "reference": 1, "window": "boxcar"}, channels=2),
             Case({**MAP, "earliest": -700, "delays": 300}, 3001, channels=2),
+            Case({"delays": 300, "doppler": 500, "interval": 0.005}, channels=2),
+            Case({"delays": 2100, "earliest": -9, "doppler": 60, "interval": 0.02}, channels=2),
             Case({**MAP, "earliest": 2, "doppler": 400_000}, 3001, channels=2),
             Case({"delays": 70, "doppler": 50, "interval": 0.1}, channels=2, **LONG),
             Case(
@@ -83,7 +85,7 @@ STAGES = {
             *everywhere({"degree": 5, **SEARCH}),
             *(
                 Case({"chips": n, **SEARCH}, 30_011)
-                for n in (128, 13 * 17, 256, 512, 1024, 2048, 2000, 2046, 4096)
+                for n in (128, 13 * 17, 256, 512, 1024, 2048, 2000, 1023, 2046, 31 * 5, 4096)
             ),
             Case({**SEARCH, "prns": [3, 7, 32], "chip_rate": 249_756}, **LONG),
             Case({**SEARCH, "prns": range(1, 33), "chip_rate": 333_333, "threshold": 1.5}),
@@ -95,6 +97,7 @@ STAGES = {
         check_correlate,
         [
             *everywhere({"count": 31, "threshold": 0.4}),
+            *everywhere({"count": 100, "threshold": 0.25}),
             *everywhere({"count": 16, "threshold": 0.6, "complex_template": False}, ["rf32"]),
             Case({"count": 7, "threshold": 0.1}),
             *(

@@ -1,13 +1,10 @@
 """The shipped model on signals from another generator than its own, and the model file's checks."""
 
 import json
-import os
-import re
 
 import numpy as np
 import pytest
 import reference
-from conftest import HAS_AVX2
 from samples import noise, read_events, rms, write_model
 
 FRAME, FRAMES_EACH, RATE = 1024, 2, 100_000
@@ -145,17 +142,6 @@ def test_many_frames_and_any_head_on_cuda_agree_with_float64(
 def test_the_cpu_refuses_a_precision_that_it_lacks(iqflow, labelled, precision):
     result = iqflow("run", labelled[0], f"classify precision={precision}", "--device=cpu", status=2)
     assert f"precision {precision} is not supported on cpu" in result.stderr
-
-
-@pytest.mark.skipif(not HAS_AVX2, reason="the processor has no AVX2")
-@pytest.mark.parametrize("chain", ["classify", "detect | classify"])
-def test_slow_matrix_products_are_warned_of_and_the_advice_works(iqflow, labelled, chain):
-    def messages(core):
-        command = ["run", labelled[0], chain, "--device=cpu", "--duration=50ms"]
-        return iqflow(*command, env=os.environ | {"OPENBLAS_CORETYPE": core}).stderr
-
-    (advised,) = re.findall(r"set OPENBLAS_CORETYPE=(\w+)", messages("Prescott"))
-    assert "OpenBLAS" not in messages(advised)
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def check_filter(trial, formula, count=None, complex_taps=False, every=1, **opti
         assert_close(found[::every], expected)
 
 
-def everywhere(options, formats=("ci16", "cu8", "ci8", "rf32", "ri8", "cf64", "cu16_be")):
+def everywhere(options, formats=("ci16", "cu8", "ci8", "rf32", "ri16", "ri8", "cf64", "cu16_be")):
     """The cases that every stage must pass."""
     return [
         Case(options),

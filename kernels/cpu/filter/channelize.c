@@ -21,31 +21,11 @@ static int64_t samples_under(const iqf_channelize *bank, int64_t items)
     return (items - 1) * (bank->size / bank->oversample) + (int64_t)bank->size * bank->depth;
 }
 
-/* out[i] = sum over q of taps[q * spacing + i] * x[q * spacing + i] */
-SIMD_CLONES static void fold(const float *x, const float *taps, int64_t spacing, int depth,
-                             int64_t count, float *out)
-{
-    int64_t i = 0;
-    for (; i + DOT_STEP <= count; i += DOT_STEP) {
-        simd_floats sum[2] = {{0}};
-        for (int64_t k = i; k < depth * spacing; k += spacing)
-            for (int v = 0; v < 2; v++)
-                sum[v] += ((const simd_floats *)(taps + k))[v] * ((const simd_floats *)(x + k))[v];
-        memcpy(out + i, sum, sizeof sum);
-    }
-    for (; i < count; i++) {
-        float sum = 0;
-        for (int64_t k = i; k < depth * spacing; k += spacing)
-            sum += taps[k] * x[k];
-        out[i] = sum;
-    }
-}
-
 static void split_tile(const void *self, const iqf_work *work, int64_t task, float *scratch)
 {
     const channelize_op *op = self;
     const iqf_channelize *bank = &op->bank;
-    const int64_t size = bank->size, hop = size / bank->oversample, pitch = cpu_fft_pitch(size);
+    const int64_t size = bank->size, hop = size / bank->oversample, pitch = fft_pitch(size);
     const int channel = (int)(task % op->fft.base.in_spec.channels);
     const int64_t first = task / op->fft.base.in_spec.channels * op->tile;
     const int64_t count = IQF_MIN(op->tile, work->items - first), start = work->start + first * hop;
@@ -55,9 +35,10 @@ static void split_tile(const void *self, const iqf_work *work, int64_t task, flo
     for (int64_t i = 0; i < count; i++, x += 2 * hop) {
         const int64_t point = ((work->in_index + start + i * hop) % size + size) % size;
         const int64_t ahead = 2 * (size - point);
-        fold(x, op->taps, 2 * size, bank->depth, ahead, folded + 2 * point);
-        fold(x + ahead, op->taps + ahead, 2 * size, bank->depth, 2 * point, folded);
-        cpu_fft_run(&op->fft, folded, folded, spectra + i * pitch);
+        op->fft.base.vectors->fold(x, op->taps, 2 * size, bank->depth, ahead, folded + 2 * point);
+        op->fft.base.vectors->fold(x + ahead, op->taps + ahead, 2 * size, bank->depth, 2 * point,
+                                   folded);
+        cpu_fft_run(&op->fft.plan, folded, folded, spectra + i * pitch);
     }
 
     for (int64_t k = 0; k < size; k++) {
@@ -98,8 +79,8 @@ static iqf_status create_channelize(iqf_device *device, const iqf_input_spec *in
     IQF_TRY(products_store_taps(device, bank->taps, 1, length, false, 2, 2 * length, &op->taps));
     IQF_TRY(cpu_op_reserve(
         &op->fft.base, iqf_ceil_div(in_spec->max_items, op->tile) * in_spec->channels,
-        (op->tile + 1) * cpu_fft_pitch(bank->size) + 2 * samples_under(bank, op->tile)));
-    return cpu_fft_plan(&op->fft, bank->size);
+        (op->tile + 1) * fft_pitch(bank->size) + 2 * samples_under(bank, op->tile)));
+    return cpu_fft_op_plan(&op->fft, bank->size);
 }
 
 CPU_OPERATION(channelize, create_channelize)

@@ -2,7 +2,6 @@
  *
  * Samples stay interleaved: real taps treat I and Q alike, and complex taps are two real filters.
  * Without decimation the vector lanes hold neighbouring outputs; with it, neighbouring taps. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +19,7 @@ typedef struct fir_op {
     iqf_fir fir;
     int64_t tile; /* outputs a task, a multiple of the products' step */
     float *taps;  /* [filters][real part, imaginary part][row] */
-    int64_t row;  /* for products_dot, each tap is repeated for I and Q and the row is padded */
+    int64_t row;  /* for dot products, each tap is repeated for I and Q and the row is padded */
 } fir_op;
 
 static int64_t output_step(const fir_op *op)
@@ -40,65 +39,22 @@ static void apply_real_taps(const fir_op *op, const float *x, const float *taps,
 {
     const int width = cpu_sample_width(&op->base);
     if (op->fir.decim == 1) {
-        products_slide(x, taps, op->fir.length, width, count * width, y);
+        op->base.vectors->slide(x, taps, op->fir.length, width, count * width, y);
         return;
     }
     const int64_t hop = (int64_t)op->fir.decim * width;
-    products_dot(x, hop, taps, op->row, count, y);
+    op->base.vectors->dot(x, hop, taps, op->row, count, y);
     for (int64_t i = 0; width == 1 && i < count; i++)
         y[i] = y[2 * i] + y[2 * i + 1];
 }
 
-static void turn(uint64_t phase, double *re, double *im)
-{
-    const double angle = -2 * M_PI * 0x1p-64 * (double)(int64_t)phase;
-    *re = cos(angle);
-    *im = sin(angle);
-}
-
-SIMD_INLINE void advance(double *re, double *im, double by_re, double by_im)
-{
-    const double was_re = *re;
-    *re = was_re * by_re - *im * by_im;
-    *im = was_re * by_im + *im * by_re;
-}
-
-/* The phasor restarts from the exact integer phase in each tile, so no error builds up. It steps a
- * vector at a time, and each lane adds its own turn. */
-SIMD_CLONES static void mix(uint64_t phase, uint64_t step, int64_t count, float *y)
-{
-    enum { AT_ONCE = SIMD_LANES / 2 };
-    double re, im, step_re, step_im, stride_re = 1, stride_im = 0;
-    turn(phase, &re, &im);
-    turn(step, &step_re, &step_im);
-    simd_floats lanes;
-    for (int i = 0; i < SIMD_LANES; i += 2) {
-        lanes[i] = (float)stride_re;
-        lanes[i + 1] = (float)stride_im;
-        advance(&stride_re, &stride_im, step_re, step_im);
-    }
-    const simd_floats turned = -SIMD_SWAP_PARTS(lanes) * SIMD_CONJUGATE;
-    for (; count >= AT_ONCE; count -= AT_ONCE, y += SIMD_LANES) {
-        const simd_floats w = (float)re * lanes + (float)im * turned, x = *(simd_floats *)y;
-        *(simd_floats *)y =
-            SIMD_REAL_PARTS(w) * x - SIMD_IMAGINARY_PARTS(w) * SIMD_SWAP_PARTS(x) * SIMD_CONJUGATE;
-        advance(&re, &im, stride_re, stride_im);
-    }
-    for (; count > 0; count--, y += 2) {
-        const double y_re = y[0], y_im = y[1];
-        y[0] = (float)(y_re * re - y_im * im);
-        y[1] = (float)(y_re * im + y_im * re);
-        advance(&re, &im, step_re, step_im);
-    }
-}
-
-void cpu_fir_mix(const iqf_fir *fir, int filter, const iqf_work *work, int64_t first, int64_t count,
-                 float *y)
+void cpu_fir_mix(const cpu_op *op, const iqf_fir *fir, int filter, const iqf_work *work,
+                 int64_t first, int64_t count, float *y)
 {
     const int64_t newest = work->in_index + work->start + first * fir->decim + fir->length - 1;
     if (fir->steps)
-        mix(phase_at(fir->steps[filter], (uint64_t)newest, work->in_fraction),
-            fir->steps[filter] * (uint64_t)fir->decim, count, y);
+        op->vectors->mix(phase_at(fir->steps[filter], (uint64_t)newest, work->in_fraction),
+                         fir->steps[filter] * (uint64_t)fir->decim, count, y);
 }
 
 static void filter_tile(const void *self, const iqf_work *work, int64_t task, float *scratch)
@@ -124,7 +80,7 @@ static void filter_tile(const void *self, const iqf_work *work, int64_t task, fl
         }
         float *y = (float *)work->out + 2 * place;
         if (width == 2 && fir->decim > 1) {
-            products_dot_complex(x, 2 * (int64_t)fir->decim, taps, op->row, count, a);
+            op->base.vectors->dot_complex(x, 2 * (int64_t)fir->decim, taps, op->row, count, a);
             memcpy(y, a, 2 * count * sizeof *a);
         } else {
             apply_real_taps(op, x, taps, count, a);
@@ -132,7 +88,7 @@ static void filter_tile(const void *self, const iqf_work *work, int64_t task, fl
             for (int64_t i = 0; i < count; i++)
                 products_combine(a, b, width, i, &y[2 * i], &y[2 * i + 1]);
         }
-        cpu_fir_mix(fir, (int)f, work, first, count, y);
+        cpu_fir_mix(&op->base, fir, (int)f, work, first, count, y);
     }
 }
 

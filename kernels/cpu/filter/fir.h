@@ -6,8 +6,8 @@
 #include "kernels/ops/fir.h"
 
 /* Mixes `count` outputs of one filter, from item `first`, if the filters have steps. */
-void cpu_fir_mix(const iqf_fir *fir, int filter, const iqf_work *work, int64_t first, int64_t count,
-                 float *y);
+void cpu_fir_mix(const cpu_op *op, const iqf_fir *fir, int filter, const iqf_work *work,
+                 int64_t first, int64_t count, float *y);
 
 int64_t cpu_fast_fir_size(int length);
 iqf_status cpu_fast_fir(iqf_device *, const iqf_input_spec *, const iqf_fir *, iqf_op **);

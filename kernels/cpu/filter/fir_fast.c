@@ -97,19 +97,19 @@ static void filter_segment(const void *self, const iqf_work *work, int64_t task,
     const int channel = (int)(task % in_spec->channels);
     const int64_t first = task / in_spec->channels * op->step;
     const int64_t count = IQF_MIN(op->step, work->items - first);
-    const int64_t pitch = cpu_fft_pitch(op->size), start = work->start + first * fir->decim;
+    const int64_t pitch = fft_pitch(op->size), start = work->start + first * fir->decim;
     float *in = scratch, *x = in + pitch, *y = fir->filters > 1 ? x + pitch : x;
     const float *samples = cpu_load_complex(&op->base.base, work, channel, start, op->size, in);
     const bool has_zeros = may_be_silent(op, samples);
-    cpu_fft_run(&op->base, samples, in, x);
+    cpu_fft_run(&op->base.plan, samples, in, x);
 
     for (int f = 0; f < fir->filters; f++) {
         const int64_t place = ((int64_t)channel * fir->filters + f) * work->out_stride + first;
         float *out = (float *)work->out + place * (is_complex ? 2 : 1);
-        cpu_conjugate_times(x, op->responses + 2 * op->size * f, op->size, in);
-        cpu_fft_run(&op->base, in, in, y);
+        cpu_fft_of(&op->base.plan, &(fft_input){x, .factors = op->responses + 2 * op->size * f}, in,
+                   y);
         pick_outputs(y, count, fir->decim, is_complex, out);
-        cpu_fir_mix(fir, f, work, first, count, out);
+        cpu_fir_mix(&op->base.base, fir, f, work, first, count, out);
     }
     if (has_zeros)
         restore_silence(op, work, channel, first, count, scratch);
@@ -126,8 +126,8 @@ static void filter_plain_segment(const void *self, const iqf_work *work, int64_t
     float *out = (float *)work->out + 2 * (channel * work->out_stride + first);
     const float *x = cpu_load_complex(base, work, channel, work->start + first, op->size, scratch);
     const bool has_zeros = may_be_silent(op, x);
-    avx2_fft_convolve(&op->base.avx2, op->table, x, scratch, count == op->step ? out : scratch,
-                      op->step);
+    const vector_fft *fft = &op->base.plan.vector;
+    fft->kernels->convolve(fft, op->table, x, scratch, count == op->step ? out : scratch, op->step);
     if (count < op->step)
         memcpy(out, scratch, 2 * count * sizeof *out);
     if (has_zeros)
@@ -155,7 +155,7 @@ static void find_responses(fast_op *op, const iqf_fir *fir)
             in[2 * k] = *tap++ / (float)op->size;
             in[2 * k + 1] = fir->complex_taps ? -*tap++ / (float)op->size : 0;
         }
-        cpu_fft_run(&op->base, in, in, op->responses + 2 * op->size * f);
+        cpu_fft_run(&op->base.plan, in, in, op->responses + 2 * op->size * f);
     }
 }
 
@@ -167,9 +167,9 @@ iqf_status cpu_fast_fir(iqf_device *device, const iqf_input_spec *in_spec, const
         return IQF_FAILED;
     op->fir = *fir;
     op->fir.taps = NULL;
-    op->size = cpu_fast_fir_size(fir->length);
+    op->size = op->base.base.op.segment = cpu_fast_fir_size(fir->length);
     op->step = (op->size - fir->length) / fir->decim + 1;
-    op->step -= fir->decim == 1 ? op->step % SIMD_LANES : 0;
+    op->step -= fir->decim == 1 ? op->step % WIDEST_VECTOR : 0;
     if (fir->steps)
         IQF_TRY(iqf_device_store(device, fir->steps, fir->filters * sizeof *fir->steps,
                                  &op->fir.steps));
@@ -177,13 +177,13 @@ iqf_status cpu_fast_fir(iqf_device *device, const iqf_input_spec *in_spec, const
         iqf_device_allocate(device, 2 * op->size * fir->filters * sizeof(float), &op->responses));
     IQF_TRY(cpu_op_reserve(&op->base.base,
                            iqf_ceil_div(in_spec->max_items, op->step) * in_spec->channels,
-                           3 * cpu_fft_pitch(op->size)));
-    IQF_TRY(cpu_fft_plan(&op->base, (int)op->size));
+                           3 * fft_pitch(op->size)));
+    IQF_TRY(cpu_fft_op_plan(&op->base, (int)op->size));
     find_responses(op, fir);
-    if (op->base.avx2.rows && fir->decim == 1 && !fir->steps &&
+    if (op->base.plan.vector.kernels && fir->decim == 1 && !fir->steps &&
         iqf_fir_gives_complex(in_spec, fir)) {
         IQF_TRY(iqf_device_allocate(device, 4 * op->size * sizeof(float), &op->table));
-        avx2_fft_arrange(&op->base.avx2, op->responses, op->table);
+        vector_fft_arrange(&op->base.plan.vector, op->responses, op->table);
     }
     return IQF_OK;
 }

@@ -40,8 +40,8 @@ static void interpolate_tile(const void *self, const iqf_work *work, int64_t tas
         const float *window = x + (place.sample - origin) * width;
         const float *taps = op->taps + place.phase * op->row;
         float before[2], after[2];
-        products_dot_once(window, taps, op->row, before);
-        products_dot_once(window, taps + op->row, op->row, after);
+        op->base.vectors->dot_once(window, taps, op->row, before);
+        op->base.vectors->dot_once(window, taps + op->row, op->row, after);
         const float even = before[0] + place.between * (after[0] - before[0]);
         const float odd = before[1] + place.between * (after[1] - before[1]);
         y[0] = width == 2 ? even : even + odd;

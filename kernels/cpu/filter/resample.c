@@ -24,7 +24,7 @@ static int64_t samples_under(const resample_op *op, int64_t outputs)
 /* The sum for complex samples, or for real ones in sum[0]. */
 static void dot(const resample_op *op, const float *x, const float *taps, float sum[2])
 {
-    products_dot_once(x, taps, op->row, sum);
+    op->base.vectors->dot_once(x, taps, op->row, sum);
     if (!op->base.in_spec.format.is_complex)
         sum[0] += sum[1];
 }

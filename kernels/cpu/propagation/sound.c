@@ -18,8 +18,8 @@ enum { OF_POINTS, OF_CELLS, OF_PERIODS, TRANSFORM_COUNT };
 typedef struct sound_op {
     cpu_op base;
     iqf_sound s;
-    iqf_op *transforms[TRANSFORM_COUNT]; /* each a cpu_fft_op, on this one's scratch */
-    int64_t pitch;                       /* of the scratch's three parts */
+    cpu_fft transforms[TRANSFORM_COUNT];
+    int64_t pitch; /* of the scratch's three parts */
     complex32 *probes, *spectra, *responses, *dopplers;
     sample_sums *sums;
     complex32 dc;
@@ -35,7 +35,7 @@ typedef struct sound_op {
 
 static void transform(const sound_op *op, int which, float *in, void *out)
 {
-    cpu_fft_run((const cpu_fft_op *)op->transforms[which], in, in, out);
+    cpu_fft_run(&op->transforms[which], in, in, out);
 }
 
 /* It spoils the first and the last part of the scratch. */
@@ -244,8 +244,7 @@ static void destroy(iqf_op *self)
 {
     sound_op *op = (sound_op *)self;
     for (int i = 0; i < TRANSFORM_COUNT; i++)
-        if (op->transforms[i])
-            op->transforms[i]->destroy(op->transforms[i]);
+        cpu_fft_release(&op->transforms[i]);
     free(op);
 }
 
@@ -254,16 +253,10 @@ static iqf_status plan_transforms(sound_op *op)
     const iqf_sound *s = &op->s;
     const int sizes[TRANSFORM_COUNT] = {s->size, cell_count(s), s->periods};
     const int64_t last_part = IQF_MAX((int64_t)2 * s->probes * s->size, (int64_t)2 * SOUND_SPAN);
-    op->pitch = cpu_fft_pitch(IQF_MAX(cell_count(s), s->periods));
+    op->pitch = fft_pitch(IQF_MAX(cell_count(s), s->periods));
     IQF_TRY(cpu_op_reserve(&op->base, INT64_MAX, 2 * op->pitch + last_part));
-    for (int i = 0; i < TRANSFORM_COUNT; i++) {
-        cpu_fft_op *fft = cpu_op_create(sizeof *fft, op->base.device, &op->base.in_spec, NULL, NULL,
-                                        &op->transforms[i]);
-        if (!fft)
-            return IQF_FAILED;
-        fft->base.scratch = op->base.scratch;
-        IQF_TRY(cpu_fft_plan(fft, sizes[i]));
-    }
+    for (int i = 0; i < TRANSFORM_COUNT; i++)
+        IQF_TRY(cpu_fft_plan(&op->transforms[i], &op->base, sizes[i]));
     return IQF_OK;
 }
 

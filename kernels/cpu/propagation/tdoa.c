@@ -20,7 +20,7 @@ SIMD_CLONES __attribute__((flatten)) static int measure_interval(tdoa_op *op)
     for (int transform = 0; transform < TRANSFORMS; transform = next_transform(&v->t, transform)) {
         if (!before_transform(v, &op->findings, transform))
             continue;
-        cpu_fft_run(&op->fft, (float *)v->points, (float *)v->points, (float *)v->transformed);
+        cpu_fft_run(&op->fft.plan, (float *)v->points, (float *)v->points, (float *)v->transformed);
         after_transform(v, &op->findings, transform);
         taken++;
     }
@@ -44,12 +44,12 @@ static iqf_status create_tdoa(iqf_device *device, const iqf_input_spec *in_spec,
     tdoa_op *op = cpu_op_create(sizeof *op, device, in_spec, "tdoa", process, created);
     if (!op)
         return IQF_FAILED;
-    const int64_t pitch = cpu_fft_pitch(t->size);
+    const int64_t pitch = fft_pitch(t->size);
     IQF_TRY(tdoa_allocate(&op->interval, device, in_spec, t));
     IQF_TRY(cpu_op_reserve(&op->fft.base, 1, 2 * pitch));
     op->interval.points = (complex32 *)op->fft.base.scratch[0];
     op->interval.transformed = (complex32 *)(op->fft.base.scratch[0] + pitch);
-    return cpu_fft_plan(&op->fft, t->size);
+    return cpu_fft_op_plan(&op->fft, t->size);
 }
 
 CPU_OPERATION(tdoa, create_tdoa)

@@ -37,8 +37,8 @@ static void correlate_batch(const void *self, const iqf_work *work, int64_t batc
         }
         x = cpu_load_complex(&op->fft.base, echo, 0, echo->start + start + map->echo_start + first,
                              count + op->row / 2, samples);
-        products_slide(x, real, count, 2, op->row, a);
-        products_slide(x, imaginary, count, 2, op->row, b);
+        op->fft.base.vectors->slide(x, real, count, 2, op->row, a);
+        op->fft.base.vectors->slide(x, imaginary, count, 2, op->row, b);
         for (ptrdiff_t d = 0; d < map->delays; d++) {
             float re, im;
             products_combine(a, b, 2, d, &re, &im);
@@ -52,11 +52,11 @@ static void transform_delay(const void *self, const iqf_work *work, int64_t dela
 {
     const ambiguity_op *op = self;
     const int64_t batches = op->map.batches, side = op->map.side_bins;
-    float *spectrum = scratch + cpu_fft_pitch(batches);
+    float *spectrum = scratch + fft_pitch(batches);
     float *out = (float *)work->out + (op->item * op->map.delays + delay) * (2 * side + 1);
     for (int64_t b = 0; b < batches; b++)
         memcpy(scratch + 2 * b, op->sums + b * op->row + 2 * delay, 2 * sizeof(float));
-    cpu_fft_run(&op->fft, scratch, scratch, spectrum);
+    cpu_fft_run(&op->fft.plan, scratch, scratch, spectrum);
     for (int64_t f = -side; f <= side; f++) {
         const float *bin = spectrum + 2 * (f < 0 ? f + batches : f);
         *out++ = 20 * log10f(fmaxf(hypotf(bin[0], bin[1]), sqrtf(IQF_POWER_FLOOR)));
@@ -66,7 +66,8 @@ static void transform_delay(const void *self, const iqf_work *work, int64_t dela
 static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 {
     ambiguity_op *op = (ambiguity_op *)self;
-    cost_of_ambiguity(cost, &op->fft.base.in_spec, &op->map, work->items);
+    cost_of_ambiguity(cost, &op->fft.base.in_spec, &op->map, work->items,
+                      direct_batch_flops(&op->map));
     for (op->item = 0; op->item < work->items; op->item++) {
         const double flops = cost->flops / (double)work->items;
         cpu_op_run(&op->fft.base, work, op->map.batches, flops, correlate_batch);
@@ -85,10 +86,9 @@ static iqf_status create_ambiguity(iqf_device *device, const iqf_input_spec *in_
     op->row = iqf_round_up(2 * (int64_t)map->delays, SLIDE_STEP);
     IQF_TRY(iqf_device_store(device, map->window, map->batches * sizeof(float), &op->map.window));
     IQF_TRY(iqf_device_allocate(device, map->batches * op->row * sizeof(float), &op->sums));
-    IQF_TRY(
-        cpu_op_reserve(&op->fft.base, INT64_MAX,
-                       IQF_MAX(2 * cpu_fft_pitch(map->batches), 3 * op->row + (int64_t)4 * PIECE)));
-    return cpu_fft_plan(&op->fft, map->batches);
+    IQF_TRY(cpu_op_reserve(&op->fft.base, INT64_MAX,
+                           IQF_MAX(2 * fft_pitch(map->batches), 3 * op->row + (int64_t)4 * PIECE)));
+    return cpu_fft_op_plan(&op->fft, map->batches);
 }
 
 CPU_OPERATION(ambiguity, create_ambiguity)

@@ -15,11 +15,11 @@ static void transform_frame(const void *self, const iqf_work *work, int64_t task
     const iqf_input_spec *in_spec = &op->base.base.in_spec;
     const int64_t size = op->fft.size, bins = fft_bins(in_spec, op->fft.size);
     const int64_t negative = in_spec->format.is_complex ? size / 2 : 0;
-    float *spectrum = scratch + cpu_fft_pitch(size), *out = (float *)work->out + 2 * task * bins;
-    cpu_load_frame(&op->base.base, work, (int)(task % in_spec->channels),
-                   work->start + task / in_spec->channels * op->fft.hop, op->base.size,
-                   op->fft.window, scratch, spectrum);
-    cpu_fft_run(&op->base, scratch, scratch, spectrum);
+    float *spectrum = scratch + fft_pitch(size), *out = (float *)work->out + 2 * task * bins;
+    const float *x =
+        cpu_load_complex(&op->base.base, work, (int)(task % in_spec->channels),
+                         work->start + task / in_spec->channels * op->fft.hop, size, scratch);
+    cpu_fft_of(&op->base.plan, &(fft_input){x, op->fft.window}, scratch, spectrum);
     memcpy(out, spectrum + 2 * (size - negative), 2 * negative * sizeof *out);
     memcpy(out + 2 * negative, spectrum, 2 * (bins - negative) * sizeof *out);
 }
@@ -42,8 +42,8 @@ static iqf_status create_fft(iqf_device *device, const iqf_input_spec *in_spec, 
     op->fft = *fft;
     IQF_TRY(iqf_device_store(device, fft->window, fft->size * sizeof(float), &op->fft.window));
     IQF_TRY(cpu_op_reserve(&op->base.base, in_spec->max_items * in_spec->channels,
-                           2 * cpu_fft_pitch(fft->size)));
-    return cpu_fft_plan(&op->base, fft->size);
+                           2 * fft_pitch(fft->size)));
+    return cpu_fft_op_plan(&op->base, fft->size);
 }
 
 CPU_OPERATION(fft, create_fft)

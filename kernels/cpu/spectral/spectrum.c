@@ -67,35 +67,23 @@ SIMD_INLINE double merged(bool hold_max, double sum, double power)
     return hold_max ? (power > sum ? power : sum) : sum + power;
 }
 
-SIMD_CLONES static void add_frame(const spectrum_op *op, const iqf_work *work, int channel,
-                                  int frame, float *scratch, double *restrict sums)
-{
-    float *out = scratch + cpu_fft_pitch(op->spectrum.size);
-    cpu_load_frame(&op->fft.base, work, channel, work->start + (int64_t)frame * op->spectrum.hop,
-                   op->fft.size, op->spectrum.window, scratch, out);
-    cpu_fft_run(&op->fft, scratch, scratch, out);
-    const bool hold_max = op->spectrum.hold_max;
-    for (int64_t k = 0; k < op->bins; k++)
-        sums[k] =
-            merged(hold_max, sums[k], out[2 * k] * out[2 * k] + out[2 * k + 1] * out[2 * k + 1]);
-}
-
-/* Where the transform can window and sum by itself. It sums floats, so it takes a few at a time. */
+/* The transform sums its powers in floats, so this takes a few frames at a time. Gives the next. */
 SIMD_CLONES static int add_frames(const spectrum_op *op, const iqf_work *work, int channel,
                                   int frame, int end, float *scratch, double *restrict sums)
 {
     enum { AT_ONCE = 32 };
     const int64_t size = op->spectrum.size;
-    float *powers = scratch + cpu_fft_pitch(size);
+    const bool hold_max = op->spectrum.hold_max;
+    float *powers = scratch + 2 * fft_pitch(size);
     memset(powers, 0, size * sizeof *powers);
-    for (end = IQF_MIN(end, frame + AT_ONCE); frame < end; frame++) {
+    for (end = IQF_MIN(end, frame + (hold_max ? 1 : AT_ONCE)); frame < end; frame++) {
         const float *x =
             cpu_load_complex(&op->fft.base, work, channel,
                              work->start + (int64_t)frame * op->spectrum.hop, size, scratch);
-        avx2_fft_add_power(&op->fft.avx2, x, op->spectrum.window, scratch, powers);
+        cpu_fft_add_power(&op->fft.plan, &(fft_input){x, op->spectrum.window}, scratch, powers);
     }
     for (int64_t k = 0; k < op->bins; k++)
-        sums[k] += powers[k];
+        sums[k] = merged(hold_max, sums[k], powers[k]);
     return end;
 }
 
@@ -109,12 +97,8 @@ static void sum_run(const void *self, const iqf_work *work, int64_t task, float 
         const row_span span = averaging_row_at(plan, frame);
         double *sums = slot_of(op, channel, worker, span.begin < begin ? SLOT_HEAD : SLOT_TAIL);
         memset(sums, 0, op->bins * sizeof *sums);
-        for (const int stop = IQF_MIN(span.end, end); frame < stop;) {
-            if (op->fft.avx2.rows && !op->spectrum.hold_max)
-                frame = add_frames(op, work, channel, frame, stop, scratch, sums);
-            else
-                add_frame(op, work, channel, frame++, scratch, sums);
-        }
+        for (const int stop = IQF_MIN(span.end, end); frame < stop;)
+            frame = add_frames(op, work, channel, frame, stop, scratch, sums);
         if (span.begin >= begin && span.end <= end)
             write_row(op, work, channel, span.row, sums, op->spectrum.average);
     }
@@ -173,8 +157,8 @@ static iqf_status create_spectrum(iqf_device *device, const iqf_input_spec *in_s
     IQF_TRY(
         iqf_device_allocate(device, tasks * SLOT_COUNT * op->bins * sizeof(double), &op->slots));
     IQF_TRY(iqf_device_allocate(device, in_spec->channels * op->bins * sizeof(double), &op->carry));
-    IQF_TRY(cpu_op_reserve(&op->fft.base, tasks, 2 * cpu_fft_pitch(spectrum->size)));
-    return cpu_fft_plan(&op->fft, spectrum->size);
+    IQF_TRY(cpu_op_reserve(&op->fft.base, tasks, 2 * fft_pitch(spectrum->size) + spectrum->size));
+    return cpu_fft_op_plan(&op->fft, spectrum->size);
 }
 
 CPU_OPERATION(spectrum, create_spectrum)

@@ -27,12 +27,12 @@ static void classify_frame(const void *self, const iqf_work *work, int64_t task,
     float *spare = scratch + op->network.activation_floats;
     normalise(cpu_load(&op->base, work, channel, start, network->frame, spare), network->frame,
               scratch);
-    const float *sums = cpu_network_run(&op->network, scratch);
+    const float *logits = cpu_network_run(&op->network, scratch);
 
     iqf_classification *result = cpu_queue_push(work, sizeof *result);
     if (result) {
         *result = (iqf_classification){.index = work->in_index + start, .channel = channel};
-        softmax_top_label(sums, last->bias, last->out_channels, result);
+        softmax_top_label(logits, NULL, last->out_channels, result);
     }
 }
 
@@ -50,10 +50,11 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 static iqf_status create_classify(iqf_device *device, const iqf_input_spec *in_spec,
                                   const iqf_classify *network, iqf_op **created)
 {
-    classify_op *op = cpu_op_create(sizeof *op, device, in_spec, "network_sgemm", process, created);
+    classify_op *op =
+        cpu_op_create(sizeof *op, device, in_spec, "network_fused_fp32", process, created);
     if (!op)
         return IQF_FAILED;
-    op->network = cpu_network_plan(network);
+    IQF_TRY(cpu_network_plan(&op->network, &op->base, network));
     return cpu_op_reserve(&op->base, in_spec->max_items * in_spec->channels,
                           op->network.scratch_floats);
 }

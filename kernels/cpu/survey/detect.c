@@ -22,7 +22,7 @@ transform_tile(const void *self, const iqf_work *work, int64_t task, float *scra
     const tile view = tile_of(s, &op->batch, (int)task);
     const int64_t number = work->done + op->batch.first + task / s->channels;
     const int size = s->options.size;
-    float *out = scratch + cpu_fft_pitch(size);
+    float *out = scratch + fft_pitch(size);
     cooperative_fft fft = {(complex32 *)scratch, (complex32 *)out, &op->block.plans};
     for (int t = 0; t < view.frames; t++) {
         cpu_load_frame(&op->block.base, work, (int)(task % s->channels),
@@ -89,7 +89,7 @@ static iqf_status create_detect(iqf_device *device, const iqf_input_spec *in_spe
     op->survey = survey_plan(in_spec, detect, (double)BATCH_BYTES_A_THREAD * device->threads);
     IQF_TRY(survey_allocate(&op->survey, device));
     IQF_TRY(cpu_op_reserve(&op->block.base, (int64_t)op->survey.batch * in_spec->channels,
-                           IQF_MAX(2 * cpu_fft_pitch(longest), event_floats(detect))));
+                           IQF_MAX(2 * fft_pitch(longest), event_floats(detect))));
     return block_op_plan(&op->block, longest);
 }
 

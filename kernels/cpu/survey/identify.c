@@ -42,9 +42,8 @@ static void identify_signal(const void *self, const iqf_work *work, int64_t task
     for (int64_t f = 0; f < frames_to_take(identify, &e); f++) {
         take_frame(identify, &e, f, &b);
         memcpy(scratch, frames + f * frame, frame * sizeof *frames);
-        const float *sums = cpu_network_run(&op->network, scratch);
-        for (int i = 0; i < labels; i++)
-            b.logits[f * labels + i] = sums[i] + last->bias[i];
+        memcpy(b.logits + f * labels, cpu_network_run(&op->network, scratch),
+               labels * sizeof *logits);
     }
     count_votes(identify, work, (int)task, &e, &b);
     count_identification(identify, work, &e, b.sample_bytes, &op->frame_cost, &op->event_cost);
@@ -61,13 +60,12 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 static iqf_status create_identify(iqf_device *device, const iqf_input_spec *in_spec,
                                   const iqf_identify *identify, iqf_op **created)
 {
-    identify_op *op =
-        cpu_op_create(sizeof *op, device, in_spec, "identify_sgemm", process, created);
+    identify_op *op = cpu_op_create(sizeof *op, device, in_spec, "identify_fp32", process, created);
     if (!op)
         return IQF_FAILED;
     const iqf_classify *network = &identify->network;
     op->identify = *identify;
-    op->network = cpu_network_plan(network);
+    IQF_TRY(cpu_network_plan(&op->network, &op->block.base, network));
     cost_of_layers(&op->frame_cost, network, 1, sizeof(float));
     op->event_cost = cost_of_event_layers(&identify->event_network);
     IQF_TRY(cpu_op_reserve(

@@ -33,9 +33,9 @@ iqf_status BatchedFft::set_up(iqf_device *device, int size, int64_t count)
     return IQF_OK;
 }
 
-iqf_status BatchedFft::run(iqf_cost *cost) const
+iqf_status BatchedFft::run(iqf_cost *cost, float2 *out) const
 {
-    CUDA_TRY(cufftExecC2C, plan, buffer, buffer, CUFFT_FORWARD);
+    CUDA_TRY(cufftExecC2C, plan, buffer, out, CUFFT_FORWARD);
     cost->launches++;
     return IQF_OK;
 }

@@ -13,7 +13,13 @@ class BatchedFft
     iqf_status set_up(iqf_device *device, int size, int64_t count);
 
     // Always transforms all of them, so what a caller does not fill soon holds infinities.
-    iqf_status run(iqf_cost *cost) const;
+    iqf_status run(iqf_cost *cost) const
+    {
+        return run(cost, buffer);
+    }
+
+    // The same, from the buffer to other memory of its size.
+    iqf_status run(iqf_cost *cost, float2 *out) const;
 
     // The traffic of filling the buffer, transforming it and reading it.
     double round_trip_bytes() const

@@ -19,16 +19,13 @@ static iqf_status create_fir(iqf_device *device, const iqf_input_spec *in_spec, 
     FirForm best = {};
     double best_time = INFINITY;
     for (const FirForm &form :
-         {sliding_fir(), tiled_fir(), polyphase_fir(), fast_fir(), long_fir()}) {
+         {sliding_fir(), tiled_fir(), polyphase_fir(), fast_fir(), long_fir(), cufft_fir()}) {
         const bool is_allowed = fir->method != (form.uses_fft ? IQF_FIR_DIRECT : IQF_FIR_FFT);
         if (const double time = form.time(*in_spec, *fir); is_allowed && time < best_time) {
             best = form;
             best_time = time;
         }
     }
-    if (!best.create)
-        return IQF_REFUSE("method is fft, which on a GPU takes up to %d taps, but there are %d",
-                          longest_fft_fir, fir->length);
     IQF_TRY(create(best, device, in_spec, fir, op));
     (*op)->most_items = items_a_launch(best_time * fir->filters * in_spec->channels);
     return IQF_OK;

@@ -7,7 +7,7 @@
 //
 // so both directions use the one forward transform.
 #include "kernels/cuda/fft/wide_fft.cuh"
-#include "kernels/cuda/filter/fir_silence.cuh"
+#include "kernels/cuda/filter/fir_segments.cuh"
 
 namespace
 {
@@ -82,13 +82,6 @@ __global__ void __launch_bounds__(block_threads, 2)
                             min(step, out.count - first));
 }
 
-// Outputs a segment. Without decimation they fill whole cache lines.
-int step_of(const iqf_fir &fir)
-{
-    const int step = (size - fir.length) / fir.decim + 1;
-    return fir.decim == 1 ? step - step % 16 : step;
-}
-
 bool is_plain(const iqf_input_spec &in_spec, const iqf_fir &fir)
 {
     return fir.decim == 1 && !fir.steps && iqf_fir_gives_complex(&in_spec, &fir);
@@ -102,6 +95,7 @@ class FastFir : public FirOp
     iqf_status set_up(const iqf_fir &parameters)
     {
         IQF_TRY(keep(parameters));
+        segment = size;
         function = is_plain(in_spec, fir) ? fir_overlap_save<true> : fir_overlap_save<false>;
         IQF_TRY(describe("fir_overlap_save", function));
         IQF_TRY(store(fir.taps, parameters.taps,
@@ -114,12 +108,12 @@ class FastFir : public FirOp
   private:
     iqf_status run(const iqf_work &work) override
     {
-        const int64_t segments = iqf_ceil_div(work.items, step_of(fir));
+        const int64_t segments = iqf_ceil_div(work.items, step_of(fir, size));
         cost_of_fast_fir(cost, &in_spec, &fir, work.items, size, segments, fir.filters);
         const dim3 grid = fir.filters * in_spec.channels > 1 ? resident_grid(segments)
                                                              : blocks_in_waves(segments);
         return launch(function, grid, block_threads, Input(in_spec, work), responses, fir.length,
-                      step_of(fir), FirOutput(in_spec, fir, work));
+                      step_of(fir, size), FirOutput(in_spec, fir, work));
     }
 
     void (*function)(Input, const float2 *, int, int, FirOutput);
@@ -131,7 +125,7 @@ double time_of(const iqf_input_spec &in_spec, const iqf_fir &fir)
     if (fir.length > size - 256)
         return INFINITY;
     return (is_plain(in_spec, fir) ? 160.0 : 245.0) * size /
-           double(std::min<int64_t>(step_of(fir), in_spec.max_items));
+           double(std::min<int64_t>(step_of(fir, size), in_spec.max_items));
 }
 
 } // namespace

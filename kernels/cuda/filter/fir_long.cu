@@ -5,39 +5,18 @@
 // both ways.
 #include "kernels/cuda/fft/columns.cuh"
 #include "kernels/cuda/fft/wide_fft.cuh"
-#include "kernels/cuda/filter/fir_silence.cuh"
+#include "kernels/cuda/filter/fir_segments.cuh"
 
 namespace
 {
 
 using Fft = WideFft;
 constexpr int columns = Fft::size;
-constexpr size_t most_response_bytes = 512 << 20; // unless the user insists
-
-// A job is one segment of one channel for one filter, and they count in the reverse of that order.
-struct Jobs {
-    int64_t first; // of the batch
-    int filters, channels;
-    int step, decim; // outputs a segment, and samples an output
-
-    __device__ int filter(int job) const
-    {
-        return int((first + job) % filters);
-    }
-    __device__ int channel(int job) const
-    {
-        return int((first + job) / filters % channels);
-    }
-    __device__ int first_output(int job) const
-    {
-        return int((first + job) / filters / channels) * step;
-    }
-};
 
 // One thread a column. blockIdx.y is the job.
 template <int R>
 __global__ void __launch_bounds__(block_threads)
-    enter_columns(Input input, Jobs jobs, float2 *buffer)
+    enter_columns(Input input, FirJobs jobs, float2 *buffer)
 {
     const int column = blockIdx.x * block_threads + threadIdx.x, job = blockIdx.y;
     const int start = input.start + jobs.first_output(job) * jobs.decim + column;
@@ -55,7 +34,7 @@ __global__ void __launch_bounds__(block_threads)
 // One block a row. Without responses it stops after the first transform, which is how they are
 // made.
 __global__ void __launch_bounds__(block_threads, 2)
-    fir_long_rows(Jobs jobs, const float2 *responses, float2 *buffer)
+    fir_long_rows(FirJobs jobs, const float2 *responses, float2 *buffer)
 {
     __shared__ Fft::Shared shared;
     const int t = threadIdx.x, job = blockIdx.y;
@@ -87,7 +66,7 @@ __device__ __noinline__ void store_if_kept(const FirOutput &out, int channel, in
 
 template <int R>
 __global__ void __launch_bounds__(block_threads)
-    leave_columns(const float2 *buffer, Jobs jobs, const __grid_constant__ FirOutput out)
+    leave_columns(const float2 *buffer, FirJobs jobs, const __grid_constant__ FirOutput out)
 {
     const int column = blockIdx.x * block_threads + threadIdx.x, job = blockIdx.y;
     float2 x[R];
@@ -113,104 +92,59 @@ __global__ void __launch_bounds__(block_threads)
     }
 }
 
-// A block takes `step` outputs. blockIdx.y is the filter and blockIdx.z the channel.
-__global__ void restore_segments(Input input, int length, int step, FirOutput out)
-{
-    const int first = blockIdx.x * step;
-    restore_silence(input, out, length, blockIdx.z, blockIdx.y, first,
-                    min(step, out.count - first));
-}
-
 int rows_for(const iqf_fir &fir)
 {
     return fir.length <= 4 * columns + 1 ? 16 : 64;
 }
 
-int step_of(const iqf_fir &fir)
-{
-    const int step = (rows_for(fir) * columns - fir.length) / fir.decim + 1;
-    return fir.decim == 1 ? step - step % 16 : step;
-}
-
-class LongFir : public FirOp
+class LongFir : public BatchedFir
 {
   public:
-    using FirOp::FirOp;
+    using BatchedFir::BatchedFir;
 
     iqf_status set_up(const iqf_fir &parameters)
     {
-        IQF_TRY(keep(parameters));
+        rows = rows_for(parameters);
+        IQF_TRY(keep(parameters, rows * columns));
         IQF_TRY(describe("fir_long", fir_long_rows));
-        rows = rows_for(fir);
-        size = int64_t(rows) * columns;
+        buffer_passes = 4;
         enter = rows == 16 ? enter_columns<16> : enter_columns<64>;
         leave = rows == 16 ? leave_columns<16> : leave_columns<64>;
-        batch = std::clamp<int64_t>(batch_points(device) / size, 1, job_count(in_spec.max_items));
-        IQF_TRY(allocate(buffer, batch * size));
-        return find_responses(parameters.taps);
-    }
-
-  private:
-    int64_t job_count(int64_t items) const
-    {
-        return iqf_ceil_div(items, step_of(fir)) * in_spec.channels * fir.filters;
-    }
-
-    // The taps pass for an input with a channel for each filter.
-    iqf_status find_responses(const float *taps)
-    {
-        const float2 *scaled;
-        IQF_TRY(store_table(device, scaled, int64_t(fir.filters) * fir.length, [&](int64_t k) {
-            return fir.complex_taps ? float2{taps[2 * k] / size, -taps[2 * k + 1] / size}
-                                    : float2{taps[k] / size, 0};
-        }));
-        IQF_TRY(allocate(responses, fir.filters * size));
-        const Input input(scaled, fir.length);
-        const Jobs jobs = {0, 1, fir.filters, 0, 1};
-        IQF_TRY(launch(enter, dim3(columns / block_threads, fir.filters), block_threads, input,
-                       jobs, responses));
+        IQF_TRY(allocate(buffer, batch * segment));
+        IQF_TRY(allocate(responses, fir.filters * segment));
+        const float2 *taps;
+        IQF_TRY(store_taps(parameters.taps, taps));
+        const FirJobs jobs = {0, 1, fir.filters, 0, 1};
+        IQF_TRY(launch(enter, dim3(columns / block_threads, fir.filters), block_threads,
+                       Input(taps, fir.length), jobs, responses));
         return launch(fir_long_rows, dim3(rows, fir.filters), block_threads, jobs, nullptr,
                       responses);
     }
 
-    iqf_status run(const iqf_work &work) override
+  private:
+    iqf_status run_batch(const iqf_work &work, const FirJobs &jobs, unsigned count) override
     {
-        const int64_t total = job_count(work.items);
-        cost_of_fast_fir(cost, &in_spec, &fir, work.items, size,
-                         iqf_ceil_div(work.items, step_of(fir)), fir.filters);
-        cost->bytes += 4.0 * sizeof(float2) * size * total; // twice written, twice read
-        for (Jobs jobs = {0, fir.filters, in_spec.channels, step_of(fir), fir.decim};
-             jobs.first < total; jobs.first += batch) {
-            const unsigned count = unsigned(std::min(batch, total - jobs.first));
-            const dim3 by_column(columns / block_threads, count);
-            IQF_TRY(launch(enter, by_column, block_threads, Input(in_spec, work), jobs, buffer));
-            IQF_TRY(
-                launch(fir_long_rows, dim3(rows, count), block_threads, jobs, responses, buffer));
-            IQF_TRY(launch(leave, by_column, block_threads, buffer, jobs,
-                           FirOutput(in_spec, fir, work)));
-        }
-        return launch(restore_segments,
-                      dim3(blocks_for(work.items, step_of(fir)), fir.filters, in_spec.channels),
-                      block_threads, Input(in_spec, work), fir.length, step_of(fir),
-                      FirOutput(in_spec, fir, work));
+        const dim3 by_column(columns / block_threads, count);
+        IQF_TRY(launch(enter, by_column, block_threads, Input(in_spec, work), jobs, buffer));
+        IQF_TRY(launch(fir_long_rows, dim3(rows, count), block_threads, jobs, responses, buffer));
+        return launch(leave, by_column, block_threads, buffer, jobs, FirOutput(in_spec, fir, work));
     }
 
     int rows;
-    int64_t size, batch;
-    void (*enter)(Input, Jobs, float2 *);
-    void (*leave)(const float2 *, Jobs, FirOutput);
-    float2 *buffer, *responses; // [batch][size] and [filters][size]
+    void (*enter)(Input, FirJobs, float2 *);
+    void (*leave)(const float2 *, FirJobs, FirOutput);
+    float2 *buffer, *responses; // [batch][segment] and [filters][segment]
 };
 
 double time_of(const iqf_input_spec &in_spec, const iqf_fir &fir)
 {
-    if (fir.length > longest_fft_fir)
+    if (fir.length > longest_column_fir)
         return INFINITY;
     if (fir.method == IQF_FIR_AUTO &&
         sizeof(float2) * rows_for(fir) * columns * fir.filters > most_response_bytes)
         return INFINITY;
     return (rows_for(fir) == 16 ? 450.0 : 550.0) * rows_for(fir) * columns /
-           double(std::min<int64_t>(step_of(fir), in_spec.max_items));
+           double(std::min<int64_t>(step_of(fir, rows_for(fir) * columns), in_spec.max_items));
 }
 
 } // namespace

@@ -1,19 +1,20 @@
-// Polyphase resampling. Outputs that lie `up` apart use the same row of taps, on windows that lie
-// `down` apart. A group of neighbouring threads takes four such outputs, so that each tap they load
-// serves four multiply-adds. They share out the row, so that their loads are contiguous.
-#include "kernels/cuda/samples.cuh"
-#include "kernels/ops/resample.h"
+// Polyphase resampling with very long rows of taps, where a call has too few outputs for
+// resample_tiled.cu. Outputs that lie `up` apart use the same row of taps, on windows that lie
+// `down` apart. A warp takes four such outputs, so that each tap it loads
+// serves four multiply-adds. Its lanes share out the row, so that their loads are contiguous.
+#include "kernels/cuda/filter/resample.cuh"
 
 namespace
 {
 
-constexpr int outputs_a_group = 4;
+constexpr int longest_tiled = 4096;
+constexpr int outputs_a_group = 4, lanes = 32;
 constexpr int terms_a_subtotal = 256; // a float that runs over thousands of terms drifts
 
 // Item 0 has the row `phase`. blockIdx.y is the channel.
 template <class Tap>
-__global__ void resample_polyphase(Input input, iqf_resample r, int lanes, int phase, int items,
-                                   void *out, int64_t out_stride)
+__global__ void resample_polyphase(Input input, iqf_resample r, int phase, int items, void *out,
+                                   int64_t out_stride)
 {
     const int lane = threadIdx.x % lanes;
     const int group = blockIdx.x * (block_threads / lanes) + threadIdx.x / lanes;
@@ -59,8 +60,6 @@ class Resample : public CudaOp
     {
         resample = parameters;
         function = resample.complex_taps ? resample_polyphase<float2> : resample_polyphase<float>;
-        while (lanes < 32 && 16 * lanes < resample.length)
-            lanes *= 2;
         IQF_TRY(store(resample.taps, parameters.taps,
                       int64_t(resample.up) * resample.length << resample.complex_taps));
         most_items = items_a_launch(16.0 * resample.length * in_spec.channels);
@@ -75,16 +74,22 @@ class Resample : public CudaOp
         const int64_t groups =
             std::min(iqf_ceil_div(work.items, outputs_a_group * up) * up, work.items);
         return launch(function, dim3(blocks_for(groups * lanes), in_spec.channels), block_threads,
-                      Input(in_spec, work), resample, lanes,
-                      int(work.done % up * resample.down % up), int(work.items), work.out,
-                      work.out_stride);
+                      Input(in_spec, work), resample, int(work.done % up * resample.down % up),
+                      int(work.items), work.out, work.out_stride);
     }
 
     iqf_resample resample; // its taps are on the device
-    void (*function)(Input, iqf_resample, int, int, int, void *, int64_t);
-    int lanes = 1; // threads in a group
+    void (*function)(Input, iqf_resample, int, int, void *, int64_t);
 };
 
 } // namespace
 
-CUDA_OPERATION(resample, create_op<Resample>)
+static iqf_status create_resample(iqf_device *device, const iqf_input_spec *in_spec,
+                                  const iqf_resample *resample, iqf_op **op)
+{
+    if (std::max(resample->length, resample->down / resample->up) <= longest_tiled)
+        return create_tiled_resample(device, in_spec, resample, op);
+    return create_op<Resample>(device, in_spec, resample, op);
+}
+
+CUDA_OPERATION(resample, create_resample)

@@ -5,9 +5,10 @@
 namespace
 {
 
-// Each thread takes several values, a block apart, so that enough loads are in flight to fill DRAM.
-constexpr int values_a_thread = 8;
-constexpr int values_a_block = values_a_thread * block_threads;
+// Each thread takes several samples, so that enough loads are in flight to fill DRAM.
+constexpr int samples_a_thread = 8;
+constexpr int samples_a_block = samples_a_thread * block_threads;
+constexpr int most_channel_bits = 5;
 
 template <class Word>
 __device__ Word read_word(const void *values, int64_t i, bool big_endian)
@@ -21,10 +22,10 @@ __device__ Word read_word(const void *values, int64_t i, bool big_endian)
     return word;
 }
 
-__device__ float read_value(iqf_format format, const void *values, int64_t i)
+template <iqf_scalar Scalar>
+__device__ __forceinline__ float read_value(const void *values, int64_t i, bool big)
 {
-    const bool big = format.big_endian;
-    switch (format.scalar) {
+    switch (Scalar) {
     case IQF_F32:
         return __uint_as_float(read_word<uint32_t>(values, i, big));
     case IQF_F64:
@@ -50,19 +51,47 @@ __device__ float read_value(iqf_format format, const void *values, int64_t i)
     }
 }
 
-// Threads follow the output: a real or imaginary part each, in channel blockIdx.y.
-__global__ void unpack(Input input, iqf_unpack how, int values, float *out, int64_t out_stride)
+// A block takes a stretch of 2^bits channels, and transposes it in shared memory, so that its reads
+// and its writes are both contiguous.
+template <iqf_scalar Scalar>
+__global__ void unpack(Input input, iqf_unpack how, int channels, int bits, int count, float *out,
+                       int64_t out_stride)
 {
-    const int shift = input.format.is_complex, channel = blockIdx.y, channels = gridDim.y;
+    __shared__ float2 tile[samples_a_block + (1 << most_channel_bits)];
+    const int time_bits = __ffs(samples_a_block) - 1 - bits, pitch = (1 << time_bits) + 1;
+    const int first = blockIdx.x << time_bits, first_channel = blockIdx.y << bits;
+    const bool is_complex = input.format.is_complex, big = input.format.big_endian;
+    const int own_channel = threadIdx.x & ((1 << bits) - 1);
+    const int channel = min(first_channel + own_channel, channels - 1);
+    float2 x[samples_a_thread];
 #pragma unroll
-    for (int step = 0; step < values_a_thread; step++) {
-        const int i = blockIdx.x * values_a_block + step * block_threads + threadIdx.x;
-        const int64_t sample = int64_t(input.start + (i >> shift)) * channels + channel;
-        if (i < values)
-            out[(channel * out_stride << shift) + i] =
-                how.gain * read_value(input.format, input.samples,
-                                      (sample << shift) + ((i & shift) ^ how.swap_iq));
+    for (int step = 0; step < samples_a_thread; step++) {
+        const int n = min(first + int((step * block_threads + threadIdx.x) >> bits), count - 1);
+        const int64_t i = (int64_t(input.start + n) * channels + channel) << is_complex;
+        x[step] = {read_value<Scalar>(input.samples, i + (is_complex & how.swap_iq), big),
+                   read_value<Scalar>(input.samples, i + (is_complex & !how.swap_iq), big)};
     }
+#pragma unroll
+    for (int step = 0; step < samples_a_thread; step++)
+        tile[own_channel * pitch + ((step * block_threads + threadIdx.x) >> bits)] = x[step];
+    __syncthreads();
+#pragma unroll
+    for (int step = 0; step < samples_a_thread; step++) {
+        const int i = step * block_threads + threadIdx.x, c = i >> time_bits,
+                  n = i - (c << time_bits);
+        if (first_channel + c < channels && first + n < count)
+            store_sample(out, (first_channel + c) * out_stride + first + n, is_complex,
+                         how.gain * tile[i + c]);
+    }
+}
+
+using Kernel = decltype(&unpack<IQF_F32>);
+
+template <int... Scalars>
+Kernel kernel_for(iqf_scalar scalar, std::integer_sequence<int, Scalars...>)
+{
+    const Kernel kernels[] = {unpack<iqf_scalar(Scalars)>...};
+    return kernels[scalar];
 }
 
 class Unpack : public CudaOp
@@ -73,7 +102,11 @@ class Unpack : public CudaOp
     iqf_status set_up(const iqf_unpack &parameters)
     {
         how = parameters;
-        return describe("unpack", unpack);
+        function =
+            kernel_for(in_spec.format.scalar, std::make_integer_sequence<int, IQF_I24 + 1>{});
+        while (bits < most_channel_bits && 1 << bits < in_spec.channels)
+            bits++;
+        return describe("unpack", function);
     }
 
   private:
@@ -83,12 +116,15 @@ class Unpack : public CudaOp
         const int values = int(work.items) * (in_spec.format.is_complex ? 2 : 1);
         if (in_spec.format.scalar == IQF_F64)
             cost->fp64_flops += double(values) * in_spec.channels; // a conversion each
-        return launch(unpack, dim3(blocks_for(values, values_a_block), in_spec.channels),
-                      block_threads, Input(in_spec, work), how, values,
-                      static_cast<float *>(work.out), work.out_stride);
+        const dim3 grid(blocks_for(work.items, samples_a_block >> bits),
+                        blocks_for(in_spec.channels, 1 << bits));
+        return launch(function, grid, block_threads, Input(in_spec, work), how, in_spec.channels,
+                      bits, int(work.items), static_cast<float *>(work.out), work.out_stride);
     }
 
     iqf_unpack how;
+    Kernel function;
+    int bits = 0;
 };
 
 } // namespace

@@ -1,5 +1,5 @@
-// The clutter canceller. A block takes a strip, a knot or a segment, with transforms in global
-// memory of its own.
+// The clutter canceller. A block takes a strip, a knot or a segment, with transforms in shared
+// memory or, if they are too long for that, in global memory of its own.
 #include "kernels/cuda/backend.cuh"
 #include "kernels/radar/cancel.h"
 
@@ -11,7 +11,9 @@ constexpr int orders_a_launch = 512; // one block works through them, a few micr
 
 __device__ cooperative_fft fft_in(complex32 *scratch, int size)
 {
-    complex32 *points = scratch + size_t(blockIdx.x) * 2 * CANCEL_ROWS * size;
+    extern __shared__ float4 shared[];
+    complex32 *points = scratch ? scratch + size_t(blockIdx.x) * 2 * CANCEL_ROWS * size
+                                : reinterpret_cast<complex32 *>(shared);
     return {points, points + CANCEL_ROWS * size};
 }
 
@@ -71,10 +73,14 @@ class Cancel : public CudaOp
         canceller_lay_out(&c, memory);
         IQF_TRY(store_table(device, c.twiddles, how.size / 2,
                             [&](int64_t k) { return cancel_twiddle(k, how.size); }));
-        IQF_TRY(describe("cancel", correlate, 0, threads));
         const int64_t points = 2 * CANCEL_ROWS * how.size;
+        if (points * sizeof(complex32) < device->info.block_shared_bytes)
+            shared_bytes = points * sizeof(complex32);
+        IQF_TRY(allow_all_shared(respond));
+        IQF_TRY(allow_all_shared(subtract));
+        IQF_TRY(describe("cancel", correlate, shared_bytes, threads));
         most_blocks = int(std::clamp<int64_t>(batch_points(device) / points, 1, resident_blocks));
-        return allocate(scratch, most_blocks * points);
+        return shared_bytes ? IQF_OK : allocate(scratch, most_blocks * points);
     }
 
   private:
@@ -87,13 +93,15 @@ class Cancel : public CudaOp
     {
         const int strips = fits * c.how.strips, taps = c.how.taps;
         for (int first = 0; first < strips; first += most_blocks)
-            IQF_TRY(launch(correlate, blocks(strips - first), threads, c, call, first, scratch));
+            IQF_TRY(launch_with_shared(shared_bytes, correlate, blocks(strips - first), threads, c,
+                                       call, first, scratch));
         IQF_TRY(launch(sum_spectra, blocks_for(fits * 2 * c.how.size), block_threads, c));
         IQF_TRY(launch(begin_equations, fits, threads, c));
         for (int from = 1; from < taps; from += orders_a_launch)
             IQF_TRY(launch(solve_equations, fits, std::min<int>(iqf_round_up(taps, 32), threads), c,
                            from, std::min(from + orders_a_launch, taps)));
-        return launch(respond, blocks(fits), threads, c, call.round, fits, scratch);
+        return launch_with_shared(shared_bytes, respond, blocks(fits), threads, c, call.round, fits,
+                                  scratch);
     }
 
     iqf_status run(const iqf_work &work) override
@@ -105,14 +113,16 @@ class Cancel : public CudaOp
             cost_of_cancel(cost, &in_spec, &c.how, &round);
             if (round.knots > round.known)
                 IQF_TRY(fit_knots(call, round.knots - round.known));
-            IQF_TRY(launch(subtract, blocks(round.segments), threads, c, call, scratch));
+            IQF_TRY(launch_with_shared(shared_bytes, subtract, blocks(round.segments), threads, c,
+                                       call, scratch));
         }
         return IQF_OK;
     }
 
     canceller c;
     cancel_ring ring;
-    complex32 *scratch;
+    complex32 *scratch = nullptr;
+    size_t shared_bytes = 0;
     int most_blocks;
 };
 

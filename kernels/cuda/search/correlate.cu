@@ -1,11 +1,7 @@
-// Normalised correlation in direct form, then a search for the peaks among its scores.
-//
-// Every score is summed in the same order wherever it falls in a block, so equal stretches of input
-// give equal scores, and a quiet stretch beside a loud one keeps its accuracy. An FFT can
-// promise neither of those.
-#include "kernels/common/peaks.h"
-#include "kernels/cuda/samples.cuh"
-#include "kernels/ops/correlate.h"
+// Normalised correlation with a short template in direct form, then a search for the peaks among
+// its scores. Every score is summed in the same order wherever it falls in a block, so equal
+// stretches of input give equal scores.
+#include "kernels/cuda/search/correlate.cuh"
 
 namespace
 {
@@ -13,58 +9,45 @@ namespace
 // Scores a thread. It is odd, so that threads this many samples apart read different banks.
 constexpr int tile = 7;
 constexpr int scores_a_block = tile * block_threads;
-constexpr int taps_a_chunk = 36 * tile;
 
-// A block stages its samples and a chunk of the pattern in shared memory. Each thread slides a
-// window of `tile` registers along the samples: step k replaces the oldest, at index k mod tile.
+// A block stages its samples and the pattern in shared memory. Each thread slides a window of
+// `tile` registers along the samples: step k replaces the oldest, at index k mod tile.
 __global__ void __launch_bounds__(block_threads)
-    correlate_direct(Input input, const float2 *pattern, int length, int first_block, int count,
-                     float *scores, int64_t stride)
+    correlate_direct(Input input, const float2 *pattern, int length, int count, float *scores,
+                     int64_t stride)
 {
-    __shared__ float2 staged[scores_a_block + taps_a_chunk], taps[taps_a_chunk];
-    const int first = (first_block + blockIdx.x) * scores_a_block, channel = blockIdx.y;
-    const float2 *own = staged + threadIdx.x * tile;
-    float2 total[tile] = {};
-    float total_energy[tile] = {};
-
-    for (int chunk = 0; chunk < length; chunk += taps_a_chunk) {
-        const int steps = min(taps_a_chunk, length - chunk);
-        __syncthreads();
-        input.with_channel(channel, [&](auto samples) {
+    __shared__ float2 staged[scores_a_block + LEAST_SCREENED_LENGTH], taps[LEAST_SCREENED_LENGTH];
+    const int first = blockIdx.x * scores_a_block, channel = blockIdx.y;
+    input.with_channel(channel, [&](auto samples) {
 #pragma unroll 4
-            for (int i = threadIdx.x; i < scores_a_block + steps; i += block_threads)
-                staged[i] = load_or_zero(samples, input.start + first + chunk + i, input.count);
-        });
-        if (threadIdx.x < steps)
-            taps[threadIdx.x] = {pattern[chunk + threadIdx.x].x, -pattern[chunk + threadIdx.x].y};
-        __syncthreads();
+        for (int i = threadIdx.x; i < scores_a_block + length; i += block_threads)
+            staged[i] = load_or_zero(samples, input.start + first + i, input.count);
+    });
+    if (threadIdx.x < length)
+        taps[threadIdx.x] = conjugate(pattern[threadIdx.x]);
+    __syncthreads();
 
-        float2 x[tile], sum[tile] = {};
-        float power[tile], energy[tile] = {};
+    const float2 *own = staged + threadIdx.x * tile;
+    float2 x[tile], sum[tile] = {};
+    float power[tile], energy[tile] = {};
 #pragma unroll
-        for (int m = 0; m < tile; m++) {
-            x[m] = own[m];
-            power[m] = power_of(x[m]);
-        }
-        for (int k = 0; k < steps; k += tile) {
+    for (int m = 0; m < tile; m++) {
+        x[m] = own[m];
+        power[m] = power_of(x[m]);
+    }
+    for (int k = 0; k < length; k += tile) {
 #pragma unroll
-            for (int q = 0; q < tile; q++) {
-                if (k + q >= steps)
-                    break;
-                const float2 tap = taps[k + q];
+        for (int q = 0; q < tile; q++) {
+            if (k + q >= length)
+                break;
+            const float2 tap = taps[k + q];
 #pragma unroll
-                for (int m = 0; m < tile; m++) {
-                    sum[m] = multiply_add(tap, x[(m + q) % tile], sum[m]);
-                    energy[m] += power[(m + q) % tile];
-                }
-                x[q] = own[k + q + tile];
-                power[q] = power_of(x[q]);
+            for (int m = 0; m < tile; m++) {
+                sum[m] = multiply_add(tap, x[(m + q) % tile], sum[m]);
+                energy[m] += power[(m + q) % tile];
             }
-        }
-#pragma unroll
-        for (int m = 0; m < tile; m++) {
-            total[m] = total[m] + sum[m];
-            total_energy[m] += energy[m];
+            x[q] = own[k + q + tile];
+            power[q] = power_of(x[q]);
         }
     }
 
@@ -74,7 +57,7 @@ __global__ void __launch_bounds__(block_threads)
         const bool whole = start >= 0 && start + length <= input.count;
         if (i < count)
             scores[channel * stride + i] =
-                whole ? peaks_score(total[m].x, total[m].y, total_energy[m]) : PEAKS_NO_SCORE;
+                whole ? peaks_score(sum[m].x, sum[m].y, energy[m]) : PEAKS_NO_SCORE;
     }
 }
 
@@ -109,13 +92,9 @@ class Correlate : public CudaOp
     {
         const int count = int(peaks_score_count(work.items, length)), reach = length - 1;
         cost_of_correlate(cost, &in_spec, length, count, 9);
-        const int blocks = int(blocks_for(count, scores_a_block));
-        const int share =
-            even_batch(blocks, items_a_launch(7.0 * length * scores_a_block * in_spec.channels));
-        for (int first = 0; first < blocks; first += share)
-            IQF_TRY(launch(correlate_direct,
-                           dim3(std::min(share, blocks - first), in_spec.channels), block_threads,
-                           Input(in_spec, work), pattern, length, first, count, scores, stride));
+        IQF_TRY(launch(correlate_direct, dim3(blocks_for(count, scores_a_block), in_spec.channels),
+                       block_threads, Input(in_spec, work), pattern, length, count, scores,
+                       stride));
         return launch(find_matches, dim3(blocks_for(work.items), in_spec.channels), block_threads,
                       scores + reach, stride, int(work.items), reach, threshold,
                       work.in_index + work.start + reach, static_cast<iqf_queue *>(work.out),
@@ -131,4 +110,12 @@ class Correlate : public CudaOp
 
 } // namespace
 
-CUDA_OPERATION(correlate, create_op<Correlate>)
+static iqf_status create_correlate(iqf_device *device, const iqf_input_spec *in_spec,
+                                   const iqf_correlate *correlate, iqf_op **op)
+{
+    if (correlate->length >= LEAST_SCREENED_LENGTH)
+        return create_screened_correlate(device, in_spec, correlate, op);
+    return create_op<Correlate>(device, in_spec, correlate, op);
+}
+
+CUDA_OPERATION(correlate, create_correlate)

@@ -1,5 +1,5 @@
-// Complex spectra: one kernel for powers of two from 64 to 4096, and cuFFT between two for the
-// rest.
+// Complex spectra: one kernel for powers of two from 64 to 4096, and cuFFT after one for the
+// rest. A last kernel puts the bins in order, unless cuFFT can leave them so itself.
 #include "kernels/cuda/fft/batched_fft.cuh"
 #include "kernels/cuda/fft/block_fft.cuh"
 #include "kernels/cuda/fft/windowed_frames.cuh"
@@ -64,8 +64,12 @@ class Frames : public CudaOp
     iqf_status set_up(const iqf_fft &parameters)
     {
         fft = parameters;
-        IQF_TRY(store(fft.window, parameters.window, fft.size));
         fused = for_size<64, 4096>(fft.size, [](auto n) { return fft_fused<n>; });
+        // Alternating the samples' signs puts the negative frequencies first.
+        is_shifted = !fused && in_spec.format.is_complex && fft.size % 2 == 0;
+        IQF_TRY(store_table(device, fft.window, fft.size, [&](int64_t n) {
+            return is_shifted && n % 2 ? -parameters.window[n] : parameters.window[n];
+        }));
         if (fused)
             return describe("fft_fused", fused);
         kernel = "fft_cufft";
@@ -80,24 +84,27 @@ class Frames : public CudaOp
         cost_of_fft(cost, &in_spec, &fft, work.items);
         Input input(in_spec, work);
         ComplexRows rows = {static_cast<float2 *>(work.out), fft.size, fft_bins(&in_spec, fft.size),
-                            in_spec.format.is_complex ? fft.size / 2 : 0};
+                            in_spec.format.is_complex && !is_shifted ? fft.size / 2 : 0};
         if (fused)
             return launch(fused, dim3(blocks_for(work.items * fft.size / 16), in_spec.channels),
                           block_threads, input, fft.hop, fft.window, int(work.items), rows);
 
-        for (int64_t first = 0; first < work.items; first += batch) {
-            const int frames = int(std::min<int64_t>(batch, work.items - first));
-            const int points = frames * fft.size;
+        for (int64_t done = 0; done < work.items; done += batch) {
+            const int frames = int(std::min<int64_t>(batch, work.items));
+            const int first = int(std::min(done, work.items - frames)), points = frames * fft.size;
+            input.start = int(work.start) + first * fft.hop;
+            rows.values =
+                static_cast<float2 *>(work.out) + int64_t(first) * in_spec.channels * rows.bins;
             IQF_TRY(launch(window_frames,
                            dim3(blocks_for(points, points_a_block), in_spec.channels),
                            block_threads, input, fft.hop, fft.window, fft.size, frames, batch,
                            batched.buffer));
-            IQF_TRY(batched.run(cost));
-            IQF_TRY(launch(write_frames, dim3(blocks_for(points), in_spec.channels), block_threads,
-                           batched.buffer, frames, batch, rows));
-            cost->bytes += batched.round_trip_bytes();
-            input.start += frames * fft.hop;
-            rows.values += int64_t(frames) * in_spec.channels * rows.bins;
+            const bool is_in_order = is_shifted && in_spec.channels == 1 && frames == batch;
+            IQF_TRY(batched.run(cost, is_in_order ? rows.values : batched.buffer));
+            if (!is_in_order)
+                IQF_TRY(launch(write_frames, dim3(blocks_for(points), in_spec.channels),
+                               block_threads, batched.buffer, frames, batch, rows));
+            cost->bytes += batched.round_trip_bytes() / (is_in_order ? 2 : 1);
         }
         return IQF_OK;
     }
@@ -105,7 +112,8 @@ class Frames : public CudaOp
     iqf_fft fft; // its window is on the device
     void (*fused)(Input, int, const float *, int, ComplexRows);
     BatchedFft batched;
-    int batch;
+    int batch; // of frames. The last of a call overlaps the one before, so as to be whole
+    bool is_shifted;
 };
 
 } // namespace

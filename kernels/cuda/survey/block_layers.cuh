@@ -5,13 +5,14 @@
 #pragma once
 
 #include "kernels/cuda/mma.cuh"
-#include "kernels/cuda/survey/pool.cuh"
+#include "kernels/cuda/survey/fp32_layer.cuh"
 
 template <class T>
 struct BlockLayer {
     iqf_layer shape;
     const T *weights;
     const float *bias;
+    Fp32Layer fp32; // in place of those, if it has weights
 };
 
 // 64 rows of each operand, 32 deep. The padding puts a fragment's rows in different banks.
@@ -156,11 +157,25 @@ __device__ void block_dense(const BlockLayer<T> &layer, int frames, const T *in,
     }
 }
 
+// Not inlined, since it takes every register.
+static __device__ __noinline__ void block_fp32_layer(const Fp32Layer &layer, int frames,
+                                                     const float *in, float *out)
+{
+    extern __shared__ Fp32Slices slices[];
+#pragma unroll 1
+    for (int tile = 0; tile < layer.tiles(frames); tile++)
+        run_fp32_tile(layer, frames, tile, in, out, *slices);
+}
+
+// `shared` is the start of the block's dynamic shared memory.
 template <class T, class Out>
 __device__ void block_layer(const BlockLayer<T> &layer, int frames, bool in_tf32, const T *in,
                             Out *out, void *shared)
 {
     static_assert(sizeof(DenseInputs) <= sizeof(OperandTiles));
+    if constexpr (std::is_same_v<T, float>)
+        if (layer.fp32.weights)
+            return block_fp32_layer(layer.fp32, frames, in, out);
     if (DenseInputs::suits(layer.shape))
         block_dense(layer, frames, in, out, *static_cast<DenseInputs *>(shared));
     else

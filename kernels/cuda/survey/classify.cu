@@ -1,11 +1,11 @@
-// The classifier. In FP16 on tensor cores, its leading convolutions run fused (convolutions.cuh),
-// and so do its dense layers if nothing else is left (dense_head.cuh). Every other layer is an
-// unfolding kernel and one cuBLAS product for a whole batch.
+// The classifier in FP16 or TF32. In FP16 on tensor cores, its leading convolutions run fused
+// (convolutions.cuh), and so do its dense layers if nothing else is left (dense_head.cuh). Every
+// other layer is an unfolding kernel and one cuBLAS product for a whole batch.
 #include <cuda_fp16.h>
 
-#include "kernels/common/softmax.h"
 #include "kernels/cuda/blas.cuh"
 #include "kernels/cuda/survey/between_products.cuh"
+#include "kernels/cuda/survey/classify.cuh"
 #include "kernels/cuda/survey/convolve_front.cuh"
 #include "kernels/cuda/survey/dense_head.cuh"
 
@@ -13,63 +13,6 @@ namespace
 {
 
 constexpr int64_t scratch_bytes = 256 << 20; // sets the batch
-
-// Frames are numbered through all the channels, the channel varying fastest.
-struct Batch {
-    Input input;
-    int first, count, channels, length;
-
-    // Calls use(samples) for a frame of the batch.
-    template <class Use>
-    __device__ __forceinline__ void with_frame(int index, Use use) const
-    {
-        const int frame = first + index;
-        input.with_channel(frame % channels, [&](auto samples) {
-            use(samples + (input.start + frame / channels * length));
-        });
-    }
-};
-
-// The gain that gives a frame unit power. The whole block calls this.
-template <int Warps, class Sample>
-__device__ __forceinline__ float gain_of(const Sample *samples, int length, float (&shares)[Warps])
-{
-    constexpr int threads = 32 * Warps, at_once = 1024 / threads;
-    float energy = 0;
-    for (int n = threadIdx.x; n < length; n += at_once * threads) {
-        float2 x[at_once];
-        load_spaced(samples, n, threads, length, length % 1024 == 0, x);
-#pragma unroll
-        for (const float2 value : x)
-            energy += power_of(value);
-    }
-    for (int distance = 16; distance > 0; distance /= 2)
-        energy += __shfl_xor_sync(whole_warp, energy, distance);
-    if (threadIdx.x % 32 == 0)
-        shares[threadIdx.x / 32] = energy;
-    __syncthreads();
-
-    energy = 0;
-    for (const float share : shares)
-        energy += share;
-    return energy > 0 ? sqrtf(float(length)) / sqrtf(energy) : 0;
-}
-
-// One block a frame.
-template <class T>
-__global__ void normalise(Batch batch, T *out)
-{
-    __shared__ float shares[block_threads / 32];
-    out += int64_t(blockIdx.x) * 2 * batch.length;
-    batch.with_frame(blockIdx.x, [&](auto samples) {
-        const float gain = gain_of(samples, batch.length, shares);
-        for (int n = threadIdx.x; n < batch.length; n += block_threads) {
-            const float2 x = gain * load(samples + n);
-            out[2 * n] = T(x.x);
-            out[2 * n + 1] = T(x.y);
-        }
-    });
-}
 
 // A block takes a few frames at a time through all the groups. It has two buffers of its own for
 // what passes between them, which can so stay in the L2 cache.
@@ -112,32 +55,6 @@ __global__ void __launch_bounds__(FewWarps::threads, 2)
     }
 }
 
-struct ResultQueue {
-    const float *bias;
-    int labels;
-    int64_t first_index; // of each channel's frame 0
-    iqf_queue *queue;
-    int64_t room;
-
-    // For frame i of the batch, from its logits less their bias.
-    __device__ void push(const Batch &batch, int i, const float *sums) const
-    {
-        const int frame = batch.first + i;
-        if (iqf_classification *result = queue_push<iqf_classification>(queue, room)) {
-            result->index = first_index + int64_t(frame / batch.channels) * batch.length;
-            result->channel = frame % batch.channels;
-            softmax_top_label(sums, bias, labels, result);
-        }
-    }
-};
-
-// One thread a frame.
-__global__ void decide(const float *sums, Batch batch, ResultQueue results)
-{
-    if (const int i = blockIdx.x * block_threads + threadIdx.x; i < batch.count)
-        results.push(batch, i, sums + int64_t(i) * results.labels);
-}
-
 __global__ void __launch_bounds__(block_threads)
     decide_fused(const __grid_constant__ DenseHead head, const __half *in, Batch batch,
                  ResultQueue results)
@@ -158,9 +75,7 @@ class Classifier : public CudaOp
 
     iqf_status set_up(const iqf_classify &parameters)
     {
-        constexpr const char *names[] = {"network_gemm_fp16", "network_gemm_tf32",
-                                         "network_gemm_fp32"};
-        kernel = names[parameters.precision];
+        kernel = parameters.precision == IQF_TF32 ? "network_gemm_tf32" : "network_gemm_fp16";
         occupancy = NAN; // the main kernels are cuBLAS's
         network = parameters;
         labels = network.layers[network.layer_count - 1].out_channels;
@@ -292,6 +207,9 @@ class Classifier : public CudaOp
                                         layer.taps * layer.in_channels, network.precision, last}));
                 cost->launches++;
             }
+            cost->bytes += double(sizeof(T)) * frames *
+                           (layer.in_steps * layer.in_channels + 2 * layer_unfolded_values(&layer) +
+                            layer_output_values(&layer));
             in = {out, stored[i].bias, layer.relu ? 0 : -INFINITY};
         }
         cost_of_layers(cost, &network, frames, sizeof(T));
@@ -346,6 +264,8 @@ class Classifier : public CudaOp
 static iqf_status create_classify(iqf_device *device, const iqf_input_spec *in_spec,
                                   const iqf_classify *network, iqf_op **op)
 {
+    if (network->precision == IQF_FP32)
+        return create_fp32_classify(device, in_spec, network, op);
     if (network->precision == IQF_FP16)
         return create_op<Classifier<__half>>(device, in_spec, network, op);
     return create_op<Classifier<float>>(device, in_spec, network, op);

@@ -248,7 +248,10 @@ class Identifier : public CudaOp
             return IQF_FAIL("out of memory");
         for (int i = 0; i < network.layer_count; i++) {
             layers[i].shape = network.layers[i];
-            if (!network.layers[i].is_pool)
+            if (network.precision == IQF_FP32 && network.layers[i].in_steps > 1 &&
+                !network.layers[i].is_pool)
+                IQF_TRY(layers[i].fp32.set_up(device, network.layers[i]));
+            else if (!network.layers[i].is_pool)
                 IQF_TRY(store_layer(device, network.layers[i], layers[i].weights, layers[i].bias));
         }
         plan.layer_count = network.layer_count;
@@ -275,7 +278,8 @@ class Identifier : public CudaOp
     }
 
     Plan<T> plan;
-    size_t shared_bytes = std::max(sizeof(identify_space), sizeof(OperandTiles));
+    size_t shared_bytes =
+        std::max({sizeof(identify_space), sizeof(OperandTiles), sizeof(Fp32Slices)});
     int extracting_blocks, network_blocks, counting_blocks;
 };
 

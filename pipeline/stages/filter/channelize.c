@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "io/core/input_info.h"
+#include "kernels/ops/channelize.h"
 #include "pipeline/stages/filter/filter_step.h"
 
 enum { DEFAULT_DEPTH = 8 };
@@ -84,8 +85,14 @@ static iqf_status open_channelize(void *state, iqf_device *device, const iqf_inp
                                   iqf_op **op)
 {
     const channelize *c = state;
-    const iqf_channelize bank = {NULL, (int)c->size, (int)c->depth, (int)c->oversample};
-    return taps_open_bank(&c->taps, bank, device, in_spec, op);
+    float *taps = iqf_calloc(c->size * c->depth, sizeof *taps);
+    if (!taps)
+        return IQF_FAILED;
+    taps_reverse(&c->taps, 0, 1, c->size * c->depth, taps);
+    const iqf_channelize bank = {taps, (int)c->size, (int)c->depth, (int)c->oversample};
+    const iqf_status status = iqf_create_channelize(device, in_spec, &bank, op);
+    free(taps);
+    return status;
 }
 
 static void release_channelize(void *state)

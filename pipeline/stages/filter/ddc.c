@@ -139,6 +139,7 @@ const stage_type ddc_stage = {
     .example = "ddc offset=-250k,400k decim=16",
     .inputs = {{"in", READS_SAMPLES}},
     .outputs = {{"out", IQF_SAMPLES}},
+    .shares_input = true,
     .options = options,
     .state_size = sizeof(ddc),
     .plan = plan_ddc,

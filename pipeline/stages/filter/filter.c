@@ -48,6 +48,7 @@ static iqf_status add_step(filter *f, int64_t decim, filter_step **step)
 static iqf_status design_early_step(filter_step *step, low_pass *last)
 {
     const double band = 1 / (double)step->decim, kept = 2 * last->cutoff + last->transition;
+    step->kept = kept;
     last->cutoff /= band;
     last->transition /= band;
     return low_pass_design(&(low_pass){band / 2, band - kept, last->atten_db}, &step->taps);
@@ -135,10 +136,28 @@ static iqf_status join_steps(const filter *f, vector *whole)
     return IQF_OK;
 }
 
+/* Saved taps are the formula of every channel, which a bank would keep only to within its ripple.
+ */
+static iqf_status plan_first_step(filter *f, const iqf_stream *in, stage_plan *plan)
+{
+    const int mixers = f->steps->phase_step_count, count = mixers * in->channels;
+    if (mixers == 0 || f->save_path || !bank_step_pays(f->steps, mixers, plan))
+        return filter_step_plan(f->steps, in, plan);
+    f->sources = iqf_calloc(count, sizeof *f->sources);
+    f->phase_steps = iqf_calloc(count, sizeof *f->phase_steps);
+    if (!f->sources || !f->phase_steps)
+        return IQF_FAILED;
+    for (int c = 0; c < count; c++) {
+        f->sources[c] = c / mixers;
+        f->phase_steps[c] = f->steps->phase_steps[c % mixers];
+    }
+    return bank_step_plan(&f->bank, f->steps, f->sources, f->phase_steps, count, plan);
+}
+
 iqf_status filter_plan(filter *f, const iqf_stream *in, stage_plan *plan)
 {
     IQF_TRY(filter_find_steps(f, in->rate_hz, 1 / (double)f->decim));
-    IQF_TRY(filter_step_plan(f->steps, in, plan));
+    IQF_TRY(plan_first_step(f, in, plan));
     if (f->step_count == 1 || !f->save_path)
         return taps_plan_saving(&f->steps->taps, f->save_path, &f->saved, plan);
     vector whole;
@@ -168,12 +187,14 @@ iqf_status filter_plan_rate(filter *f, const iqf_stream *in, double rate_hz, sta
     if (f->step_count == 0)
         IQF_TRY(add_unit_tap(f, 1));
     f->steps[f->step_count - 1].next = (stage_step){&interpolator_type, &f->last};
-    return filter_step_plan(f->steps, in, plan);
+    return plan_first_step(f, in, plan);
 }
 
 iqf_status filter_open(void *state, iqf_device *device, const iqf_input_spec *in_spec, iqf_op **op)
 {
     filter *f = state;
+    if (f->bank.bank.count)
+        return iqf_create_bank(device, in_spec, &f->bank.bank, op);
     return f->step_count ? filter_step_open(f->steps, device, in_spec, op)
                          : interpolator_type.open(&f->last, device, in_spec, op);
 }
@@ -184,5 +205,7 @@ void filter_release(void *state)
     for (int i = 0; i < f->step_count; i++)
         free(f->steps[i].taps.values);
     free(f->last.taps);
+    free(f->sources);
+    free(f->phase_steps);
     free(f->saved);
 }

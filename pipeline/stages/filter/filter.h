@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "pipeline/stages/filter/filter_step.h"
+#include "pipeline/stages/filter/bank_step.h"
 #include "pipeline/stages/filter/interpolator.h"
 
 enum { MAX_DECIM = 1 << 24, MAX_FACTOR = 1 << 16 };
@@ -19,6 +19,9 @@ typedef struct filter {
     filter_step steps[MAX_STAGE_STEPS];
     int step_count;
     interpolator last; /* which follows the steps, if it has taps */
+    bank_step bank;    /* which stands for the first steps, if it has channels */
+    int32_t *sources;  /* of those */
+    uint64_t *phase_steps;
     float *saved;
 } filter;
 

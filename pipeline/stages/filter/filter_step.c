@@ -9,20 +9,6 @@ void taps_reverse(const vector *taps, int64_t first, int64_t spacing, int64_t co
             *out++ = k < taps->count ? (float)taps->values[2 * k + part] : 0;
 }
 
-iqf_status taps_open_bank(const vector *taps, iqf_channelize bank, iqf_device *device,
-                          const iqf_input_spec *in_spec, iqf_op **op)
-{
-    const int64_t count = (int64_t)bank.size * bank.depth;
-    float *reversed = iqf_calloc(count, sizeof *reversed);
-    if (!reversed)
-        return IQF_FAILED;
-    taps_reverse(taps, 0, 1, count, reversed);
-    bank.taps = reversed;
-    const iqf_status status = iqf_create_channelize(device, in_spec, &bank, op);
-    free(reversed);
-    return status;
-}
-
 iqf_status taps_plan_saving(const vector *taps, const char *path, float **copy, stage_plan *plan)
 {
     if (!path)

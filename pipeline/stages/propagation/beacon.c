@@ -41,6 +41,7 @@ const stage_type beacon_stage = {
     .example = "beacon offset=-600k,200k interval=0.1 width=50k",
     .inputs = {{"in", READS_SAMPLES}},
     .outputs = {{"events", IQF_EVENTS}},
+    .shares_input = true,
     .options = options,
     .state_size = sizeof(meter),
     .plan = plan_beacon,

@@ -35,6 +35,7 @@ const stage_type doppler_stage = {
     .example = "doppler offset=200k interval=20ms width=20k",
     .inputs = {{"in", READS_SAMPLES}},
     .outputs = {{"events", IQF_EVENTS}},
+    .shares_input = true,
     .options = options,
     .state_size = sizeof(meter),
     .plan = plan_doppler,

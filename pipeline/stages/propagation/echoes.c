@@ -160,6 +160,7 @@ const stage_type echoes_stage = {
     .example = "echoes width=500",
     .inputs = {{"in", READS_SAMPLES}},
     .outputs = {{"events", IQF_EVENTS}},
+    .shares_input = true,
     .options = options,
     .state_size = sizeof(echoes),
     .plan = plan_echoes,

@@ -7,12 +7,9 @@
 #include "kernels/common/phase.h"
 #include "kernels/ops/pick.h"
 
-enum { MOST_MIXED = 8, LEAST_BANK = 4, MOST_BANK = 1024, BANK_DEPTH = 8 };
-
 #define FLAT_SHARE 0.8     /* of a channel's rate; nothing aliases into it */
 #define RECEIVER_SHARE 0.9 /* of the input's rate; a receiver's filters bend the rest */
 #define ATTEN_DB 90.0
-#define BANK_BETA 9.0
 
 iqf_status tuner_add(tuner *t, const iqf_stream *in, tuning wanted)
 {
@@ -53,60 +50,17 @@ static iqf_status design_filter(tuner *t, double rate_hz, double span_hz)
     return IQF_OK;
 }
 
-static iqf_status plan_pick(void *state, const iqf_stream *in, stage_plan *plan)
-{
-    tuner *t = state;
-    plan->out->is_complex = true;
-    plan->out->channels = (int)t->count;
-    plan->out->offset_hz = t->centres_hz;
-    plan->next = t->filter.decim > 1 ? (stage_step){&filter_step_type, t->filter.steps} : t->then;
-    return IQF_OK;
-}
-
-static iqf_status open_pick(void *state, iqf_device *device, const iqf_input_spec *in_spec,
-                            iqf_op **op)
-{
-    const tuner *t = state;
-    return iqf_create_pick(device, in_spec, &(iqf_pick){t->sources, t->steps, (int)t->count}, op);
-}
-
-static const stage_type pick_step_type = {.name = "pick",
-                                          .inputs = {{"in", READS_SAMPLES}},
-                                          .outputs = {{"out", IQF_SAMPLES}},
-                                          .plan = plan_pick,
-                                          .open = open_pick};
-
-/* Its channels run at twice their spacing, and are flat to 5/8 of that spacing. A band of a quarter
- * of the spacing therefore always fits in the nearest. */
-static iqf_status plan_bank(tuner *t, stage_plan *plan)
-{
-    const int64_t size = t->bank_size;
-    IQF_TRY(low_pass_of_length(size * BANK_DEPTH, 1 / (double)size, BANK_BETA, &t->bank_taps));
-    plan->window = t->bank_taps.count;
-    plan->lead = plan->window - 1;
-    plan->tail = plan->window / 2;
-    plan->hop = size / 2;
-    plan->delay = (double)(plan->window - 1) / 2;
-    plan->out->is_complex = true;
-    plan->out->channels *= t->bank_size;
-    plan->out->offset_hz = NULL; /* only the next step reads these */
-    plan->next = (stage_step){&pick_step_type, t};
-    return IQF_OK;
-}
-
-static iqf_status aim(tuner *t, double rate_hz)
+static iqf_status aim(tuner *t)
 {
     t->sources = iqf_calloc(t->count, sizeof *t->sources);
     t->steps = iqf_calloc(t->count, sizeof *t->steps);
     t->centres_hz = iqf_calloc(t->count, sizeof *t->centres_hz);
     if (!t->sources || !t->steps || !t->centres_hz)
         return IQF_FAILED;
-    const int size = IQF_MAX(t->bank_size, 1);
     for (size_t i = 0; i < t->count; i++) {
         const tuning *w = &t->wanted[i];
-        const int nearest = t->bank_size ? (int)lround(w->offset_hz / t->in.rate_hz * size) : 0;
-        t->sources[i] = w->source * size + (nearest + size / 2) % size;
-        t->steps[i] = phase_step(w->offset_hz - nearest * t->in.rate_hz / size, rate_hz);
+        t->sources[i] = w->source;
+        t->steps[i] = phase_step(w->offset_hz, t->in.rate_hz);
         t->centres_hz[i] = t->in.offset_hz[w->source] + w->offset_hz;
     }
     return IQF_OK;
@@ -117,39 +71,39 @@ iqf_status tuner_plan(tuner *t, const iqf_stream *in, double span_hz, stage_step
 {
     t->in = *in;
     t->then = then;
-    int size = MOST_BANK;
-    while (size > 1 && (4 * span_hz * size > in->rate_hz || size * in->channels > MAX_CHANNELS))
-        size /= 2;
-    t->bank_size = t->count > MOST_MIXED && size >= LEAST_BANK ? size : 0;
-    t->picks = t->bank_size > 0 || in->channels > 1;
-    const double rate_hz = t->bank_size ? 2 * in->rate_hz / size : in->rate_hz;
-    IQF_TRY(aim(t, rate_hz));
-    IQF_TRY(design_filter(t, rate_hz, span_hz));
+    IQF_TRY(aim(t));
+    IQF_TRY(design_filter(t, in->rate_hz, span_hz));
+    filter *f = &t->filter;
+    const int count = (int)t->count;
     plan->out->kind = IQF_SAMPLES;
-    if (t->picks)
-        return t->bank_size ? plan_bank(t, plan) : plan_pick(t, in, plan);
-    t->filter.steps->phase_steps = t->steps;
-    t->filter.steps->phase_step_count = (int)t->count;
-    plan->out->channels = (int)t->count;
+    plan->out->channels = count;
     plan->out->offset_hz = t->centres_hz;
-    return filter_step_plan(t->filter.steps, in, plan);
+    if (bank_step_pays(f->steps, count / in->channels, plan))
+        return bank_step_plan(&f->bank, f->steps, t->sources, t->steps, count, plan);
+    t->picks = in->channels > 1;
+    if (t->picks) {
+        plan->out->is_complex = true;
+        plan->next = f->decim > 1 ? (stage_step){&filter_step_type, f->steps} : then;
+        return IQF_OK;
+    }
+    f->steps->phase_steps = t->steps;
+    f->steps->phase_step_count = count;
+    return filter_step_plan(f->steps, in, plan);
 }
 
 iqf_status tuner_open(void *state, iqf_device *device, const iqf_input_spec *in_spec, iqf_op **op)
 {
     tuner *t = state;
-    if (!t->bank_size)
-        return t->picks ? open_pick(t, device, in_spec, op)
-                        : filter_open(&t->filter, device, in_spec, op);
-    const iqf_channelize bank = {NULL, t->bank_size, BANK_DEPTH, 2};
-    return taps_open_bank(&t->bank_taps, bank, device, in_spec, op);
+    if (t->picks)
+        return iqf_create_pick(device, in_spec, &(iqf_pick){t->sources, t->steps, (int)t->count},
+                               op);
+    return filter_open(&t->filter, device, in_spec, op);
 }
 
 void tuner_release(tuner *t)
 {
     filter_release(&t->filter);
     free(t->wanted);
-    free(t->bank_taps.values);
     free(t->sources);
     free(t->steps);
     free(t->centres_hz);

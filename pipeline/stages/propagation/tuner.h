@@ -1,7 +1,6 @@
 /* The first steps of a study: narrow channels, each centred on a frequency of its own.
  *
- * A few come from mixing filters, as in ddc. Many come from a filter bank, whose cost does not grow
- * with their number: each is picked from the bank's nearest channel, and then filtered. */
+ * A few come from mixing filters, and many from a filter bank, as in ddc. */
 #ifndef IQF_TUNER_H
 #define IQF_TUNER_H
 
@@ -19,8 +18,6 @@ typedef struct tuner {
 
     iqf_stream in;
     filter filter;
-    int bank_size; /* or 0 */
-    vector bank_taps;
     bool picks;
     int32_t *sources;
     uint64_t *steps;

@@ -82,8 +82,9 @@ const stage_type correlate_stage = {
             "(norm(x) * norm(t))`, where `t` is the template and `x` is the window of input that "
             "starts at that sample. A silent window scores 0, and only whole windows are scored. A "
             "score gives an event if it reaches the threshold and is the largest within the "
-            "template's length minus one on either side. Of equal scores, the earliest wins. The "
-            "work for each sample grows with the template's length.",
+            "template's length minus one on either side. Of equal scores, the earliest wins. A "
+            "template of 64 values or more is searched for by FFT, and only the windows that could "
+            "matter are scored directly, which gives the same events.",
     .example = "ddc offset=-250k decim=12 | correlate template=configs/demo-preamble.txt",
     .inputs = {{"in", READS_SAMPLES}},
     .outputs = {{"events", IQF_EVENTS}},

@@ -1,11 +1,12 @@
 // A transform spreads its rounding over a whole segment, and an FM demodulator or a correlator
-// would blow that up where the input was exactly silent. This puts the zeros back.
+// would blow that up where the input was exactly silent. This finds where the zeros are to
+// be put back.
 //
 // Every window holds one of the *probes*, the samples a filter's length apart. So only the
 // surroundings of a probe that is zero need be read.
 #pragma once
 
-#include "kernels/cuda/filter/fir.cuh"
+#include "kernels/cuda/samples.cuh"
 
 __device__ inline bool is_zero(float2 x)
 {
@@ -25,11 +26,14 @@ __device__ int count_zeros(int from, int direction, int most, IsZero is_zero_at)
     return most;
 }
 
-// For `count` outputs from `first`, which the whole block has finished storing.
-static __device__ __noinline__ void restore_silence(Input input, FirOutput out, int length,
-                                                    int channel, int filter, int first, int count)
+// Calls silence(item) for each of `count` items from `first` whose window is all zeros. The whole
+// block calls this.
+template <class Silence>
+__device__ __forceinline__ void for_silent_windows(const Input &input, int channel, int first,
+                                                   int count, int length, int decim,
+                                                   Silence silence)
 {
-    const int start = input.start + first * out.decim, span = (count - 1) * out.decim + length;
+    const int start = input.start + first * decim, span = (count - 1) * decim + length;
     const auto is_zero_at = [&](int n) {
         float2 x;
         input.with_channel(
@@ -50,9 +54,9 @@ static __device__ __noinline__ void restore_silence(Input input, FirOutput out, 
             const int before = start + probe <= 0
                                    ? length - 1
                                    : count_zeros(probe - 1, -1, length - 1, is_zero_at);
-            for (int m = (probe - before + out.decim - 1) / out.decim + threadIdx.x % 32;
-                 m * out.decim + length - 1 <= probe + after; m += 32)
-                out.store(channel, filter, first + m, {0, 0});
+            for (int m = (probe - before + decim - 1) / decim + threadIdx.x % 32;
+                 m * decim + length - 1 <= probe + after; m += 32)
+                silence(first + m);
         }
     }
 }

@@ -1,0 +1,20 @@
+# A layer compiles the files of `folder` for vectors of four floats, as NEON and SSE2 have. On x86
+# this adds them again for AVX2 and for AVX-512, each through a file that only includes it.
+function(iqflow_compile_for_each_width layer folder)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.c)
+  set_property(SOURCE ${sources} PROPERTY COMPILE_DEFINITIONS LANES=4)
+  if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES x86_64)
+    return()
+  endif()
+  set(flags_8 -mavx2 -mfma)
+  set(flags_16 -mavx512f -mfma)
+  foreach(lanes 8 16)
+    foreach(source ${sources})
+      set(wider ${PROJECT_BINARY_DIR}/lanes_${lanes}/${source})
+      file(CONFIGURE OUTPUT ${wider} CONTENT "#include \"${source}\"\n")
+      set_source_files_properties(${wider} PROPERTIES COMPILE_DEFINITIONS LANES=${lanes}
+                                                      COMPILE_OPTIONS "${flags_${lanes}}")
+      target_sources(iqflow_${layer} PRIVATE ${wider})
+    endforeach()
+  endforeach()
+endfunction()
