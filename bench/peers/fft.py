@@ -26,4 +26,5 @@ def peers(size: int = 1024, name: str = "cf32", overlap: float = 0) -> Peers:
         return out
 
     job = Job(f"fft size={size} window=hann overlap={overlap}", name)
-    return Peers(job, (rows - 1) * hop + size, {"A CuPy kernel, then cuFFT": run})
+    expected = torch.fft.fftshift(torch.fft.fft(inputs.exact(name, size) * window.abs()))
+    return Peers(job, (rows - 1) * hop + size, {"A CuPy kernel, then cuFFT": run}, expected)

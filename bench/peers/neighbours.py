@@ -1,5 +1,6 @@
 """Every stage across its formats, channel counts, sizes and factors, where a cliff could hide."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -16,6 +17,7 @@ from . import (
     moving,
     pointwise,
     radar,
+    real,
     resample,
     spectrum,
 )
@@ -39,7 +41,12 @@ def _in_channels(make: Neighbour, channels: int) -> Neighbour:
 def _alone(chain: str, rate: int, channels: int = 1) -> Neighbour:
     """For a stage whose work no few lines of a library do. Its last stage is timed, on noise."""
     job = Job(chain, "ci16", rate=rate, channels=channels, timed=chain.split("| ")[-1].split()[0])
-    return lambda: Peers(job, inputs.SAMPLES // 4, {}, label=chain[:44])
+    return lambda: Peers(
+        job,
+        inputs.SAMPLES // 4,
+        {},
+        label=re.sub(r"[0-9,]{20,}", lambda m: f"({m[0].count(',') + 1})", chain),
+    )
 
 
 def _carriers(count: int) -> str:
@@ -56,10 +63,12 @@ NEIGHBOURS: dict[str, list[Neighbour]] = {
         partial(spectrum.peers, overlap=0.5),
         partial(spectrum.peers, average=1),
         _in_channels(partial(spectrum.peers, name="cf32"), 64),
+        *(partial(real.peers, "spectrum", size) for size in (4096, 10_000, 65_536)),
     ],
     "fft": [
         *(partial(fft.peers, size) for size in (16, 1000, 1024, 4096, 16_384, 2**20)),
         partial(fft.peers, 256, "cu8", 0.5),
+        *(partial(real.peers, "fft", size) for size in (1024, 16_384)),
         *(_in_channels(partial(fft.peers, size), 16) for size in (1000, 1024)),
     ],
     "fir": [

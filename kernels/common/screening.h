@@ -147,7 +147,7 @@ static inline iqf_status screening_begin(screening *s, iqf_op *filter,
     }
     const double positions = (double)s->count * in_spec->channels;
     cost->flops += 24 * positions;
-    cost->bytes += 2 * cost_of_input(in_spec, s->count, s->length, 1) + 12 * positions;
+    cost->bytes += 2 * cost_of_input(in_spec, s->count, s->length, 1) + 8 * positions;
     return IQF_OK;
 }
 

@@ -44,20 +44,20 @@ __device__ __forceinline__ void add_product(const uint32_t (&a)[4], uint32_t b0,
 }
 
 #if __CUDA_ARCH__ >= 800
+// The tensor cores ignore the last 13 bits.
+__device__ __forceinline__ uint32_t rounded_to_tf32(float value)
+{
+    return __float_as_uint(value) + (1 << 12);
+}
+
 // The same sums from a 16 x 8 and an 8 x 8 matrix in TF32, from sm_80 on. With m = l mod 4, lane l
 // holds A at rows l / 4 and eight further, in columns m and then m + 4, and B at those two rows.
-__device__ __forceinline__ void add_tf32_product(const float (&a)[4], float b0, float b1,
+__device__ __forceinline__ void add_tf32_product(const uint32_t (&a)[4], uint32_t b0, uint32_t b1,
                                                  float (&sums)[4])
 {
-    const auto rounded = [](float value) {
-        uint32_t bits;
-        asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
-        return bits;
-    };
     asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
         "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(rounded(a[0])), "r"(rounded(a[1])), "r"(rounded(a[2])), "r"(rounded(a[3])),
-          "r"(rounded(b0)), "r"(rounded(b1)));
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
 #endif

@@ -49,7 +49,7 @@ typedef struct iqf_work {
     int64_t pass;        /* above 0, and the same for all the calls on one block of the input */
     int64_t first_cycle; /* for items that follow the clock: the number of the stream's first */
 
-    void *out;
+    void *out;          /* frames have room for max_items, whatever `items` is */
     int64_t out_stride; /* samples from one channel to the next, or the room in an event queue */
 
     /* For an operation that adds to events. The rest is then as the call that found them had it. */
@@ -80,8 +80,8 @@ typedef enum iqf_unit {
 typedef struct iqf_op iqf_op;
 struct iqf_signal;
 struct iqf_op {
-    /* Enqueues the work and fills `cost`, which starts at zero. It never allocates and never waits
-     * for the device. */
+    /* Enqueues the work and fills `cost`, which starts at zero. It never allocates, and waits for
+     * the device only to learn a count that would spare it dozens of launches. */
     iqf_status (*process)(iqf_op *op, const iqf_work *work, iqf_cost *cost);
     void (*destroy)(iqf_op *op);
     const char *kernel;

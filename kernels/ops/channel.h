@@ -3,7 +3,7 @@
  *     y[n] = noise[n] + sum over paths of gain fade(n) tone(n) x(n - delay)
  *     tone(n) = exp(2 pi j (step n + drift n^2))
  *
- * The noise and the fades are functions of the seed, the channel and n. channel_tile.h computes
+ * The noise and the fades are functions of the seed, the channel and n. channel_model.h computes
  * them. */
 #ifndef IQF_OPS_CHANNEL_H
 #define IQF_OPS_CHANNEL_H

@@ -20,13 +20,13 @@ typedef struct iqf_match {
 
 IQF_DECLARE_OPERATION(correlate)
 
-/* `tap_flops` covers the product and the energy. Scores are written once and read once. */
+/* `tap_flops` covers the product and the energy. */
 static inline void cost_of_correlate(iqf_cost *cost, const iqf_input_spec *in_spec, int length,
                                      int64_t scores, int tap_flops)
 {
     const double count = (double)scores * in_spec->channels;
     cost->flops += count * ((double)tap_flops * length + 8);
-    cost->bytes += cost_of_input(in_spec, scores, length, 1) + 8 * count + 8.0 * length;
+    cost->bytes += cost_of_input(in_spec, scores, length, 1) + 8.0 * length;
 }
 
 #endif

@@ -6,6 +6,8 @@
 #ifndef IQF_TIMELINE_H
 #define IQF_TIMELINE_H
 
+#include <math.h>
+
 #include "io/core/flaw.h"
 #include "io/core/source.h"
 
@@ -21,6 +23,12 @@ typedef struct segment {
     bool is_adrift;       /* an unknown number of samples was lost ahead of it */
     int64_t clock_first;  /* the sample at which its clock was last set or corrected */
 } segment;
+
+/* A stage that tunes real samples of unknown centre has planned its stream from 0 Hz. */
+static inline double segment_freq_hz(const segment *s, const iqf_stream *planned)
+{
+    return isnan(s->freq_hz) && planned->input_freq_hz == 0 ? 0 : s->freq_hz;
+}
 
 typedef enum chunk_kind {
     CHUNK_SAMPLES,

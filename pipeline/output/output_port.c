@@ -68,7 +68,7 @@ void output_port_start_segment(output_port *o, const segment *s)
     const double earlier = stream->kind == IQF_EVENTS ? 0 : (double)o->delivered;
     o->segment_first = s->first;
     stream->segment = s->number;
-    stream->input_freq_hz = s->freq_hz;
+    stream->input_freq_hz = segment_freq_hz(s, o->port->stream);
     stream->input_utc_ns = s->utc_ns;
     stream->time_offset_s = s->time_offset_s;
     stream->start_sample =

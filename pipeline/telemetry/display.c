@@ -233,7 +233,7 @@ void display_send_rows(display *d, const segment *in, int buffer)
     for (ptrdiff_t i = 0; i < rows->count; i++) {
         iqf_stream stream = *d->source->stream;
         stream.segment = in->number;
-        stream.input_freq_hz = in->freq_hz;
+        stream.input_freq_hz = segment_freq_hz(in, &stream);
         stream.input_utc_ns = in->utc_ns;
         stream.time_offset_s = in->time_offset_s;
         telemetry_send(

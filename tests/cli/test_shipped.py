@@ -41,6 +41,40 @@ def test_survey(batch, device, tmp_path):
     assert {row["label"] for row in rows} == set(signals)
 
 
+# In kHz, as the widest of the three IARU regions has them.
+BANDS = {"2200m": (135.7, 137.8), "630m": (472, 479), "160m": (1800, 2000), "80m": (3500, 4000)}
+BANDS |= {"60m": (5250, 5450), "40m": (7000, 7300), "30m": (10_100, 10_150)}
+BANDS |= {"20m": (14_000, 14_350), "17m": (18_068, 18_168), "15m": (21_000, 21_450)}
+BANDS |= {"12m": (24_890, 24_990), "10m": (28_000, 29_700)}
+
+
+def test_hf_bands_holds_both_edges_of_every_band(batch, device, tmp_path):
+    edges_hz = 1000 * np.array(list(BANDS.values()))
+    turns = np.arange(648_000) / 64.8e6  # every edge has whole cycles in these
+    x = sum(1000 * np.cos(2 * np.pi * hz * turns) for hz in edges_hz.ravel())
+    np.tile(np.rint(x).astype(np.int16), 4).tofile(tmp_path / "x.rs16")
+    flags = [
+        "--rate=64.8M",
+        "--device",
+        device,
+        "--out-dir",
+        tmp_path,
+        "--report=" + str(tmp_path / "r.json"),
+    ]
+    batch("run", tmp_path / "x.rs16", "-c", ROOT / "configs/hf-bands.yaml", *flags)
+    stages = json.loads((tmp_path / "r.json").read_text())["stages"]
+    assert [stage["kernel"] for stage in stages] == ["bank"] * len(BANDS)
+    for name, edges in zip(BANDS, edges_hz, strict=True):
+        meta = json.loads((tmp_path / f"{name}.sigmf-meta").read_text())
+        rate, centre = meta["global"]["core:sample_rate"], meta["captures"][0]["core:frequency"]
+        y = np.fromfile(tmp_path / f"{name}.sigmf-data", np.complex64)[int(0.015 * rate) :]
+        y = y[: int(0.02 * rate)]
+        tones = np.exp(2j * np.pi * np.outer(np.arange(len(y)) / rate, edges - centre))
+        amplitudes, residual = np.linalg.lstsq(tones, y, rcond=None)[:2]
+        assert np.abs(amplitudes) == pytest.approx(500 / 32768, rel=1e-3), name
+        assert np.sqrt(residual / len(y)) < 1e-5, name
+
+
 @pytest.fixture
 def study(batch, device, tmp_path):
     def run(name, duration, *inputs):

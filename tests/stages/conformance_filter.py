@@ -87,6 +87,7 @@ STAGES = {
             *(Case({"count": n, "method": "fft"}, **LONG) for n in (3840, 3841, 16_385, 16_386)),
             Case({"count": 65_537, "complex_taps": True}, 600_011, blocks=(None, 290_001)),
             Case({"count": 200_001}, 1_300_000, "ci16", blocks=(None, 290_001), lengthy=True),
+            *(Case({"count": n}, 4_500_000, blocks=(None,), lengthy=True) for n in (10**6, 2**22)),
             Case({"count": 5000, "method": "fft"}, 70_001, "rf32", 2, blocks=(None, 9973)),
             *(Case({"count": 8 * d + 1, "decim": d, "method": "direct"}) for d in (3, 7, 64, 400)),
         ],

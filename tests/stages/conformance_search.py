@@ -71,7 +71,11 @@ STAGES = {
             Case({**MAP, "earliest": -5, "reference": 1, "window": "boxcar"}, channels=2),
             Case({**MAP, "earliest": -700, "delays": 300}, 3001, channels=2),
             Case({"delays": 300, "doppler": 500, "interval": 0.005}, channels=2),
-            Case({"delays": 2100, "earliest": -9, "doppler": 60, "interval": 0.02}, channels=2),
+            Case(
+                {"delays": 2100, "earliest": -9, "doppler": 60, "interval": 0.02},
+                21_000,
+                channels=2,
+            ),
             Case({**MAP, "earliest": 2, "doppler": 400_000}, 3001, channels=2),
             Case({"delays": 70, "doppler": 50, "interval": 0.1}, channels=2, **LONG),
             Case(

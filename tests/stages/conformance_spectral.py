@@ -25,6 +25,7 @@ STAGES = {
         [
             *everywhere({"size": 256, "overlap": 0.5, "window": "hann", "scale": "amplitude"}),
             *everywhere({"size": 131}, ["rf32", "ci16"]),
+            *(Case({"size": n}, 30_011, "ri16", 3) for n in (2, 3, 1000, 8192)),
             *(Case({"size": 2**n}) for n in (1, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13)),
             *(Case({"size": n, "overlap": 0.75}, **LONG) for n in (64, 1000, 4096, 2**17)),
         ],

@@ -15,11 +15,15 @@ __global__ void detect(Input input, int count, float gain, float *out, int64_t o
 {
     const int first = blockIdx.x * values_a_block + threadIdx.x, channel = blockIdx.y;
     float2 x[values_a_thread], next[values_a_thread];
+    const int begin = input.start + blockIdx.x * values_a_block;
+    const bool is_inside = begin >= 0 && begin + values_a_block < input.count;
     input.with_channel(channel, [&](auto samples) {
-        load_spaced(samples, input.start + first, block_threads, input.count, false, x);
+        load_spaced(samples, input.start + first, block_threads, input.count, is_inside, x);
         if constexpr (Kind == IQF_PHASE_STEP)
-            load_spaced(samples, input.start + first + 1, block_threads, input.count, false, next);
+            load_spaced(samples, input.start + first + 1, block_threads, input.count, is_inside,
+                        next);
     });
+    out = as_base(out + channel * out_stride + first);
 #pragma unroll
     for (int step = 0; step < values_a_thread; step++) {
         float y = x[step].x;
@@ -27,8 +31,8 @@ __global__ void detect(Input input, int count, float gain, float *out, int64_t o
             y = phase_step_between(x[step].x, x[step].y, next[step].x, next[step].y);
         else if constexpr (Kind == IQF_MAGNITUDE)
             y = input.format.is_complex ? sqrtf(power_of(x[step])) : fabsf(y);
-        if (const int i = first + step * block_threads; i < count)
-            out[channel * out_stride + i] = gain * y;
+        if (step * block_threads < count - first)
+            out[step * block_threads] = gain * y;
     }
 }
 

@@ -10,7 +10,9 @@ class BatchedFft
   public:
     ~BatchedFft();
 
-    iqf_status set_up(iqf_device *device, int size, int64_t count);
+    // A real transform makes size / 2 + 1 bins of `size` floats, and cannot run in place. Its size
+    // must be even: otherwise cuFFT pairs the rows, and a loud one spoils its neighbour.
+    iqf_status set_up(iqf_device *device, int size, int64_t count, bool is_real = false);
 
     // Always transforms all of them, so what a caller does not fill soon holds infinities.
     iqf_status run(iqf_cost *cost) const
@@ -18,7 +20,7 @@ class BatchedFft
         return run(cost, buffer);
     }
 
-    // The same, from the buffer to other memory of its size.
+    // The same, from the buffer to other memory.
     iqf_status run(iqf_cost *cost, float2 *out) const;
 
     // The traffic of filling the buffer, transforming it and reading it.
@@ -31,6 +33,6 @@ class BatchedFft
 
   private:
     cufftHandle plan;
-    bool has_plan = false;
+    bool has_plan = false, is_real;
     int64_t points;
 };

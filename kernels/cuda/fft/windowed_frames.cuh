@@ -3,27 +3,51 @@
 
 #include "kernels/cuda/samples.cuh"
 
-// Enough loads in flight for each thread to fill DRAM.
-constexpr int points_a_thread = 4;
-constexpr int points_a_block = points_a_thread * block_threads;
+// In points, from one to the next.
+struct FramePitches {
+    int64_t frame, channel;
+};
 
-// Fills the first `frames` of buffer[channel][batch][size]. blockIdx.y is the channel.
-static __global__ void window_frames(Input input, int hop, const float *window, unsigned size,
-                                     int frames, int batch, float2 *buffer)
+// Enough loads in flight for each thread to fill DRAM.
+template <class Point>
+constexpr int points_a_thread = 32 / sizeof(Point);
+
+template <class Point>
+dim3 grid_for_frames(int64_t points, int channels)
 {
-    const unsigned first = blockIdx.x * points_a_block + threadIdx.x, points = frames * size;
-    float2 x[points_a_thread];
+    return dim3(blocks_for(points, points_a_thread<Point> * block_threads), channels);
+}
+
+inline bool takes_real_transform(const iqf_input_spec &in_spec, int size)
+{
+    return !in_spec.format.is_complex && size % 2 == 0;
+}
+
+// Points are float for a real transform, and otherwise float2. blockIdx.y is the channel.
+template <class Point, class Weight>
+__global__ void window_frames(Input input, int hop, const Weight *window, unsigned size, int frames,
+                              FramePitches pitches, Point *buffer)
+{
+    constexpr int count = points_a_thread<Point>;
+    const unsigned first = blockIdx.x * count * block_threads + threadIdx.x, points = frames * size;
+    float2 x[count];
+    unsigned places[count];
     input.with_channel(blockIdx.y, [&](auto samples) {
+        if constexpr (is_real_sample<std::decay_t<decltype(*samples)>> ||
+                      std::is_same_v<Point, float2>) {
 #pragma unroll
-        for (int i = 0; i < points_a_thread; i++) {
-            const unsigned point = min(first + i * block_threads, points - 1), n = point % size;
-            x[i] = __ldg(window + n) * load(samples + input.start + point / size * hop + n);
+            for (int i = 0; i < count; i++) {
+                const unsigned point = min(first + i * block_threads, points - 1), n = point % size;
+                x[i] = __ldg(window + n) * load(samples + input.start + point / size * hop + n);
+                places[i] = point / size * unsigned(pitches.frame) + n;
+            }
         }
     });
 #pragma unroll
-    for (int i = 0; i < points_a_thread; i++)
-        if (const unsigned point = first + i * block_threads; point < points)
-            buffer[int64_t(blockIdx.y) * batch * size + point] = x[i];
+    for (int i = 0; i < count; i++)
+        if (first + i * block_threads < points)
+            store_sample(buffer + blockIdx.y * pitches.channel, places[i],
+                         std::is_same_v<Point, float2>, x[i]);
 }
 
 // Frames of each channel in one batch. The batches of a whole block are about equal.

@@ -19,7 +19,7 @@ static iqf_status create_fir(iqf_device *device, const iqf_input_spec *in_spec, 
     FirForm best = {};
     double best_time = INFINITY;
     for (const FirForm &form :
-         {sliding_fir(), tiled_fir(), polyphase_fir(), fast_fir(), long_fir(), cufft_fir()}) {
+         {sliding_fir(), tiled_fir(), polyphase_fir(), fast_fir(), long_fir()}) {
         const bool is_allowed = fir->method != (form.uses_fft ? IQF_FIR_DIRECT : IQF_FIR_FFT);
         if (const double time = form.time(*in_spec, *fir); is_allowed && time < best_time) {
             best = form;

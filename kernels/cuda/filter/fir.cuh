@@ -51,9 +51,7 @@ struct FirForm {
     iqf_status (*create)(iqf_device *, const iqf_input_spec *, const iqf_fir &, iqf_op **);
 };
 
-FirForm sliding_fir(), tiled_fir(), polyphase_fir(), fast_fir(), long_fir(), cufft_fir();
-
-constexpr int longest_column_fir = 3 << 16; // for long_fir; cufft_fir takes the rest
+FirForm sliding_fir(), tiled_fir(), polyphase_fir(), fast_fir(), long_fir();
 
 // The head of each form's operation.
 class FirOp : public CudaOp

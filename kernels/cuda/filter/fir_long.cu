@@ -1,8 +1,8 @@
 // Overlap-save for filters too long for one block's transform. A segment is a matrix of 16 or 64
 // rows, as in columns.cuh. The way back takes the same steps in reverse, so the bins never need to
 // be put in order, and the two transforms of a row share a kernel with the product between them.
-// That makes three passes over a batch of segments. fir_fast.cu says why forward transforms serve
-// both ways.
+// That makes three passes over a batch of segments. For the longest filters each row is itself such
+// a matrix, which makes five. fir_fast.cu says why forward transforms serve both ways.
 #include "kernels/cuda/fft/columns.cuh"
 #include "kernels/cuda/fft/wide_fft.cuh"
 #include "kernels/cuda/filter/fir_segments.cuh"
@@ -11,7 +11,26 @@ namespace
 {
 
 using Fft = WideFft;
-constexpr int columns = Fft::size;
+
+// A job is one segment of one channel for one filter, and they count in the reverse of that order.
+struct FirJobs {
+    int64_t first; // of the batch
+    int filters, channels;
+    int step, decim; // outputs a segment, and samples an output
+
+    __device__ int filter(int job) const
+    {
+        return int((first + job) % filters);
+    }
+    __device__ int channel(int job) const
+    {
+        return int((first + job) / filters % channels);
+    }
+    __device__ int first_output(int job) const
+    {
+        return int((first + job) / filters / channels) * step;
+    }
+};
 
 // One thread a column. blockIdx.y is the job.
 template <int R>
@@ -19,6 +38,7 @@ __global__ void __launch_bounds__(block_threads)
     enter_columns(Input input, FirJobs jobs, float2 *buffer)
 {
     const int column = blockIdx.x * block_threads + threadIdx.x, job = blockIdx.y;
+    const int columns = gridDim.x * block_threads;
     const int start = input.start + jobs.first_output(job) * jobs.decim + column;
     float2 x[R];
     input.with_channel(jobs.channel(job), [&](auto samples) {
@@ -26,9 +46,30 @@ __global__ void __launch_bounds__(block_threads)
     });
     small_fft(x, NoTwiddles{});
     turn_column(x, column, R * columns);
+    buffer = as_base(buffer + (int64_t(job) * R * columns + column));
 #pragma unroll
     for (int k = 0; k < R; k++)
-        buffer[(int64_t(job) * R + k) * columns + column] = x[k];
+        buffer[k * columns] = x[k];
+}
+
+// The same step within row blockIdx.y of the job blockIdx.z, on the way there or back.
+template <int R, bool IsBack>
+__global__ void __launch_bounds__(block_threads) transform_inner_columns(float2 *buffer)
+{
+    const int column = blockIdx.x * block_threads + threadIdx.x;
+    buffer += int64_t(blockIdx.z * gridDim.y + blockIdx.y) * R * Fft::size + column;
+    float2 x[R];
+#pragma unroll
+    for (int k = 0; k < R; k++)
+        x[k] = buffer[k * Fft::size];
+    if (IsBack)
+        turn_column(x, column, R * Fft::size);
+    small_fft(x, NoTwiddles{});
+    if (!IsBack)
+        turn_column(x, column, R * Fft::size);
+#pragma unroll
+    for (int k = 0; k < R; k++)
+        buffer[k * Fft::size] = x[k];
 }
 
 // One block a row. Without responses it stops after the first transform, which is how they are
@@ -38,14 +79,14 @@ __global__ void __launch_bounds__(block_threads, 2)
 {
     __shared__ Fft::Shared shared;
     const int t = threadIdx.x, job = blockIdx.y;
-    float2 *row = buffer + (int64_t(job) * gridDim.x + blockIdx.x) * columns + t, x[Fft::points];
+    float2 *row = buffer + (int64_t(job) * gridDim.x + blockIdx.x) * Fft::size + t, x[Fft::points];
 #pragma unroll
     for (int i = 0; i < Fft::points; i++)
         x[i] = row[i * Fft::threads];
     const Fft fft(shared, t);
     fft.to_swapped(x, false);
     if (responses) {
-        responses += (int64_t(jobs.filter(job)) * gridDim.x + blockIdx.x) * columns + t;
+        responses += (int64_t(jobs.filter(job)) * gridDim.x + blockIdx.x) * Fft::size + t;
 #pragma unroll
         for (int i = 0; i < Fft::points; i++)
             x[i] = conjugate(x[i]) * __ldg(responses + i * Fft::threads);
@@ -69,10 +110,12 @@ __global__ void __launch_bounds__(block_threads)
     leave_columns(const float2 *buffer, FirJobs jobs, const __grid_constant__ FirOutput out)
 {
     const int column = blockIdx.x * block_threads + threadIdx.x, job = blockIdx.y;
+    const int columns = gridDim.x * block_threads;
+    buffer = as_base(buffer + (int64_t(job) * R * columns + column));
     float2 x[R];
 #pragma unroll
     for (int k = 0; k < R; k++)
-        x[k] = buffer[(int64_t(job) * R + k) * columns + column];
+        x[k] = buffer[k * columns];
     turn_column(x, column, R * columns);
     small_fft(x, NoTwiddles{});
 
@@ -92,59 +135,128 @@ __global__ void __launch_bounds__(block_threads)
     }
 }
 
-int rows_for(const iqf_fir &fir)
+// A block takes `step` outputs. blockIdx.y is the filter and blockIdx.z the channel.
+__global__ void restore_segments(Input input, int length, int step, FirOutput out)
 {
-    return fir.length <= 4 * columns + 1 ? 16 : 64;
+    const int first = blockIdx.x * step;
+    restore_silence(input, out, length, blockIdx.z, blockIdx.y, first,
+                    min(step, out.count - first));
 }
 
-class LongFir : public BatchedFir
+struct Shape {
+    int rows, inner_rows;
+    double point_time;
+
+    int64_t size() const
+    {
+        return int64_t(rows) * inner_rows * Fft::size;
+    }
+
+    double time_of(const iqf_input_spec &in_spec, const iqf_fir &fir) const
+    {
+        if (size() < fir.length + 16)
+            return INFINITY;
+        return point_time * size() / std::min<int64_t>(step_of(fir, size()), in_spec.max_items);
+    }
+};
+
+Shape shape_for(const iqf_input_spec &in_spec, const iqf_fir &fir)
+{
+    return std::min(
+        {Shape{16, 1, 450}, {64, 1, 550}, {16, 16, 750}, {64, 16, 850}, {64, 64, 950}},
+        [&](Shape a, Shape b) { return a.time_of(in_spec, fir) < b.time_of(in_spec, fir); });
+}
+
+class LongFir : public FirOp
 {
   public:
-    using BatchedFir::BatchedFir;
+    using FirOp::FirOp;
 
     iqf_status set_up(const iqf_fir &parameters)
     {
-        rows = rows_for(parameters);
-        IQF_TRY(keep(parameters, rows * columns));
+        IQF_TRY(keep(parameters));
         IQF_TRY(describe("fir_long", fir_long_rows));
-        buffer_passes = 4;
-        enter = rows == 16 ? enter_columns<16> : enter_columns<64>;
-        leave = rows == 16 ? leave_columns<16> : leave_columns<64>;
+        shape = shape_for(in_spec, fir);
+        segment = shape.size();
+        batch = even_batch(segments_for(in_spec.max_items) * in_spec.channels * fir.filters,
+                           std::max<int64_t>(batch_points(device) / segment, 1));
         IQF_TRY(allocate(buffer, batch * segment));
         IQF_TRY(allocate(responses, fir.filters * segment));
-        const float2 *taps;
-        IQF_TRY(store_taps(parameters.taps, taps));
-        const FirJobs jobs = {0, 1, fir.filters, 0, 1};
-        IQF_TRY(launch(enter, dim3(columns / block_threads, fir.filters), block_threads,
-                       Input(taps, fir.length), jobs, responses));
-        return launch(fir_long_rows, dim3(rows, fir.filters), block_threads, jobs, nullptr,
-                      responses);
+        const float2 *taps; // the conjugates, over the size
+        IQF_TRY(store_table(device, taps, int64_t(fir.filters) * fir.length, [&](int64_t k) {
+            const float *h = parameters.taps;
+            return fir.complex_taps ? float2{h[2 * k] / segment, -h[2 * k + 1] / segment}
+                                    : float2{h[k] / segment, 0};
+        }));
+        return transform(Input(taps, fir.length), {0, 1, fir.filters, 0, 1}, fir.filters, nullptr,
+                         responses);
     }
 
   private:
-    iqf_status run_batch(const iqf_work &work, const FirJobs &jobs, unsigned count) override
+    int64_t segments_for(int64_t items) const
     {
-        const dim3 by_column(columns / block_threads, count);
-        IQF_TRY(launch(enter, by_column, block_threads, Input(in_spec, work), jobs, buffer));
-        IQF_TRY(launch(fir_long_rows, dim3(rows, count), block_threads, jobs, responses, buffer));
-        return launch(leave, by_column, block_threads, buffer, jobs, FirOutput(in_spec, fir, work));
+        return iqf_ceil_div(items, step_of(fir, segment));
     }
 
-    int rows;
-    void (*enter)(Input, FirJobs, float2 *);
-    void (*leave)(const float2 *, FirJobs, FirOutput);
+    dim3 by_column(unsigned jobs) const
+    {
+        return dim3(shape.inner_rows * Fft::size / block_threads, jobs);
+    }
+
+    template <bool IsBack>
+    iqf_status transform_inner(unsigned count, float2 *points)
+    {
+        if (shape.inner_rows == 1)
+            return IQF_OK;
+        return launch(shape.inner_rows == 16 ? transform_inner_columns<16, IsBack>
+                                             : transform_inner_columns<64, IsBack>,
+                      dim3(Fft::size / block_threads, shape.rows, count), block_threads, points);
+    }
+
+    // Up to the kernel that takes the rows.
+    iqf_status transform(const Input &input, const FirJobs &jobs, unsigned count,
+                         const float2 *factors, float2 *points)
+    {
+        IQF_TRY(launch(shape.rows == 16 ? enter_columns<16> : enter_columns<64>, by_column(count),
+                       block_threads, input, jobs, points));
+        IQF_TRY(transform_inner<false>(count, points));
+        return launch(fir_long_rows, dim3(shape.rows * shape.inner_rows, count), block_threads,
+                      jobs, factors, points);
+    }
+
+    iqf_status run(const iqf_work &work) override
+    {
+        const Input input(in_spec, work);
+        const FirOutput out(in_spec, fir, work);
+        const int step = step_of(fir, segment), buffer_passes = shape.inner_rows == 1 ? 4 : 8;
+        const int64_t segments = segments_for(work.items);
+        const int64_t total = segments * in_spec.channels * fir.filters;
+        cost_of_fast_fir(cost, &in_spec, &fir, work.items, segment, segments, fir.filters);
+        cost->bytes += double(sizeof(float2)) * buffer_passes * segment * total;
+        for (FirJobs jobs = {0, fir.filters, in_spec.channels, step, fir.decim}; jobs.first < total;
+             jobs.first += batch) {
+            const unsigned count = unsigned(std::min(batch, total - jobs.first));
+            IQF_TRY(transform(input, jobs, count, responses, buffer));
+            IQF_TRY(transform_inner<true>(count, buffer));
+            IQF_TRY(launch(shape.rows == 16 ? leave_columns<16> : leave_columns<64>,
+                           by_column(count), block_threads, buffer, jobs, out));
+        }
+        return launch(restore_segments, dim3(unsigned(segments), fir.filters, in_spec.channels),
+                      block_threads, input, fir.length, step, out);
+    }
+
+    Shape shape;
+    int64_t batch;              // of jobs
     float2 *buffer, *responses; // [batch][segment] and [filters][segment]
 };
 
 double time_of(const iqf_input_spec &in_spec, const iqf_fir &fir)
 {
-    if (fir.length > longest_column_fir)
-        return INFINITY;
+    const Shape shape = shape_for(in_spec, fir);
     if (fir.method == IQF_FIR_AUTO &&
-        sizeof(float2) * rows_for(fir) * columns * fir.filters > most_response_bytes)
+        sizeof(float2) * shape.size() * fir.filters > most_response_bytes)
         return INFINITY;
-    return (rows_for(fir) == 16 ? 450.0 : 550.0) * rows_for(fir) * columns /
-           double(std::min<int64_t>(step_of(fir, rows_for(fir) * columns), in_spec.max_items));
+    return shape.time_of(in_spec, fir);
 }
 
 } // namespace

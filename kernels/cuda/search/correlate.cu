@@ -1,6 +1,6 @@
-// Normalised correlation with a short template in direct form, then a search for the peaks among
-// its scores. Every score is summed in the same order wherever it falls in a block, so equal
-// stretches of input give equal scores.
+// Normalised correlation with a short template in direct form, and a search for the peaks among
+// its scores, in one kernel. Every score is summed in the same order wherever it falls in a block,
+// so equal stretches of input give equal scores.
 #include "kernels/cuda/search/correlate.cuh"
 
 namespace
@@ -10,21 +10,34 @@ namespace
 constexpr int tile = 7;
 constexpr int scores_a_block = tile * block_threads;
 
-// A block stages its samples and the pattern in shared memory. Each thread slides a window of
-// `tile` registers along the samples: step k replaces the oldest, at index k mod tile.
-__global__ void __launch_bounds__(block_threads)
-    correlate_direct(Input input, const float2 *pattern, int length, int count, float *scores,
-                     int64_t stride)
+// A block's other scores are its items' neighbours.
+__host__ __device__ int items_a_block(int length)
 {
-    __shared__ float2 staged[scores_a_block + LEAST_SCREENED_LENGTH], taps[LEAST_SCREENED_LENGTH];
-    const int first = blockIdx.x * scores_a_block, channel = blockIdx.y;
+    return scores_a_block - 2 * (length - 1);
+}
+
+// A block stages its samples and the taps in shared memory. Each thread slides a window of `tile`
+// registers along the samples: step k replaces the oldest, at index k mod tile.
+template <class Tap>
+__global__ void __launch_bounds__(block_threads)
+    correlate_direct(Input input, const Tap *conjugates, int length, float threshold, int items,
+                     int64_t first_index, iqf_queue *queue, int64_t room)
+{
+    __shared__ float2 staged[scores_a_block + block_threads];
+    __shared__ Tap taps[LEAST_SCREENED_LENGTH];
+    __shared__ float scores[scores_a_block];
+    const int first = blockIdx.x * items_a_block(length), channel = blockIdx.y;
+    const int begin = input.start + first, reach = length - 1;
+    const bool is_inside = begin >= 0 && begin + scores_a_block + block_threads <= input.count;
+    float2 fresh[tile + 1];
     input.with_channel(channel, [&](auto samples) {
-#pragma unroll 4
-        for (int i = threadIdx.x; i < scores_a_block + length; i += block_threads)
-            staged[i] = load_or_zero(samples, input.start + first + i, input.count);
+        load_spaced(samples, begin + threadIdx.x, block_threads, input.count, is_inside, fresh);
     });
+#pragma unroll
+    for (int m = 0; m <= tile; m++)
+        staged[m * block_threads + threadIdx.x] = fresh[m];
     if (threadIdx.x < length)
-        taps[threadIdx.x] = conjugate(pattern[threadIdx.x]);
+        taps[threadIdx.x] = conjugates[threadIdx.x];
     __syncthreads();
 
     const float2 *own = staged + threadIdx.x * tile;
@@ -40,7 +53,7 @@ __global__ void __launch_bounds__(block_threads)
         for (int q = 0; q < tile; q++) {
             if (k + q >= length)
                 break;
-            const float2 tap = taps[k + q];
+            const Tap tap = taps[k + q];
 #pragma unroll
             for (int m = 0; m < tile; m++) {
                 sum[m] = multiply_add(tap, x[(m + q) % tile], sum[m]);
@@ -51,27 +64,32 @@ __global__ void __launch_bounds__(block_threads)
         }
     }
 
+    // A score that is plainly under the threshold matters to no match, which spares its roots.
+    const float bar = threshold * threshold * (1 - SCORE_ERROR);
+    unsigned candidates = 0;
 #pragma unroll
     for (int m = 0; m < tile; m++) {
-        const int i = first + threadIdx.x * tile + m, start = input.start + i;
-        const bool whole = start >= 0 && start + length <= input.count;
-        if (i < count)
-            scores[channel * stride + i] =
-                whole ? peaks_score(sum[m].x, sum[m].y, energy[m]) : PEAKS_NO_SCORE;
+        const int i = threadIdx.x * tile + m;
+        float score = PEAKS_NO_SCORE;
+        if (power_of(sum[m]) >= bar * energy[m] ||
+            !(energy[m] < MOST_ENERGY && energy[m] > LEAST_ENERGY))
+            if (begin + i >= 0 && begin + i + length <= input.count) {
+                score = peaks_score(sum[m].x, sum[m].y, energy[m]);
+                candidates |= 1 << m;
+            }
+        scores[i] = score;
+    }
+    __syncthreads();
+    for (; candidates; candidates &= candidates - 1) {
+        const int i = threadIdx.x * tile + __ffs(candidates) - 1;
+        if (unsigned(i - reach) < min(items_a_block(length), items - first) &&
+            peaks_is_match(scores + i, reach, threshold))
+            if (iqf_match *match = queue_push<iqf_match>(queue, room))
+                *match = {first_index + first + i, channel, scores[i]};
     }
 }
 
-// One thread a score. `scores` points at that of item 0, whose span starts at `first_index`.
-__global__ void find_matches(const float *scores, int64_t stride, int items, int reach,
-                             float threshold, int64_t first_index, iqf_queue *queue, int64_t room)
-{
-    const int i = blockIdx.x * block_threads + threadIdx.x, channel = blockIdx.y;
-    const float *score = scores + channel * stride + i;
-    if (i < items && peaks_is_match(score, reach, threshold))
-        if (iqf_match *match = queue_push<iqf_match>(queue, room))
-            *match = {first_index + i, channel, *score};
-}
-
+template <class Tap>
 class Correlate : public CudaOp
 {
   public:
@@ -81,31 +99,30 @@ class Correlate : public CudaOp
     {
         length = parameters.length;
         threshold = parameters.threshold;
-        stride = peaks_score_count(in_spec.max_items, length);
-        IQF_TRY(store(pattern, reinterpret_cast<const float2 *>(parameters.pattern), length));
-        IQF_TRY(allocate(scores, stride * in_spec.channels));
-        return describe("correlate_direct", correlate_direct);
+        IQF_TRY(store_table(device, conjugates, length, [&](int64_t k) {
+            if constexpr (std::is_same_v<Tap, float>)
+                return parameters.pattern[2 * k];
+            else
+                return float2{parameters.pattern[2 * k], -parameters.pattern[2 * k + 1]};
+        }));
+        return describe("correlate_direct", correlate_direct<Tap>);
     }
 
   private:
     iqf_status run(const iqf_work &work) override
     {
-        const int count = int(peaks_score_count(work.items, length)), reach = length - 1;
-        cost_of_correlate(cost, &in_spec, length, count, 9);
-        IQF_TRY(launch(correlate_direct, dim3(blocks_for(count, scores_a_block), in_spec.channels),
-                       block_threads, Input(in_spec, work), pattern, length, count, scores,
-                       stride));
-        return launch(find_matches, dim3(blocks_for(work.items), in_spec.channels), block_threads,
-                      scores + reach, stride, int(work.items), reach, threshold,
-                      work.in_index + work.start + reach, static_cast<iqf_queue *>(work.out),
-                      work.out_stride);
+        cost_of_correlate(cost, &in_spec, length, peaks_score_count(work.items, length),
+                          std::is_same_v<Tap, float> ? 5 : 9);
+        return launch(correlate_direct<Tap>,
+                      dim3(blocks_for(work.items, items_a_block(length)), in_spec.channels),
+                      block_threads, Input(in_spec, work), conjugates, length, threshold,
+                      int(work.items), work.in_index + work.start,
+                      static_cast<iqf_queue *>(work.out), work.out_stride);
     }
 
-    const float2 *pattern;
+    const Tap *conjugates;
     int length;
     float threshold;
-    float *scores; // [channels][stride]
-    int64_t stride;
 };
 
 } // namespace
@@ -115,7 +132,10 @@ static iqf_status create_correlate(iqf_device *device, const iqf_input_spec *in_
 {
     if (correlate->length >= LEAST_SCREENED_LENGTH)
         return create_screened_correlate(device, in_spec, correlate, op);
-    return create_op<Correlate>(device, in_spec, correlate, op);
+    for (int k = 0; k < correlate->length; k++)
+        if (correlate->pattern[2 * k + 1] != 0)
+            return create_op<Correlate<float2>>(device, in_spec, correlate, op);
+    return create_op<Correlate<float>>(device, in_spec, correlate, op);
 }
 
 CUDA_OPERATION(correlate, create_correlate)

@@ -1,6 +1,7 @@
 // Correlation with a long template, as screening.h describes it. The kernel that bounds the scores
-// lists the runs of 32 positions that can reach the threshold. The next two give each of those runs
-// to a warp, which scores the positions that need it, and then looks for a match among them.
+// notes the highest for each run of 32 positions, and keeps and lists those runs that can reach the
+// threshold. The next lists the positions in those that must be scored, and a third scores them.
+// The last gives each listed run to a warp, which looks for a match in it.
 #include "kernels/cuda/moving_sums.cuh"
 #include "kernels/cuda/search/correlate.cuh"
 
@@ -20,22 +21,29 @@ struct Energy {
     }
 };
 
-struct Run {
-    int first, channel;
+struct Place {
+    int position, channel;
 };
 
-struct RunList {
-    Run *runs;
+struct List {
+    Place *places;
     int *count;
 
-    // Calls use(run) with a whole warp, for those from `first` to before `end`.
-    template <class Use>
+    // Calls use(place) with a whole group of threads, for those from `first` to before `end`.
+    template <int Threads, class Use>
     __device__ __forceinline__ void for_each(int first, int end, Use use) const
     {
+        constexpr int groups = block_threads / Threads;
         end = min(end, *count);
-        for (int i = first + blockIdx.x * warps + threadIdx.x / 32; i < end; i += gridDim.x * warps)
-            use(runs[i]);
+        for (int i = first + blockIdx.x * groups + threadIdx.x / Threads; i < end;
+             i += gridDim.x * groups)
+            use(places[i]);
     }
+};
+
+// Each by its first position.
+struct RunList : List {
+    float *ceilings; // of every run, listed or not
 };
 
 // blockIdx.x is the tile, and blockIdx.y the channel.
@@ -67,79 +75,82 @@ __global__ void __launch_bounds__(block_threads, 4)
             floor = fmaxf(floor, is_whole ? bounds.lower : 0);
             ceiling = fmaxf(ceiling, uppers[i]);
         });
-#pragma unroll
-    for (int i = 0; i < long_run; i += 4)
-        *reinterpret_cast<float4 *>(s.scores + place + i) = {uppers[i], uppers[i + 1],
-                                                             uppers[i + 2], uppers[i + 3]};
     for (int distance = 1; distance < run_positions / long_run; distance *= 2) {
         floor = fmaxf(floor, from_partner(floor, distance));
         ceiling = fmaxf(ceiling, from_partner(ceiling, distance));
     }
-    if (first % run_positions == 0 && ceiling >= s.threshold) {
-        list.runs[atomicAdd(list.count, 1)] = {first, channel};
+    if (first % run_positions == 0)
+        list.ceilings[place / run_positions] = ceiling;
+    if (ceiling < s.threshold)
+        return;
+#pragma unroll
+    for (int i = 0; i < long_run; i += 4)
+        *reinterpret_cast<float4 *>(s.scores + place + i) = {uppers[i], uppers[i + 1],
+                                                             uppers[i + 2], uppers[i + 3]};
+    if (first % run_positions == 0) {
+        list.places[atomicAdd(list.count, 1)] = {first, channel};
         // Floats that are not negative are in the order of their bits.
         atomicMax(reinterpret_cast<int *>(screening_floors(&s, channel) + (first >> s.cell_bits)),
                   __float_as_int(floor));
     }
 }
 
-// The whole warp calls this. The order of the sums is the same for every window.
-__device__ float direct_score(const Input &input, int channel, int position, const float2 *pattern,
-                              int length)
-{
-    constexpr int terms = 32 * 256; // in a subtotal
-    Sums<float, 3> total = {};
-    for (int part = threadIdx.x % 32; part < length; part += terms) {
-        float2 sum = {};
-        float energy = 0;
-        input.with_channel(channel, [&](auto samples) {
-            samples += input.start + position;
-#pragma unroll 8
-            for (int k = part; k < min(length, part + terms); k += 32) {
-                const float2 x = load(samples + k);
-                sum = multiply_add(conjugate(__ldg(pattern + k)), x, sum);
-                energy += power_of(x);
-            }
-        });
-        total = total + Sums<float, 3>{{sum.x, sum.y, energy}};
-    }
-    total = sum_of_warp(total);
-    return peaks_score(total.of[0], total.of[1], total.of[2]);
-}
-
-__global__ void score_runs(Input input, screening s, const float2 *pattern, RunList list, int first,
-                           int end)
+__global__ void list_candidates(screening s, RunList runs, List candidates)
 {
     const int lane = threadIdx.x % 32;
-    list.for_each(first, end, [&](Run run) {
-        float *score = s.scores + run.channel * s.stride + run.first + lane;
-        const float bar = screening_bar(&s, run.channel, run.first, run.first + run_positions - 1);
-        const float upper = *score;
-        for (unsigned lanes = __ballot_sync(whole_warp, upper > 0 && upper >= bar); lanes;
-             lanes &= lanes - 1) {
-            const int which = __ffs(lanes) - 1;
-            const float exact =
-                direct_score(input, run.channel, run.first + which, pattern, s.length);
-            if (lane == which)
-                *score = exact;
-        }
+    runs.for_each<32>(0, INT32_MAX, [&](Place run) {
+        const float upper = s.scores[run.channel * s.stride + run.position + lane];
+        if (upper > 0 &&
+            upper >= screening_bar(&s, run.channel, run.position, run.position + run_positions - 1))
+            candidates.places[atomicAdd(candidates.count, 1)] = {run.position + lane, run.channel};
     });
 }
 
-// peaks_is_match, by a whole warp, for a score that reaches the threshold.
-__device__ bool is_peak(const float *score, int reach)
+// A warp or a block takes a position. The order of the sums is the same for every window.
+template <int Threads>
+__global__ void score_candidates(Input input, screening s, const float2 *pattern, List candidates,
+                                 int first, int end)
 {
-    constexpr int at_once = 4;
-    const float own = *score;
-    for (int done = 0; done < reach; done += 32 * at_once) {
-        bool is_beaten = false;
-#pragma unroll
-        for (int i = 0; i < at_once; i++) {
-            const int distance = min(done + 32 * i + int(threadIdx.x % 32) + 1, reach);
-            is_beaten |= (score[-distance] >= own) | (score[distance] > own);
+    constexpr int terms = Threads * 256; // in a subtotal
+    candidates.for_each<Threads>(first, end, [&](Place place) {
+        Sums<float, 3> total = {};
+        for (int part = threadIdx.x % Threads; part < s.length; part += terms) {
+            float2 sum = {};
+            float energy = 0;
+            input.with_channel(place.channel, [&](auto samples) {
+                samples += input.start + place.position;
+#pragma unroll 8
+                for (int k = part; k < min(s.length, part + terms); k += Threads) {
+                    const float2 x = load(samples + k);
+                    sum = multiply_add(conjugate(__ldg(pattern + k)), x, sum);
+                    energy += power_of(x);
+                }
+            });
+            total = total + Sums<float, 3>{{sum.x, sum.y, energy}};
         }
-        if (__any_sync(whole_warp, is_beaten))
-            return false;
+        total = Threads == 32 ? sum_of_warp(total) : exchange(total, total, total, Threads);
+        if (threadIdx.x % Threads == 0)
+            s.scores[place.channel * s.stride + place.position] =
+                peaks_score(total.of[0], total.of[1], total.of[2]);
+        if (Threads > 32)
+            __syncthreads();
+    });
+}
+
+// peaks_is_match, by a whole warp, for a score that reaches the threshold. It looks only into the
+// runs whose ceiling is as high.
+__device__ bool is_peak(const float *scores, const float *ceilings, int position, int reach)
+{
+    const float own = scores[position];
+    const int lane = threadIdx.x % 32, last = (position + reach) / run_positions;
+    for (int first = (position - reach) / run_positions; first <= last; first += 32) {
+        const bool is_high = first + lane <= last && ceilings[first + lane] >= own;
+        for (unsigned runs = __ballot_sync(whole_warp, is_high); runs; runs &= runs - 1) {
+            const int i = (first + __ffs(runs) - 1) * run_positions + lane;
+            if (__any_sync(whole_warp, abs(i - position) <= reach &&
+                                           (i < position ? scores[i] >= own : scores[i] > own)))
+                return false;
+        }
     }
     return true;
 }
@@ -149,16 +160,18 @@ __global__ void search_runs(screening s, RunList list, int64_t first_index, iqf_
                             int64_t room)
 {
     const int lane = threadIdx.x % 32, reach = s.length - 1;
-    list.for_each(0, INT32_MAX, [&](Run run) {
+    list.for_each<32>(0, INT32_MAX, [&](Place run) {
         const float *scores = s.scores + run.channel * s.stride;
-        const float own = scores[run.first + lane];
+        const float own = scores[run.position + lane];
         float best = own;
         for (int distance = 1; distance < 32; distance *= 2)
             best = fmaxf(best, from_partner(best, distance));
-        const int position = run.first + __ffs(__ballot_sync(whole_warp, own == best)) - 1;
-        const float floor = screening_floors(&s, run.channel)[run.first >> s.cell_bits];
+        const int position = run.position + __ffs(__ballot_sync(whole_warp, own == best)) - 1;
+        const float floor = screening_floors(&s, run.channel)[run.position >> s.cell_bits];
         if (best >= fmaxf(s.threshold, floor) && position >= reach && position < s.count - reach &&
-            is_peak(scores + position, reach) && lane == 0)
+            is_peak(scores, list.ceilings + run.channel * s.stride / run_positions, position,
+                    reach) &&
+            lane == 0)
             if (iqf_match *match = queue_push<iqf_match>(queue, room))
                 *match = {first_index + position, run.channel, best};
     });
@@ -177,38 +190,55 @@ class ScreenedCorrelate : public CudaOp
 
     iqf_status set_up(const iqf_correlate &parameters)
     {
-        IQF_TRY(describe("correlate_screened", score_runs));
+        score = parameters.length < 8192 ? score_candidates<32> : score_candidates<block_threads>;
+        IQF_TRY(describe("correlate_screened", score));
         IQF_TRY(screening_plan(&s, device, &in_spec, &parameters, &filter));
         occupancy = filter->occupancy;
         IQF_TRY(store(pattern, reinterpret_cast<const float2 *>(parameters.pattern), s.length));
         IQF_TRY(allocate(totals, screening_most_tiles(&s) * in_spec.channels));
-        IQF_TRY(allocate(list.runs, s.stride / run_positions * in_spec.channels));
-        return allocate(list.count, 1);
+        IQF_TRY(allocate(list.places, s.stride / run_positions * in_spec.channels));
+        IQF_TRY(allocate(list.ceilings, s.stride / run_positions * in_spec.channels));
+        IQF_TRY(allocate(list.count, 2));
+        candidates = {reinterpret_cast<Place *>(s.sums), list.count + 1}; // once those are spent
+        return IQF_OK;
     }
 
   private:
+    // Where scores tie, every position is a candidate, and the launches must allow for that. Most
+    // of them find nothing to do. If they are many, it is quicker to wait for the count.
+    iqf_status score_all(const Input &input)
+    {
+        constexpr int most_idle_launches = 32;
+        int count = s.count * in_spec.channels;
+        const int64_t share = std::min<int64_t>(count, items_a_launch(12.0 * s.length));
+        if (count > most_idle_launches * share) {
+            CUDA_TRY(cudaMemcpyAsync, &count, candidates.count, sizeof count,
+                     cudaMemcpyDeviceToHost, stream());
+            CUDA_TRY(cudaStreamSynchronize, stream());
+        }
+        for (int64_t first = 0; first < count; first += share)
+            IQF_TRY(launch(score, unsigned(std::min<int64_t>(share, resident_blocks)),
+                           block_threads, input, s, pattern, candidates, int(first),
+                           int(first + share)));
+        return IQF_OK;
+    }
+
     iqf_status run(const iqf_work &work) override
     {
         const Input input(in_spec, work);
         const int channels = in_spec.channels;
         IQF_TRY(screening_begin(&s, filter, &in_spec, &work, cost));
         CUDA_TRY(cudaMemsetAsync, s.floors, 0, screening_floor_bytes(&s, channels), stream());
-        CUDA_TRY(cudaMemsetAsync, list.count, 0, sizeof(int), stream());
+        CUDA_TRY(cudaMemsetAsync, list.count, 0, 2 * sizeof(int), stream());
         IQF_TRY(launch(sum_tiles<Energy>, dim3(blocks_for(s.tiles, summed_tiles), channels),
                        block_threads, input, 0, s.tiles, totals));
         IQF_TRY(launch(bound_scores, dim3(blocks_for(s.count, long_tile), channels), block_threads,
                        input, Windows(0, s.length, long_tile), s, totals, list));
-
-        // Where scores tie, all are needed. Most of these launches find nothing to do.
         const int64_t runs = iqf_ceil_div(s.count, run_positions) * channels;
-        const int64_t share = std::min(runs, items_a_launch(12.0 * run_positions * s.length));
-        const auto blocks = [&](int64_t count) {
-            return std::min<unsigned>(blocks_for(count, warps), resident_blocks);
-        };
-        for (int64_t first = 0; first < runs; first += share)
-            IQF_TRY(launch(score_runs, blocks(share), block_threads, input, s, pattern, list,
-                           int(first), int(first + share)));
-        return launch(search_runs, blocks(runs), block_threads, s, list, work.in_index + work.start,
+        const unsigned blocks = std::min<unsigned>(blocks_for(runs, warps), resident_blocks);
+        IQF_TRY(launch(list_candidates, blocks, block_threads, s, list, candidates));
+        IQF_TRY(score_all(input));
+        return launch(search_runs, blocks, block_threads, s, list, work.in_index + work.start,
                       static_cast<iqf_queue *>(work.out), work.out_stride);
     }
 
@@ -217,6 +247,8 @@ class ScreenedCorrelate : public CudaOp
     const float2 *pattern;
     Energy::Moments *totals; // [tiles][channels]
     RunList list;
+    List candidates;
+    decltype(&score_candidates<32>) score;
 };
 
 } // namespace

@@ -45,15 +45,15 @@ int split_for(const iqf_spectrum &spectrum)
 
 // One thread for each point of each worker, walking down that worker's run of frames. It loads
 // several at once, wherever the rows end, to keep DRAM busy.
-__global__ void sum_frames(const float2 *buffer, int batch, int split, Rows rows)
+__global__ void sum_frames(const float2 *buffer, int batch, int pitch, int split, Rows rows)
 {
     constexpr int at_once = 16;
     const int thread = blockIdx.x * block_threads + threadIdx.x, channel = blockIdx.y;
-    const int worker = thread / rows.size, point = thread % rows.size, columns = rows.size / split;
+    const int worker = thread / rows.bins, point = thread % rows.bins, columns = rows.bins / split;
     const int k = point / columns + point % columns * split;
-    if (k >= rows.bins)
+    if (worker >= rows.plan.workers)
         return;
-    const float2 *bin = buffer + int64_t(channel) * batch * rows.size + point;
+    const float2 *bin = buffer + int64_t(channel) * batch * pitch + point;
     const int begin = worker * rows.plan.run, end = min(begin + rows.plan.run, rows.plan.frames);
     row_span span = averaging_row_at(&rows.plan, begin);
     float sum[1] = {};
@@ -61,7 +61,7 @@ __global__ void sum_frames(const float2 *buffer, int batch, int split, Rows rows
         float powers[at_once];
 #pragma unroll
         for (int i = 0; i < at_once; i++)
-            powers[i] = power_of(__ldcs(bin + min(first + i, end - 1) * rows.size));
+            powers[i] = power_of(__ldcs(bin + min(first + i, end - 1) * pitch));
 #pragma unroll
         for (int i = 0; i < at_once; i++) {
             sum[0] = rows.merged(sum[0], powers[i]);
@@ -85,27 +85,46 @@ class CufftSpectrum : public SpectrumOp
         batch = frames_a_batch(device, in_spec, size);
         IQF_TRY(describe("spectrum_cufft", sum_frames));
         occupancy = NAN; // the main kernel is cuFFT's
-        IQF_TRY(set_up_rows(parameters, int(resident_blocks * block_threads / size), batch));
+        const int bins = in_spec.format.is_complex ? size : size / 2 + 1;
+        IQF_TRY(set_up_rows(parameters, resident_blocks * block_threads / bins, batch));
         IQF_TRY(store(window, parameters.window, size));
-        split = split_for(parameters);
-        return fft.set_up(device, size / split, int64_t(batch) * in_spec.channels * split);
+        split = in_spec.format.is_complex ? split_for(parameters) : 1;
+        is_real = takes_real_transform(in_spec, size);
+        const int64_t frames = int64_t(batch) * in_spec.channels;
+        IQF_TRY(fft.set_up(device, size / split, frames * split, is_real));
+        spectra = fft.buffer;
+        return is_real ? allocate(spectra, frames * bins) : IQF_OK;
     }
 
   private:
+    template <class Point>
+    iqf_status fill_whole(const Input &input, const Rows &rows)
+    {
+        const int64_t pitch = rows.size;
+        return launch(window_frames<Point, float>,
+                      grid_for_frames<Point>(rows.plan.frames * rows.size, in_spec.channels),
+                      block_threads, input, spectrum.hop, window, rows.size, rows.plan.frames,
+                      FramePitches{pitch, batch * pitch}, reinterpret_cast<Point *>(fft.buffer));
+    }
+
+    iqf_status fill_buffer(const Input &input, const Rows &rows)
+    {
+        if (split == 1)
+            return is_real ? fill_whole<float>(input, rows) : fill_whole<float2>(input, rows);
+        return launch(split == 64 ? window_columns<64> : window_columns<16>,
+                      dim3(blocks_for(rows.plan.frames * rows.size / split), in_spec.channels),
+                      block_threads, input, spectrum.hop, window, rows.size, rows.plan.frames,
+                      batch, fft.buffer);
+    }
+
     iqf_status sum_batch(const Input &input, const Rows &rows)
     {
-        const int points = rows.plan.frames * spectrum.size;
-        const auto first = split == 64   ? window_columns<64>
-                           : split == 16 ? window_columns<16>
-                                         : window_frames;
-        const unsigned blocks =
-            blocks_for(points, split > 1 ? split * block_threads : points_a_block);
-        IQF_TRY(launch(first, dim3(blocks, in_spec.channels), block_threads, input, spectrum.hop,
-                       window, spectrum.size, rows.plan.frames, batch, fft.buffer));
-        IQF_TRY(fft.run(cost));
+        IQF_TRY(fill_buffer(input, rows));
+        IQF_TRY(fft.run(cost, spectra));
         cost->bytes += fft.round_trip_bytes();
-        const dim3 grid(blocks_for(int64_t(rows.plan.workers) * rows.size), in_spec.channels);
-        return launch(sum_frames, grid, block_threads, fft.buffer, batch, split, rows);
+        const dim3 grid(blocks_for(int64_t(rows.plan.workers) * rows.bins), in_spec.channels);
+        return launch(sum_frames, grid, block_threads, spectra, batch,
+                      is_real ? rows.bins : rows.size, split, rows);
     }
 
     iqf_status run(const iqf_work &work) override
@@ -130,6 +149,8 @@ class CufftSpectrum : public SpectrumOp
     }
 
     BatchedFft fft;
+    bool is_real;
+    float2 *spectra;
     const float *window;
     int split;
     int batch; // frames of each channel

@@ -4,7 +4,6 @@
 // Both sides are [frame][time][channel], with bias and activation applied.
 #pragma once
 
-#include "kernels/cuda/mma.cuh"
 #include "kernels/cuda/survey/fp32_layer.cuh"
 
 template <class T>
@@ -21,26 +20,12 @@ struct alignas(16) OperandTiles {
     float inputs[side][depth + 4], weights[side][depth + 4];
 };
 
-// A warp takes 16 rows by 32 columns, and its lanes hold the sums as mma.cuh says.
+// A warp takes 16 rows by 32 columns. A lane has two rows, 8 apart, and two of every 8 columns.
 __device__ __forceinline__ void add_tile(const OperandTiles &tiles, int row, int column,
-                                         bool in_tf32, float (&sums)[4][4])
+                                         float (&sums)[4][4])
 {
     const int group = threadIdx.x % 32 / 4, member = threadIdx.x % 4;
     const float *upper = tiles.inputs[row + group], *lower = tiles.inputs[row + group + 8];
-#if __CUDA_ARCH__ >= 800 // elsewhere TF32 is refused in planning
-    if (in_tf32) {
-#pragma unroll
-        for (int k = member; k < OperandTiles::depth; k += 8) {
-#pragma unroll
-            for (int n = 0; n < 4; n++) {
-                const float *weights = tiles.weights[column + 8 * n + group];
-                add_tf32_product({upper[k], lower[k], upper[k + 4], lower[k + 4]}, weights[k],
-                                 weights[k + 4], sums[n]);
-            }
-        }
-        return;
-    }
-#endif
 #pragma unroll 2
     for (int k = 0; k < OperandTiles::depth; k += 4) {
         const auto four = [k](const float *values) {
@@ -58,8 +43,8 @@ __device__ __forceinline__ void add_tile(const OperandTiles &tiles, int row, int
 
 // The rows of the product are the frames' output steps. Windows are gathered as tiles are filled.
 template <class T, class Out>
-__device__ void block_convolve(const BlockLayer<T> &layer, int frames, bool in_tf32, const T *in,
-                               Out *out, OperandTiles &tiles)
+__device__ void block_convolve(const BlockLayer<T> &layer, int frames, const T *in, Out *out,
+                               OperandTiles &tiles)
 {
     constexpr int side = OperandTiles::side, warps = block_threads / 32;
     const iqf_layer shape = layer.shape;
@@ -99,7 +84,7 @@ __device__ void block_convolve(const BlockLayer<T> &layer, int frames, bool in_t
             }
             __syncthreads();
             if (top + own_row < rows)
-                add_tile(tiles, own_row, own_column, in_tf32, sums);
+                add_tile(tiles, own_row, own_column, sums);
         }
 #pragma unroll
         for (int i = 0; i < 16; i++) {
@@ -164,13 +149,16 @@ static __device__ __noinline__ void block_fp32_layer(const Fp32Layer &layer, int
     extern __shared__ Fp32Slices slices[];
 #pragma unroll 1
     for (int tile = 0; tile < layer.tiles(frames); tile++)
-        run_fp32_tile(layer, frames, tile, in, out, *slices);
+        if (layer.in_tf32)
+            run_tf32_tile(layer, frames, tile, in, out);
+        else
+            run_fp32_tile(layer, frames, tile, in, out, *slices);
 }
 
 // `shared` is the start of the block's dynamic shared memory.
 template <class T, class Out>
-__device__ void block_layer(const BlockLayer<T> &layer, int frames, bool in_tf32, const T *in,
-                            Out *out, void *shared)
+__device__ void block_layer(const BlockLayer<T> &layer, int frames, const T *in, Out *out,
+                            void *shared)
 {
     static_assert(sizeof(DenseInputs) <= sizeof(OperandTiles));
     if constexpr (std::is_same_v<T, float>)
@@ -179,7 +167,7 @@ __device__ void block_layer(const BlockLayer<T> &layer, int frames, bool in_tf32
     if (DenseInputs::suits(layer.shape))
         block_dense(layer, frames, in, out, *static_cast<DenseInputs *>(shared));
     else
-        block_convolve(layer, frames, in_tf32, in, out, *static_cast<OperandTiles *>(shared));
+        block_convolve(layer, frames, in, out, *static_cast<OperandTiles *>(shared));
 }
 
 template <class T>

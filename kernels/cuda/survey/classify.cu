@@ -1,4 +1,4 @@
-// The classifier in FP16 or TF32. In FP16 on tensor cores, its leading convolutions run fused
+// The classifier in FP16. On tensor cores, its leading convolutions run fused
 // (convolutions.cuh), and so do its dense layers if nothing else is left (dense_head.cuh). Every
 // other layer is an unfolding kernel and one cuBLAS product for a whole batch.
 #include <cuda_fp16.h>
@@ -67,7 +67,6 @@ __global__ void __launch_bounds__(block_threads)
         results.push(batch, first + threadIdx.x, sums);
 }
 
-template <class T>
 class Classifier : public CudaOp
 {
   public:
@@ -75,16 +74,14 @@ class Classifier : public CudaOp
 
     iqf_status set_up(const iqf_classify &parameters)
     {
-        kernel = parameters.precision == IQF_TF32 ? "network_gemm_tf32" : "network_gemm_fp16";
+        kernel = "network_gemm_fp16";
         occupancy = NAN; // the main kernels are cuBLAS's
         network = parameters;
         labels = network.layers[network.layer_count - 1].out_channels;
         stored.reset(new (std::nothrow) Stored[network.layer_count]());
         if (!stored)
             return IQF_FAIL("out of memory");
-        if (network.precision == IQF_TF32) {
-            unit = IQF_UNIT_TENSOR_TF32;
-        } else if (network.precision == IQF_FP16 && device->info.has_tensor_fp16) {
+        if (device->info.has_tensor_fp16) {
             unit = IQF_UNIT_TENSOR_FP16;
             IQF_TRY(fuse());
         }
@@ -95,7 +92,7 @@ class Classifier : public CudaOp
         network_extent extent = network_extent_of(&network);
         extent.activations =
             std::max<int64_t>(head.layer_count ? 0 : extent.activations, front.values_a_frame);
-        const int64_t frame_bytes = (2 * extent.activations + extent.unfolded) * sizeof(T);
+        const int64_t frame_bytes = (2 * extent.activations + extent.unfolded) * sizeof(__half);
         max_batch = int(
             std::clamp<int64_t>(scratch_bytes / frame_bytes, 1,
                                 std::min<int64_t>(in_spec.max_items * in_spec.channels, 65535)));
@@ -113,7 +110,7 @@ class Classifier : public CudaOp
 
   private:
     struct Stored {
-        const T *weights;
+        const __half *weights;
         const float *bias;
     };
 
@@ -154,21 +151,21 @@ class Classifier : public CudaOp
     // cuBLAS loads each kernel on first use, which would hold the first block up for a long time.
     iqf_status rehearse(const network_extent &extent)
     {
-        CUDA_TRY(cudaMemsetAsync, activations[0], 0, max_batch * extent.activations * sizeof(T),
-                 stream());
+        CUDA_TRY(cudaMemsetAsync, activations[0], 0,
+                 max_batch * extent.activations * sizeof(__half), stream());
         IQF_TRY(run_layers(max_batch));
         CUDA_TRY(cudaStreamSynchronize, stream());
         return IQF_OK;
     }
 
-    iqf_status launch_unfold(const Pending<T> &in, const iqf_layer &layer, int frames)
+    iqf_status launch_unfold(const Pending<__half> &in, const iqf_layer &layer, int frames)
     {
-        constexpr int widest = 16 / sizeof(T);
+        constexpr int widest = 16 / sizeof(__half);
         const int channels = layer.in_channels;
         const int width = channels % widest == 0 ? widest : channels % 2 == 0 ? 2 : 1;
-        const auto function = width == widest ? unfold<T, widest>
-                              : width == 2    ? unfold<T, 2>
-                                              : unfold<T, 1>;
+        const auto function = width == widest ? unfold<__half, widest>
+                              : width == 2    ? unfold<__half, 2>
+                                              : unfold<__half, 1>;
         const dim3 grid(blocks_for(layer_unfolded_values(&layer) / width), frames);
         return launch(function, grid, block_threads, in, layer, unfolded);
     }
@@ -177,26 +174,26 @@ class Classifier : public CudaOp
     iqf_status run_front(const Batch &batch)
     {
         if (front.group_count == 0) {
-            cost->bytes += 2.0 * sizeof(T) * batch.count * batch.length;
-            return launch(normalise<T>, batch.count, block_threads, batch, activations[0]);
+            cost->bytes += 2.0 * sizeof(__half) * batch.count * batch.length;
+            return launch(normalise<__half>, batch.count, block_threads, batch, activations[0]);
         }
         cost->flops += batch.count * fused_flops;
-        cost->bytes += fused_weight_bytes + double(sizeof(T)) * batch.count * front.values_a_frame;
+        cost->bytes +=
+            fused_weight_bytes + double(sizeof(__half)) * batch.count * front.values_a_frame;
         return launch_with_shared(front.shared_bytes, convolve_fused, blocks_for_front(batch.count),
-                                  FewWarps::threads, front, batch, turns,
-                                  reinterpret_cast<__half *>(activations[0]));
+                                  FewWarps::threads, front, batch, turns, activations[0]);
     }
 
     // From there to the logits, less their bias.
     iqf_status run_layers(int frames)
     {
-        Pending<T> in = {activations[0], nullptr, 0};
+        Pending<__half> in = {activations[0], nullptr, 0};
         for (int i = 0; i < network.layer_count; i++) {
             const iqf_layer &layer = network.layers[i];
-            T *out = activations[(i + 1) % 2];
+            __half *out = activations[(i + 1) % 2];
             if (layer.is_pool) {
                 const int width = layer.in_channels % 4 == 0 ? 4 : 1;
-                IQF_TRY(launch(width == 4 ? pool<T, 4> : pool<T, 1>,
+                IQF_TRY(launch(width == 4 ? pool<__half, 4> : pool<__half, 1>,
                                blocks_for(int64_t(frames) * layer.in_channels / width),
                                block_threads, in, frames, layer.in_steps, layer.in_channels, out));
             } else {
@@ -207,12 +204,12 @@ class Classifier : public CudaOp
                                         layer.taps * layer.in_channels, network.precision, last}));
                 cost->launches++;
             }
-            cost->bytes += double(sizeof(T)) * frames *
+            cost->bytes += double(sizeof(__half)) * frames *
                            (layer.in_steps * layer.in_channels + 2 * layer_unfolded_values(&layer) +
                             layer_output_values(&layer));
             in = {out, stored[i].bias, layer.relu ? 0 : -INFINITY};
         }
-        cost_of_layers(cost, &network, frames, sizeof(T));
+        cost_of_layers(cost, &network, frames, sizeof(__half));
         return IQF_OK;
     }
 
@@ -224,10 +221,10 @@ class Classifier : public CudaOp
         const ResultQueue results = {bias, labels, work.in_index + work.start,
                                      static_cast<iqf_queue *>(work.out), work.out_stride};
         if (head.layer_count) {
-            cost->bytes += double(sizeof(T)) * batch.count * head.channels;
+            cost->bytes += double(sizeof(__half)) * batch.count * head.channels;
             return launch_with_shared(2 * head.buffer_bytes, decide_fused,
                                       blocks_for(batch.count, head_side), block_threads, head,
-                                      reinterpret_cast<__half *>(activations[0]), batch, results);
+                                      activations[0], batch, results);
         }
         IQF_TRY(run_layers(batch.count));
         return launch(decide, blocks_for(batch.count), block_threads, logits, batch, results);
@@ -255,7 +252,7 @@ class Classifier : public CudaOp
     std::unique_ptr<Stored[]> stored;
     cublasHandle_t blas;
     int labels, max_batch;
-    T *activations[2], *unfolded;
+    __half *activations[2], *unfolded;
     float *logits;
 };
 
@@ -264,11 +261,9 @@ class Classifier : public CudaOp
 static iqf_status create_classify(iqf_device *device, const iqf_input_spec *in_spec,
                                   const iqf_classify *network, iqf_op **op)
 {
-    if (network->precision == IQF_FP32)
-        return create_fp32_classify(device, in_spec, network, op);
     if (network->precision == IQF_FP16)
-        return create_op<Classifier<__half>>(device, in_spec, network, op);
-    return create_op<Classifier<float>>(device, in_spec, network, op);
+        return create_op<Classifier>(device, in_spec, network, op);
+    return create_fp32_classify(device, in_spec, network, op);
 }
 
 CUDA_OPERATION(classify, create_classify)

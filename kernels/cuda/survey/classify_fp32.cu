@@ -1,4 +1,4 @@
-// The classifier in FP32: one launch of fp32_layer.cuh for each layer of a batch.
+// The classifier in FP32 or TF32: one launch of fp32_layer.cuh for each layer of a batch.
 #include "kernels/cuda/survey/between_products.cuh"
 #include "kernels/cuda/survey/classify.cuh"
 #include "kernels/cuda/survey/fp32_layer.cuh"
@@ -16,6 +16,12 @@ __global__ void __launch_bounds__(block_threads, 2)
     run_fp32_tile(layer, frames, blockIdx.x, in, out, slices);
 }
 
+__global__ void __launch_bounds__(block_threads, 2)
+    convolve_tf32(const __grid_constant__ Fp32Layer layer, int frames, const float *in, float *out)
+{
+    run_tf32_tile(layer, frames, blockIdx.x, in, out);
+}
+
 class Fp32Classifier : public CudaOp
 {
   public:
@@ -24,7 +30,10 @@ class Fp32Classifier : public CudaOp
     iqf_status set_up(const iqf_classify &parameters)
     {
         network = parameters;
-        IQF_TRY(describe("network_fused_fp32", convolve_fp32));
+        const bool in_tf32 = network.precision == IQF_TF32;
+        convolve = in_tf32 ? convolve_tf32 : convolve_fp32;
+        unit = in_tf32 ? IQF_UNIT_TENSOR_TF32 : IQF_UNIT_FP32;
+        IQF_TRY(describe(in_tf32 ? "network_fused_tf32" : "network_fused_fp32", convolve));
         layers.reset(new (std::nothrow) Fp32Layer[network.layer_count]());
         if (!layers)
             return IQF_FAIL("out of memory");
@@ -33,7 +42,7 @@ class Fp32Classifier : public CudaOp
             const iqf_layer &layer = network.layers[i];
             values[(i + 1) % 2] = std::max(values[(i + 1) % 2], layer_output_values(&layer));
             if (!layer.is_pool)
-                IQF_TRY(layers[i].set_up(device, layer));
+                IQF_TRY(layers[i].set_up(device, layer, network.precision));
         }
         const int64_t room = std::min<int64_t>(device->limit_bytes / 16, 1 << 30) / sizeof(float);
         max_batch = int(
@@ -53,8 +62,8 @@ class Fp32Classifier : public CudaOp
         cost->bytes += double(sizeof(float)) * frames *
                        (layer.in_steps * layer.in_channels + layer_output_values(&layer));
         if (!layer.is_pool)
-            return launch(convolve_fp32, layers[i].tiles(frames), block_threads, layers[i], frames,
-                          in, out);
+            return launch(convolve, layers[i].tiles(frames), block_threads, layers[i], frames, in,
+                          out);
         return launch(pool<float, 1>, blocks_for(int64_t(frames) * layer.in_channels),
                       block_threads, Pending<float>{in}, frames, layer.in_steps, layer.in_channels,
                       out);
@@ -84,6 +93,7 @@ class Fp32Classifier : public CudaOp
 
     iqf_classify network;
     std::unique_ptr<Fp32Layer[]> layers;
+    decltype(&convolve_fp32) convolve;
     int max_batch;
     float *activations[2];
 };

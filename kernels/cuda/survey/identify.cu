@@ -92,15 +92,14 @@ __device__ void run_network(const Plan<T> &plan, const vote_space &b, int frames
             swap();
         __syncthreads();
     }
-    const bool in_tf32 = plan.identify.network.precision == IQF_TF32;
     const BlockLayer<T> *last = plan.layers + plan.layer_count - 1;
     for (const BlockLayer<T> *layer = plan.layers; layer < last; layer++, swap()) {
         if (layer->shape.is_pool)
             block_pool(layer->shape, frames, in, out);
         else
-            block_layer(*layer, frames, in_tf32, in, out, shared);
+            block_layer(*layer, frames, in, out, shared);
     }
-    block_layer(*last, frames, in_tf32, in, b.logits, shared);
+    block_layer(*last, frames, in, b.logits, shared);
 }
 
 template <class T>
@@ -248,9 +247,9 @@ class Identifier : public CudaOp
             return IQF_FAIL("out of memory");
         for (int i = 0; i < network.layer_count; i++) {
             layers[i].shape = network.layers[i];
-            if (network.precision == IQF_FP32 && network.layers[i].in_steps > 1 &&
+            if (network.precision != IQF_FP16 && network.layers[i].in_steps > 1 &&
                 !network.layers[i].is_pool)
-                IQF_TRY(layers[i].fp32.set_up(device, network.layers[i]));
+                IQF_TRY(layers[i].fp32.set_up(device, network.layers[i], network.precision));
             else if (!network.layers[i].is_pool)
                 IQF_TRY(store_layer(device, network.layers[i], layers[i].weights, layers[i].bias));
         }

@@ -113,6 +113,8 @@ static iqf_status plan_ddc(void *state, const iqf_stream *in, stage_plan *plan)
     IQF_TRY(plan_filter(d, in, plan));
     plan->out->channels = (int)channels;
     plan->out->offset_hz = d->centres_hz;
+    if (d->freqs_hz.count && isnan(in->input_freq_hz))
+        plan->out->input_freq_hz = 0;
     return IQF_OK;
 }
 
