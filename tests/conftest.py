@@ -71,12 +71,7 @@ def start(program):
         process.wait()
 
 
-@pytest.fixture(scope="session")
-def batch(tmp_path_factory):
-    """Like `iqflow`, but every command runs in one process. It gives the command's messages.
-
-    With status=None it gives the exit code, whether the armed fault came, and the messages.
-    """
+def _batch(tmp_path_factory, **settings):
     log = tmp_path_factory.mktemp("batch") / "stderr"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with log.open("w") as writer, log.open(errors="replace") as reader:
@@ -85,7 +80,9 @@ def batch(tmp_path_factory):
         def run(*arguments, status=0):
             nonlocal process
             if process is None or process.poll() is not None:
-                process = subprocess.Popen([BUILD / "iqflow_batch"], stderr=writer, **pipes)
+                process = subprocess.Popen(
+                    [BUILD / "iqflow_batch"], stderr=writer, env=os.environ | settings, **pipes
+                )
             print(json.dumps([str(a) for a in arguments]), file=process.stdin, flush=True)
             answer, messages = process.stdout.readline(), reader.read()
             if status is None and answer:
@@ -101,6 +98,21 @@ def batch(tmp_path_factory):
         if process is not None:
             process.communicate()
             assert process.returncode == 0, reader.read()
+
+
+@pytest.fixture(scope="session")
+def batch(tmp_path_factory):
+    """Like `iqflow`, but every command runs in one process. It gives the command's messages.
+
+    With status=None it gives the exit code, whether the armed fault came, and the messages.
+    """
+    yield from _batch(tmp_path_factory)
+
+
+@pytest.fixture(scope="session", params=["4", "8"])
+def narrow_batch(request, tmp_path_factory):
+    """The same with the vectors of a lesser processor."""
+    yield from _batch(tmp_path_factory, IQFLOW_CPU_LANES=request.param)
 
 
 @pytest.fixture(scope="session")

@@ -21,8 +21,9 @@ enum { LEAST_SCREENED_LENGTH = 64, SCREEN_TILE = 2048 };
 /* Of the two operands' norms. It is the bound of Percival, "Rapid multiplication modulo the sum and
  * difference of highly composite numbers" (2003), for floats and twiddles of a few last places. */
 #define FFT_ERROR 3e-5f
-/* By how much a direct score, or a sum of energies, can be rounded. */
-#define SCORE_ERROR 1e-4f
+/* By how much a direct sum can be rounded, of the same norms, and an energy, of itself. */
+#define SUM_ERROR 4e-5f
+#define ENERGY_ERROR 6e-5f
 /* Beyond these, squares lose their precision or overflow. */
 #define LEAST_ENERGY 1e-30f
 #define MOST_ENERGY 1e30f
@@ -57,7 +58,7 @@ PORTABLE float screening_error(float energy)
 PORTABLE score_bounds screening_bounds(float power, float energy, float error)
 {
     const float scale = 1 / sqrtf(energy), score = sqrtf(power) * scale;
-    const float margin = error * scale + SCORE_ERROR;
+    const float margin = error * scale + SUM_ERROR + ENERGY_ERROR * score;
     const bool is_precise = (energy >= LEAST_ENERGY) & (margin < 1);
     const score_bounds bounds = {is_precise ? score - margin : 0, is_precise    ? score + margin
                                                                   : energy == 0 ? 0
@@ -139,9 +140,9 @@ static inline iqf_status screening_begin(screening *s, iqf_op *filter,
     part.in_count = IQF_MIN(work->in_count, work->start + s->count + s->length - 1);
     part.out_stride = s->stride;
     const int64_t most = filter->most_items ? filter->most_items : s->count;
-    for (int64_t done = 0; done < s->count; done += most) {
+    for (int64_t done = s->first_whole & -SCREEN_TILE; done < s->end_whole; done += most) {
         part.start = work->start + done;
-        part.items = IQF_MIN(most, s->count - done);
+        part.items = IQF_MIN(most, s->end_whole - done);
         part.out = s->sums + 2 * done;
         IQF_TRY(filter->process(filter, &part, cost));
     }

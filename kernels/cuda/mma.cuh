@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 
 // Loads A from shared memory. Lane l gives the address of row l mod 16, column 8 (l / 16).
 __device__ __forceinline__ void load_matrix(unsigned address, uint32_t (&a)[4])
@@ -43,21 +44,27 @@ __device__ __forceinline__ void add_product(const uint32_t (&a)[4], uint32_t b0,
 #endif
 }
 
-#if __CUDA_ARCH__ >= 800
 // The tensor cores ignore the last 13 bits.
-__device__ __forceinline__ uint32_t rounded_to_tf32(float value)
+__host__ __device__ inline float rounded_to_tf32(float value)
 {
-    return __float_as_uint(value) + (1 << 12);
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits += 1 << 12;
+    memcpy(&value, &bits, sizeof bits);
+    return value;
 }
 
+#if __CUDA_ARCH__ >= 800
 // The same sums from a 16 x 8 and an 8 x 8 matrix in TF32, from sm_80 on. With m = l mod 4, lane l
 // holds A at rows l / 4 and eight further, in columns m and then m + 4, and B at those two rows.
-__device__ __forceinline__ void add_tf32_product(const uint32_t (&a)[4], uint32_t b0, uint32_t b1,
+__device__ __forceinline__ void add_tf32_product(const float (&a)[4], float b0, float b1,
                                                  float (&sums)[4])
 {
+    const auto bits = [](float value) { return __float_as_uint(value); };
     asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
         "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+        : "r"(bits(a[0])), "r"(bits(a[1])), "r"(bits(a[2])), "r"(bits(a[3])), "r"(bits(b0)),
+          "r"(bits(b1)));
 }
 #endif

@@ -6,6 +6,7 @@ and its cases. A check takes a Trial and the case's options. A new stage can bri
 
 import importlib
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -41,5 +42,18 @@ def device_flags(request):
 def test_stage_agrees_with_its_formula(batch, device_flags, tmp_path, stage, check, case):
     def run(*arguments):
         batch("run", *arguments, *device_flags)
+
+    check(Trial(stage, case, run, tmp_path), **case.options)
+
+
+WITH_VECTORS = "acquire|channelize|classify|correlate|ddc|fft|fir|resample|spectrum"
+SHORT_CASES = [c for c in CASES if re.fullmatch(WITH_VECTORS, c.values[0]) and not c.marks]
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize(("stage", "check", "case"), SHORT_CASES[::3])
+def test_narrower_vectors_agree_too(narrow_batch, tmp_path, stage, check, case):
+    def run(*arguments):
+        narrow_batch("run", *arguments, "--device=cpu")
 
     check(Trial(stage, case, run, tmp_path), **case.options)

@@ -1,8 +1,7 @@
 // The filter bank. A segment is a matrix of 16 or 64 rows, as in columns.cuh. The kernel that reads
 // the samples transforms its columns, and cuFFT its rows. That leaves the bins out of order, which
-// costs little while the channels gather only some of them. If they gather all, there is one row.
-// One more kernel takes each channel the rest of the way, unless its transform is too long for
-// that.
+// costs little while the channels gather only some of them. If they gather most, a kernel sorts
+// them. One more takes each channel the rest of the way, unless its transform is too long for that.
 #include "kernels/cuda/fft/batched_fft.cuh"
 #include "kernels/cuda/fft/columns.cuh"
 #include "kernels/cuda/fft/mixed_fft.cuh"
@@ -36,11 +35,11 @@ struct Spectra {
 };
 
 // One thread a column. Input::start is that of the first segment.
-template <int R, bool Transforms = true>
+template <int R>
 __global__ void __launch_bounds__(block_threads / 2)
     transform_columns(Input input, Spectra spectra, int hop, int threads)
 {
-    const int thread = blockIdx.x * blockDim.x + threadIdx.x, columns = spectra.points() / R;
+    const int thread = blockIdx.x * blockDim.x + threadIdx.x, columns = spectra.columns;
     if (thread >= threads)
         return;
     const int job = thread / columns, column = thread % columns;
@@ -58,14 +57,29 @@ __global__ void __launch_bounds__(block_threads / 2)
                 x[r].y = odd[r].x;
         }
     });
-    if constexpr (Transforms) {
-        small_fft(x, NoTwiddles{});
-        turn_column(x, column, R * columns);
-    }
+    small_fft(x, NoTwiddles{});
+    turn_column(x, column, R * columns);
     float2 *out = spectra.bins + (int64_t(job) * R * columns + column);
 #pragma unroll
     for (int k = 0; k < R; k++)
         out[k * columns] = x[k];
+}
+
+// A block transposes 32 columns of one spectrum.
+template <int R>
+__global__ void sort_bins(Spectra spectra, float2 *sorted)
+{
+    __shared__ float2 tile[32][R + 1];
+    const int across = (spectra.columns + 31) / 32, left = blockIdx.x % across * 32;
+    const int width = min(32, spectra.columns - left), column = threadIdx.x % 32;
+    const int64_t first = int64_t(blockIdx.x / across) * spectra.points();
+#pragma unroll
+    for (int i = 0; i < R; i += block_threads / 32)
+        if (const int row = i + threadIdx.x / 32; column < width)
+            tile[column][row] = spectra.bins[first + row * spectra.columns + left + column];
+    __syncthreads();
+    for (int k = threadIdx.x; k < width * R; k += block_threads)
+        sorted[first + left * R + k] = tile[k / R][k % R];
 }
 
 // A job is one channel of one segment, the channel varying fastest.
@@ -79,86 +93,120 @@ struct Jobs {
     int64_t out_stride;
 };
 
-class Job
-{
-  public:
+// A lane takes points 32 apart, and turns its phasors from each to the next.
+struct alignas(16) Job {
+    const float2 *bins;
+    const float4 *weights;
+    float2 *out;
+    int first_bin, outputs;
+    uint64_t bin_step; // which makes the segment's first item the first output
+    uint64_t first_phase, output_step;
+    float2 bin_turn, output_turn;
+
+    Job() = default;
+
     __device__ Job(const Jobs &jobs, unsigned number)
-        : jobs(jobs), segment(jobs.first_segment + (jobs.first_channel + number) / jobs.channels),
-          channel((jobs.first_channel + number) % jobs.channels),
-          first_item(bank_first_item(&jobs.items, segment)),
-          centre(bank_centre(&jobs.items, segment, first_item)), cut(jobs.tables.channels[channel])
     {
+        const int segment = jobs.first_segment + (jobs.first_channel + number) / jobs.channels;
+        const int64_t channel = (jobs.first_channel + number) % jobs.channels;
+        const int item = bank_first_item(&jobs.items, segment);
+        const int centre = bank_centre(&jobs.items, segment, item);
+        const bank_channel cut = jobs.tables.channels[channel];
+        bins = jobs.spectra.of(segment, cut.source);
+        weights =
+            reinterpret_cast<const float4 *>(jobs.tables.weights) + channel * jobs.tables.bins;
+        out = jobs.out + channel * jobs.out_stride + item;
+        first_bin = cut.first_bin;
+        outputs = bank_first_item(&jobs.items, segment + 1) - item;
+        bin_step = -(jobs.spectra.bin_unit * centre);
+        first_phase = bank_phase(&jobs.items, &cut, segment, centre);
+        output_step = (cut.step - cut.bin_step) * jobs.items.decim;
+        bin_turn = phasor_of_phase(32 * bin_step);
+        output_turn = phasor_of_phase(32 * output_step);
     }
 
-    // The bins are turned so that the segment's first item comes first.
-    __device__ float2 folded_point(int index) const
+    template <int Count>
+    __device__ __forceinline__ void add_bins(const Jobs &jobs, int index, float2 *sums) const
     {
         const Spectra &spectra = jobs.spectra;
-        const float2 *bins = spectra.of(segment, cut.source);
-        const float4 *weights = reinterpret_cast<const float4 *>(jobs.tables.weights) +
-                                int64_t(channel) * jobs.tables.bins;
-        float2 sum = {};
-        for (int j = index; j < jobs.tables.bins; j += jobs.tables.folded) {
-            int k = cut.first_bin + j;
-            while (k >= spectra.points())
-                k -= spectra.points();
+        const int points = spectra.points(), end = jobs.tables.bins;
+        float2 z[Count];
+#pragma unroll
+        for (int i = 0; i < Count; i++) {
+            const int j = min(index + 32 * i, end - 1);
+            unsigned k = first_bin + j; // below three times the points
+            k = min(k, min(k - points, k - 2 * points));
             const float4 w = __ldg(weights + j);
-            float2 z = float2{w.x, w.y} * __ldg(bins + spectra.place_of(k));
+            z[i] = float2{w.x, w.y} * __ldg(bins + spectra.place_of(k));
             if (spectra.is_real)
-                z = multiply_add(
-                    {w.z, w.w},
-                    conjugate(__ldg(bins + spectra.place_of(k ? spectra.points() - k : 0))), z);
-            sum = multiply_add(phasor_of_phase(-(spectra.bin_unit * centre * j)), z, sum);
+                z[i] = multiply_add({w.z, w.w},
+                                    conjugate(__ldg(bins + spectra.place_of(k ? points - k : 0))),
+                                    z[i]);
         }
-        return sum;
+        float2 w = phasor_of_phase(bin_step * index);
+#pragma unroll
+        for (int i = 0; i < Count; i++, w = w * bin_turn)
+            if (index + 32 * i < end)
+                sums[i] = multiply_add(w, z[i], sums[i]);
     }
 
-    __device__ int outputs() const
+    template <int Count>
+    __device__ __forceinline__ void fold(const Jobs &jobs, int index, float2 (&sums)[Count]) const
     {
-        return bank_first_item(&jobs.items, segment + 1) - first_item;
+        constexpr int half = (Count + 1) / 2;
+#pragma unroll 1
+        for (; index + 32 * half < jobs.tables.bins; index += jobs.tables.folded)
+            add_bins<Count>(jobs, index, sums);
+#pragma unroll 1
+        for (; index < jobs.tables.bins; index += jobs.tables.folded)
+            add_bins<half>(jobs, index, sums);
     }
 
-    // A forward transform's bins, backwards, are the inverse's.
-    __device__ int bin_of(int output) const
+    // bin_at(k) gives the bins of a forward transform, which backwards are the inverse's.
+    template <int Count, class BinAt>
+    __device__ __forceinline__ void mix_and_store(int size, int index, BinAt bin_at) const
     {
-        return output ? jobs.tables.folded - output : 0;
+        float2 w = phasor_of_phase(first_phase + output_step * index);
+#pragma unroll
+        for (int i = 0; i < Count; i++, w = w * output_turn)
+            if (const int m = index + 32 * i; m < outputs)
+                out[m] = w * bin_at(m ? size - m : 0);
     }
-
-    __device__ void mix_and_store(int output, float2 value) const
-    {
-        const uint64_t phase =
-            bank_phase(&jobs.items, &cut, segment, centre + output * jobs.items.decim);
-        jobs.out[channel * jobs.out_stride + first_item + output] = phasor_of_phase(phase) * value;
-    }
-
-  private:
-    const Jobs &jobs;
-    int segment, channel, first_item, centre;
-    bank_channel cut;
 };
 
-// A block takes as many jobs as it has frames, and a warp a piece of one at a time.
+// A block takes as many jobs as it has frames, and a warp a piece of one at a time. The jobs lie in
+// front of the frames.
 __global__ void __launch_bounds__(MixedFft::most_threads, 2)
     cut_fused(const __grid_constant__ Jobs jobs, const __grid_constant__ MixedFft fft)
 {
-    extern __shared__ float2 frames[];
-    constexpr int piece = 128;
-    const int first = blockIdx.x * fft.frames, pieces = (fft.size + piece - 1) / piece;
+    extern __shared__ Job own_jobs[];
+    float2 *frames = reinterpret_cast<float2 *>(own_jobs + fft.frames);
+    constexpr int count = 4, piece = 32 * count;
+    const int first = blockIdx.x * fft.frames, taken = min(fft.frames, jobs.count - first);
+    for (int i = threadIdx.x; i < taken; i += fft.threads)
+        own_jobs[i] = Job(jobs, first + i);
+    __syncthreads();
+    const int pieces = (fft.size + piece - 1) / piece;
     const auto for_pieces = [&](auto use) {
 #pragma unroll 1
-        for (int i = threadIdx.x / 32; i < min(fft.frames, jobs.count - first) * pieces;
-             i += fft.threads / 32)
-            use(Job(jobs, first + i / pieces), frames + i / pieces * fft.pitch,
-                i % pieces * piece + threadIdx.x % 32, i % pieces * piece + piece);
+        for (int i = threadIdx.x / 32; i < taken * pieces; i += fft.threads / 32) {
+            const int frame = pieces == 1 ? i : i / pieces;
+            use(own_jobs[frame], frames + frame * fft.pitch,
+                (i - frame * pieces) * piece + threadIdx.x % 32);
+        }
     };
-    for_pieces([&](const Job &job, float2 *frame, int n, int end) {
-        for (; n < min(end, fft.size); n += 32)
-            frame[__ldg(fft.sample_places + n)] = job.folded_point(n);
+    for_pieces([&](const Job job, float2 *frame, int index) {
+        float2 sums[count] = {};
+        job.fold(jobs, index, sums);
+#pragma unroll
+        for (int i = 0; i < count; i++)
+            if (index + 32 * i < fft.size)
+                frame[__ldg(fft.sample_places + index + 32 * i)] = sums[i];
     });
     fft.transform<16>(frames);
-    for_pieces([&](const Job &job, const float2 *frame, int m, int end) {
-        for (end = min(end, job.outputs()); m < end; m += 32)
-            job.mix_and_store(m, frame[__ldg(fft.bin_places + job.bin_of(m))]);
+    for_pieces([&](const Job job, const float2 *frame, int index) {
+        job.mix_and_store<count>(fft.size, index,
+                                 [&](int k) { return frame[__ldg(fft.bin_places + k)]; });
     });
 }
 
@@ -166,8 +214,11 @@ __global__ void __launch_bounds__(MixedFft::most_threads, 2)
 __global__ void fold_bins(const __grid_constant__ Jobs jobs, float2 *points)
 {
     const unsigned thread = blockIdx.x * block_threads + threadIdx.x, size = jobs.tables.folded;
-    if (thread < jobs.count * size)
-        points[thread] = Job(jobs, thread / size).folded_point(thread % size);
+    if (thread >= jobs.count * size)
+        return;
+    float2 sum[1] = {};
+    Job(jobs, thread / size).fold(jobs, thread % size, sum);
+    points[thread] = sum[0];
 }
 
 __global__ void mix_outputs(const __grid_constant__ Jobs jobs, const float2 *points)
@@ -175,9 +226,10 @@ __global__ void mix_outputs(const __grid_constant__ Jobs jobs, const float2 *poi
     const unsigned thread = blockIdx.x * block_threads + threadIdx.x, size = jobs.tables.folded;
     if (thread >= jobs.count * size)
         return;
-    const Job job(jobs, thread / size);
-    if (const int m = thread % size; m < job.outputs())
-        job.mix_and_store(m, points[thread - m + job.bin_of(m)]);
+    points += thread / size * size;
+    Job(jobs, thread / size).mix_and_store<1>(size, thread % size, [&](int k) {
+        return points[k];
+    });
 }
 
 // A block takes `share` items of the input channel blockIdx.y.
@@ -207,7 +259,8 @@ class Bank : public CudaOp
         IQF_TRY(bank_store_tables(device, &bank, &shared->segments, &tables));
         const int64_t most_jobs = int64_t(shared->segments.most) * bank.count;
         const int frames = std::clamp(2048 / tables.folded, 1, 64);
-        is_fused = mixed.plan(device, tables.folded, frames, 16);
+        is_fused = mixed.plan(device, tables.folded, frames, 16) &&
+                   fused_bytes() <= device->info.block_shared_bytes;
         if (is_fused) {
             batch = std::min<int64_t>(most_jobs, 1 << 30);
             IQF_TRY(allow_all_shared(cut_fused));
@@ -222,40 +275,52 @@ class Bank : public CudaOp
         bank_segments segments;
         Spectra spectra;
         void (*transform_columns)(Input, Spectra, int, int);
-        int column_points;
+        Spectra gathered; // those, or the same in order
         BatchedFft rows;
     };
+
+    size_t fused_bytes() const
+    {
+        return mixed.frames * sizeof(Job) + mixed.shared_bytes();
+    }
 
     // Siblings can share only the spectra that are held at one time.
     iqf_status set_up_forward()
     {
         const int64_t room = batch_points(device, bank.group->members > 1 ? 1 << 22 : 1 << 18);
         const bank_segments s = own.segments = bank_plan_segments(&in_spec, &bank, 1, room);
-        const bool is_dense = bank.count >= int64_t(bank.decim) * in_spec.channels / 8 + 64;
-        const int row_bits = is_dense ? 0 : s.points % 64 == 0 && s.points > 1 << 16 ? 6 : 4;
-        own.column_points = row_bits == 6 ? 64 : 16;
-        own.transform_columns = is_dense        ? transform_columns<16, false>
-                                : row_bits == 6 ? transform_columns<64>
-                                                : transform_columns<16>;
+        const int row_bits = s.points % 64 == 0 && s.points > 1 << 16 ? 6 : 4;
+        own.transform_columns = row_bits == 6 ? transform_columns<64> : transform_columns<16>;
         IQF_TRY(own.rows.set_up(device, s.points >> row_bits,
                                 int64_t(s.most) * in_spec.channels << row_bits));
         own.spectra = {own.rows.buffer,  row_bits,          s.points >> row_bits,
                        in_spec.channels, s.points < s.size, UINT64_MAX / s.size};
+        own.gathered = own.spectra;
         bank.group->spectra = &own;
-        return IQF_OK;
+        if (bank.count < int64_t(bank.decim) * in_spec.channels / 6 + 16)
+            return IQF_OK;
+        own.gathered.row_bits = 0;
+        own.gathered.columns = s.points;
+        return allocate(own.gathered.bins, int64_t(s.most) * in_spec.channels * s.points);
     }
 
     iqf_status transform_segments(const iqf_work &work)
     {
         const bank_segments &s = shared->segments;
-        const int threads = s.count * in_spec.channels * (s.points / shared->column_points);
+        const int threads = s.count * in_spec.channels * shared->spectra.columns;
         Input input(in_spec, work);
         input.start = int(s.origin);
         cost_of_bank_forward(cost, &in_spec, &s);
         cost->bytes += 2.0 * sizeof(float2) * s.count * in_spec.channels * s.points; // the rows
         IQF_TRY(launch(shared->transform_columns, blocks_for(threads, block_threads / 2),
                        block_threads / 2, input, shared->spectra, s.hop, threads));
-        return shared->rows.run(cost);
+        IQF_TRY(shared->rows.run(cost));
+        if (shared->gathered.row_bits)
+            return IQF_OK;
+        cost->bytes += 2.0 * sizeof(float2) * s.count * in_spec.channels * s.points;
+        return launch(shared->spectra.row_bits == 6 ? sort_bins<64> : sort_bins<16>,
+                      blocks_for(shared->spectra.columns, 32) * s.count * in_spec.channels,
+                      block_threads, shared->spectra, shared->gathered.bins);
     }
 
     iqf_status cut_channels(Jobs jobs)
@@ -267,7 +332,7 @@ class Bank : public CudaOp
             jobs.first_channel = int(first % bank.count);
             jobs.count = int(std::min(batch, total - first));
             if (is_fused) {
-                IQF_TRY(launch_with_shared(mixed.shared_bytes(), cut_fused,
+                IQF_TRY(launch_with_shared(fused_bytes(), cut_fused,
                                            blocks_for(jobs.count, mixed.frames), mixed.threads,
                                            jobs, mixed));
                 continue;
@@ -286,7 +351,7 @@ class Bank : public CudaOp
         bank_segments &s = shared->segments;
         Jobs jobs = {{},
                      tables,
-                     shared->spectra,
+                     shared->gathered,
                      bank.count,
                      0,
                      0,

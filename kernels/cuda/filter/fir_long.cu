@@ -160,10 +160,11 @@ struct Shape {
     }
 };
 
+// The largest is overrated, for the memory that it takes and the rounding that it spreads.
 Shape shape_for(const iqf_input_spec &in_spec, const iqf_fir &fir)
 {
     return std::min(
-        {Shape{16, 1, 450}, {64, 1, 550}, {16, 16, 750}, {64, 16, 850}, {64, 64, 950}},
+        {Shape{16, 1, 450}, {64, 1, 550}, {16, 16, 750}, {64, 16, 850}, {64, 64, 1250}},
         [&](Shape a, Shape b) { return a.time_of(in_spec, fir) < b.time_of(in_spec, fir); });
 }
 

@@ -117,6 +117,14 @@ __global__ void __launch_bounds__(threads, 12)
             group[j] = {};
         }
     }
+    if (input.format.is_complex && tile.item >= 0 && tile.item + CHANNEL_TILE <= work.items) {
+        float2 *out = as_base(static_cast<float2 *>(work.out) + blockIdx.y * work.out_stride +
+                              (tile.item + threadIdx.x));
+#pragma unroll
+        for (int j = 0; j < samples_a_thread; j++)
+            out[j * threads] = sums[j];
+        return;
+    }
 #pragma unroll
     for (int j = 0; j < samples_a_thread; j++)
         if (const int item = tile.item + threadIdx.x + j * threads;

@@ -65,7 +65,7 @@ __global__ void __launch_bounds__(block_threads)
     }
 
     // A score that is plainly under the threshold matters to no match, which spares its roots.
-    const float bar = threshold * threshold * (1 - SCORE_ERROR);
+    const float bar = threshold * threshold * (1 - SUM_ERROR - ENERGY_ERROR);
     unsigned candidates = 0;
 #pragma unroll
     for (int m = 0; m < tile; m++) {

@@ -61,8 +61,9 @@ __global__ void __launch_bounds__(block_threads, 4)
         powers[i + 1] = power_of({two.z, two.w});
     }
     float near = 0;
-    for (int t = max(tile - s.error_tiles, 0) + threadIdx.x % 32;
-         t <= tile + s.error_tiles && t < s.tiles; t += 32)
+    const int last_near = min(tile + s.error_tiles, s.tiles - 1);
+#pragma unroll 16
+    for (int t = max(tile - s.error_tiles, 0) + threadIdx.x % 32; t <= last_near; t += 32)
         near += totals[int64_t(t) * gridDim.y + channel].of[0];
     const float error = screening_error(sum_of_warp(near));
 
@@ -114,6 +115,7 @@ __global__ void score_candidates(Input input, screening s, const float2 *pattern
     constexpr int terms = Threads * 256; // in a subtotal
     candidates.for_each<Threads>(first, end, [&](Place place) {
         Sums<float, 3> total = {};
+#pragma unroll 1
         for (int part = threadIdx.x % Threads; part < s.length; part += terms) {
             float2 sum = {};
             float energy = 0;

@@ -150,7 +150,7 @@ static __device__ __noinline__ void block_fp32_layer(const Fp32Layer &layer, int
 #pragma unroll 1
     for (int tile = 0; tile < layer.tiles(frames); tile++)
         if (layer.in_tf32)
-            run_tf32_tile(layer, frames, tile, in, out);
+            run_tf32_tile(layer, frames, tile, in, out, *slices);
         else
             run_fp32_tile(layer, frames, tile, in, out, *slices);
 }

@@ -19,7 +19,8 @@ __global__ void __launch_bounds__(block_threads, 2)
 __global__ void __launch_bounds__(block_threads, 2)
     convolve_tf32(const __grid_constant__ Fp32Layer layer, int frames, const float *in, float *out)
 {
-    run_tf32_tile(layer, frames, blockIdx.x, in, out);
+    __shared__ Fp32Slices slices;
+    run_tf32_tile(layer, frames, blockIdx.x, in, out, slices);
 }
 
 class Fp32Classifier : public CudaOp
@@ -44,7 +45,7 @@ class Fp32Classifier : public CudaOp
             if (!layer.is_pool)
                 IQF_TRY(layers[i].set_up(device, layer, network.precision));
         }
-        const int64_t room = std::min<int64_t>(device->limit_bytes / 16, 1 << 30) / sizeof(float);
+        const int64_t room = std::min<int64_t>(device->limit_bytes / 8, 1 << 30) / sizeof(float);
         max_batch = int(
             std::clamp<int64_t>(room / (values[0] + values[1]), 1,
                                 std::min<int64_t>(in_spec.max_items * in_spec.channels,

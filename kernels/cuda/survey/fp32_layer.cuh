@@ -7,7 +7,10 @@
 // meanwhile. In TF32 what a lane loads is already its part of the tensor cores' operands.
 #pragma once
 
+#include <cuda_pipeline.h>
+
 #include "kernels/cuda/mma.cuh"
+#include "kernels/cuda/samples.cuh"
 #include "kernels/cuda/survey/pool.cuh"
 
 struct Fp32Layer {
@@ -30,6 +33,14 @@ struct Fp32Layer {
         return (depth() + slice - 1) / slice;
     }
 
+    // In TF32, a slice of the channels goes through all the taps while the cache still holds it.
+    __host__ __device__ int term_after(int first) const
+    {
+        const int next =
+            first + (in_tf32 && shape.in_channels % slice == 0 ? shape.in_channels : slice);
+        return next < depth() ? next : next - depth() + slice;
+    }
+
     __host__ __device__ int across() const
     {
         return (shape.out_channels + width - 1) / width;
@@ -50,11 +61,16 @@ struct Fp32Layer {
                       layer.in_steps * channels % 4 == 0);
         width = is_aligned && iqf_round_up(columns, 48) < iqf_round_up(columns, 64) ? 48 : 64;
         const int64_t padded = slices() * slice;
+        int first = 0; // term of the slice
         IQF_TRY(store_table(device, weights, across() * padded * widest, [&](int64_t i) {
-            const int64_t within = i % (slice * widest), first = (i - within) / widest;
-            const int64_t k = first % padded + (in_tf32 ? within % slice : within / widest);
-            const int64_t column = first / padded * width + (in_tf32 ? within / slice : i % widest);
-            return k < depth() && column < columns ? layer.weights[column * depth() + k] : 0;
+            const int64_t within = i % (slice * widest), tile = i / widest / padded;
+            if (within == 0)
+                first = i % (padded * widest) ? term_after(first) : 0;
+            const int64_t k = first + (in_tf32 ? within % slice : within / widest);
+            const int64_t column = tile * width + (in_tf32 ? within / slice : i % widest);
+            const float weight =
+                k < depth() && column < columns ? layer.weights[column * depth() + k] : 0;
+            return in_tf32 ? rounded_to_tf32(weight) : weight;
         }));
         return store_table(device, bias, across() * width,
                            [&](int64_t i) { return i < columns ? layer.bias[i] : 0; });
@@ -94,6 +110,16 @@ struct WindowRows {
 #pragma unroll
         for (int i = 0; i < 4; i++)
             starts[i] = __shfl_sync(whole_warp, start, lane / 4 + 8 * i);
+    }
+
+    // For the samples that each row adds to the one before.
+    __device__ void ask_early(const float *in, const iqf_layer &shape) const
+    {
+        constexpr int line = 128 / sizeof(float);
+        for (int k = threadIdx.x % 4 * line; k < min(shape.stride * channels, depth); k += 4 * line)
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                prefetch(in + (starts[i] + k));
     }
 
     __device__ __forceinline__ void fetch(const float *in, int first, Four (&terms)[4]) const
@@ -203,18 +229,28 @@ __device__ __forceinline__ void multiply_tile(const Fp32Layer &layer, int frames
 }
 
 // The order of a slice's terms is free, so a lane's first two go to one product and its last two to
-// another.
+// another. The weights come through shared memory, two slices at a time.
 template <int Width, bool IsAligned>
 __device__ __forceinline__ void multiply_tile_in_tf32(const Fp32Layer &layer, int frames, int tile,
-                                                      const float *in, float *out)
+                                                      const float *in, float *out,
+                                                      Fp32Slices &slices)
 {
 #if __CUDA_ARCH__ >= 800 // elsewhere TF32 is refused in planning
     const WindowRows<IsAligned> windows(layer, frames, tile);
-    if (windows.top >= windows.rows)
-        return;
     const int lane = threadIdx.x % 32, column = tile % layer.across() * Width + lane % 4 * 2;
     const float4 *weights = reinterpret_cast<const float4 *>(layer.weights) +
-                            (tile % layer.across() * layer.slices() * block_threads + lane);
+                            (tile % layer.across() * layer.slices() * block_threads + threadIdx.x);
+    static_assert(sizeof slices >= sizeof(float4[4][block_threads]));
+    const auto staged = reinterpret_cast<float4(*)[block_threads]>(&slices);
+    const auto stage = [&](int first) {
+        for (int s = first; s < min(first + 2, layer.slices()); s++)
+            __pipeline_memcpy_async(&staged[s % 4][threadIdx.x], weights + s * block_threads,
+                                    sizeof(float4));
+        __pipeline_commit();
+    };
+    __syncthreads();
+    stage(0);
+    windows.ask_early(in, layer.shape);
     float sums[Width / 8][2][4];
 #pragma unroll
     for (int i = 0; i < Width; i++)
@@ -222,23 +258,27 @@ __device__ __forceinline__ void multiply_tile_in_tf32(const Fp32Layer &layer, in
     Four next[4];
     windows.fetch(in, 0, next);
 #pragma unroll 1
-    for (int first = 0; first < windows.depth;
-         first += Fp32Layer::slice, weights += block_threads) {
-        uint32_t x[4][4];
+    for (int s = 0, first = 0; s < layer.slices(); s++) {
+        if (s % 2 == 0) {
+            __pipeline_wait_prior(0);
+            __syncthreads();
+            stage(s + 2);
+        }
+        float x[4][4];
 #pragma unroll
         for (int i = 0; i < 16; i++)
             x[i / 4][i % 4] = rounded_to_tf32(next[i / 4].values[i % 4]);
-        windows.fetch(in, first + Fp32Layer::slice, next);
+        first = layer.term_after(first);
+        windows.fetch(in, first, next);
 #pragma unroll
         for (int n = 0; n < Width / 8; n++) {
-            const float4 w = __ldg(weights + 32 * n);
+            const float4 w = staged[s % 4][32 * n + lane];
 #pragma unroll
             for (int i = 0; i < 4; i++) {
-                const uint32_t *upper = x[i % 2 * 2] + i / 2 * 2,
-                               *lower = x[i % 2 * 2 + 1] + i / 2 * 2;
-                add_tf32_product({upper[0], lower[0], upper[1], lower[1]},
-                                 rounded_to_tf32(i < 2 ? w.x : w.z),
-                                 rounded_to_tf32(i < 2 ? w.y : w.w), sums[n][i % 2]);
+                const float *upper = x[i % 2 * 2] + i / 2 * 2,
+                            *lower = x[i % 2 * 2 + 1] + i / 2 * 2;
+                add_tf32_product({upper[0], lower[0], upper[1], lower[1]}, i < 2 ? w.x : w.z,
+                                 i < 2 ? w.y : w.w, sums[n][i % 2]);
             }
         }
     }
@@ -254,14 +294,14 @@ __device__ __forceinline__ void multiply_tile_in_tf32(const Fp32Layer &layer, in
 }
 
 __device__ __forceinline__ void run_tf32_tile(const Fp32Layer &layer, int frames, int tile,
-                                              const float *in, float *out)
+                                              const float *in, float *out, Fp32Slices &slices)
 {
     if (!layer.is_aligned)
-        multiply_tile_in_tf32<64, false>(layer, frames, tile, in, out);
+        multiply_tile_in_tf32<64, false>(layer, frames, tile, in, out, slices);
     else if (layer.width == Fp32Layer::widest)
-        multiply_tile_in_tf32<64, true>(layer, frames, tile, in, out);
+        multiply_tile_in_tf32<64, true>(layer, frames, tile, in, out, slices);
     else
-        multiply_tile_in_tf32<48, true>(layer, frames, tile, in, out);
+        multiply_tile_in_tf32<48, true>(layer, frames, tile, in, out, slices);
 }
 
 // One of the layer's tiles for so many frames. The whole block calls this.
