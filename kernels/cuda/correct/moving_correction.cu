@@ -20,9 +20,8 @@ struct RemoveDc { // an offset far above the signal must cancel before anything 
 
     static __device__ float2 corrected(float2 x, Moments sums, float count, float)
     {
-        return 1 / count *
-               float2{fmaf(x.x, count, -sums.of[0].high) - sums.of[0].low,
-                      fmaf(x.y, count, -sums.of[1].high) - sums.of[1].low};
+        return __fdividef(1, count) * float2{fmaf(x.x, count, -sums.of[0].high) - sums.of[0].low,
+                                             fmaf(x.y, count, -sums.of[1].high) - sums.of[1].low};
     }
 };
 
@@ -67,13 +66,20 @@ __device__ __forceinline__ void store_runs(const float2 (&y)[Run], int first, in
     for (int i = 0; i < Run; i++)
         runs[threadIdx.x][i] = y[i];
     __syncwarp();
+    const int begin = first - lane * Run;
+    const int64_t place = blockIdx.y * out_stride + (begin + lane);
+    const auto own = runs + (threadIdx.x - lane + lane / Run);
+    if (is_complex && begin >= 0 && begin + 32 * Run <= items) {
+        float2 *line = as_base(reinterpret_cast<float2 *>(out) + place);
 #pragma unroll
-    for (int i = 0; i < Run; i++) {
-        const int item = first - lane * Run + i * 32 + lane;
-        if (unsigned(item) < unsigned(items))
-            store_sample(out, blockIdx.y * out_stride + item, is_complex,
-                         runs[threadIdx.x - lane + i * 32 / Run + lane / Run][lane % Run]);
+        for (int i = 0; i < 32 * Run; i += 32)
+            line[i] = own[i / Run][lane % Run];
+        return;
     }
+#pragma unroll 1
+    for (int i = 0; i < 32 * Run; i += 32)
+        if (unsigned(begin + lane + i) < unsigned(items))
+            store_sample(out, place + i, is_complex, own[i / Run][lane % Run]);
 }
 
 // `earlier` counts the stream's samples before item 0, up to the window's length.

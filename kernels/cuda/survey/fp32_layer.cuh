@@ -33,14 +33,6 @@ struct Fp32Layer {
         return (depth() + slice - 1) / slice;
     }
 
-    // In TF32, a slice of the channels goes through all the taps while the cache still holds it.
-    __host__ __device__ int term_after(int first) const
-    {
-        const int next =
-            first + (in_tf32 && shape.in_channels % slice == 0 ? shape.in_channels : slice);
-        return next < depth() ? next : next - depth() + slice;
-    }
-
     __host__ __device__ int across() const
     {
         return (shape.out_channels + width - 1) / width;
@@ -61,13 +53,10 @@ struct Fp32Layer {
                       layer.in_steps * channels % 4 == 0);
         width = is_aligned && iqf_round_up(columns, 48) < iqf_round_up(columns, 64) ? 48 : 64;
         const int64_t padded = slices() * slice;
-        int first = 0; // term of the slice
         IQF_TRY(store_table(device, weights, across() * padded * widest, [&](int64_t i) {
-            const int64_t within = i % (slice * widest), tile = i / widest / padded;
-            if (within == 0)
-                first = i % (padded * widest) ? term_after(first) : 0;
-            const int64_t k = first + (in_tf32 ? within % slice : within / widest);
-            const int64_t column = tile * width + (in_tf32 ? within / slice : i % widest);
+            const int64_t within = i % (slice * widest), first = (i - within) / widest;
+            const int64_t k = first % padded + (in_tf32 ? within % slice : within / widest);
+            const int64_t column = first / padded * width + (in_tf32 ? within / slice : i % widest);
             const float weight =
                 k < depth() && column < columns ? layer.weights[column * depth() + k] : 0;
             return in_tf32 ? rounded_to_tf32(weight) : weight;
@@ -258,7 +247,7 @@ __device__ __forceinline__ void multiply_tile_in_tf32(const Fp32Layer &layer, in
     Four next[4];
     windows.fetch(in, 0, next);
 #pragma unroll 1
-    for (int s = 0, first = 0; s < layer.slices(); s++) {
+    for (int s = 0; s < layer.slices(); s++) {
         if (s % 2 == 0) {
             __pipeline_wait_prior(0);
             __syncthreads();
@@ -268,8 +257,7 @@ __device__ __forceinline__ void multiply_tile_in_tf32(const Fp32Layer &layer, in
 #pragma unroll
         for (int i = 0; i < 16; i++)
             x[i / 4][i % 4] = rounded_to_tf32(next[i / 4].values[i % 4]);
-        first = layer.term_after(first);
-        windows.fetch(in, first, next);
+        windows.fetch(in, (s + 1) * Fp32Layer::slice, next);
 #pragma unroll
         for (int n = 0; n < Width / 8; n++) {
             const float4 w = staged[s % 4][32 * n + lane];

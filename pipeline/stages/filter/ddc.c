@@ -137,7 +137,11 @@ const stage_type ddc_stage = {
         "lower; the levels of `beacon`, `doppler`, `detect` and `sound` allow for that. "
         "A `rate` that divides the input's is the same as that `decim`. Any other is reached by "
         "interpolation, as in `resample`, with no delay. `freq` is measured against the centre "
-        "with which the run starts, or from 0 Hz in real samples whose centre is not given.",
+        "with which the run starts, or from 0 Hz in real samples whose centre is not given. "
+        "Four or more channels of one input, from one `ddc` or several, share a single FFT as "
+        "their first step, so that more cost little. They keep the passband, the attenuation and "
+        "the delay of the designed filter, and differ from it by no more than its ripple. With "
+        "`taps`, `save_taps` or `method=direct`, each channel is exactly that of the taps.",
     .example = "ddc offset=-250k,400k decim=16",
     .inputs = {{"in", READS_SAMPLES}},
     .outputs = {{"out", IQF_SAMPLES}},
