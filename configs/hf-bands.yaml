@@ -8,18 +8,18 @@
 input: scene:hf-bands-scene.yaml
 
 stages:
-  - {type: ddc, id: band2200m, from: input, freq: 136.75k, rate: 12k}
-  - {type: ddc, id: band630m, from: input, freq: 475.5k, rate: 12k}
-  - {type: ddc, id: band160m, from: input, freq: 1.9M, rate: 270k}
-  - {type: ddc, id: band80m, from: input, freq: 3.75M, rate: 675k}
-  - {type: ddc, id: band60m, from: input, freq: 5.35M, rate: 270k}
-  - {type: ddc, id: band40m, from: input, freq: 7.15M, rate: 405k}
-  - {type: ddc, id: band30m, from: input, freq: 10.125M, rate: 67.5k}
-  - {type: ddc, id: band20m, from: input, freq: 14.175M, rate: 450k}
-  - {type: ddc, id: band17m, from: input, freq: 18.118M, rate: 135k}
-  - {type: ddc, id: band15m, from: input, freq: 21.225M, rate: 600k}
-  - {type: ddc, id: band12m, from: input, freq: 24.94M, rate: 135k}
-  - {type: ddc, id: band10m, from: input, freq: 28.85M, rate: 2.16M}
+  - {type: ddc, id: band2200m, from: input, freq: 136.75k, rate: 12k, atten: 100}
+  - {type: ddc, id: band630m, from: input, freq: 475.5k, rate: 12k, atten: 100}
+  - {type: ddc, id: band160m, from: input, freq: 1.9M, rate: 270k, atten: 100}
+  - {type: ddc, id: band80m, from: input, freq: 3.75M, rate: 675k, atten: 100}
+  - {type: ddc, id: band60m, from: input, freq: 5.35M, rate: 270k, atten: 100}
+  - {type: ddc, id: band40m, from: input, freq: 7.15M, rate: 405k, atten: 100}
+  - {type: ddc, id: band30m, from: input, freq: 10.125M, rate: 67.5k, atten: 100}
+  - {type: ddc, id: band20m, from: input, freq: 14.175M, rate: 450k, atten: 100}
+  - {type: ddc, id: band17m, from: input, freq: 18.118M, rate: 135k, atten: 100}
+  - {type: ddc, id: band15m, from: input, freq: 21.225M, rate: 600k, atten: 100}
+  - {type: ddc, id: band12m, from: input, freq: 24.94M, rate: 135k, atten: 100}
+  - {type: ddc, id: band10m, from: input, freq: 28.85M, rate: 2.16M, atten: 100}
 
 outputs:
   - {from: band2200m, path: 2200m.sigmf-meta}

@@ -35,6 +35,7 @@ typedef struct input_info {
     double full_scale;      /* the code that stands for 1; 0 where it is the format's own */
     double gps_week_s;      /* sample 0's second of the GPS week; NaN when unknown */
     const char *recording;  /* which recording or Digital RF channel was asked for; or NULL */
+    bool was_real;          /* as in a stream */
     bool needs_annotations; /* the run copies them to an output */
 
     /* For joining it to the file before. */

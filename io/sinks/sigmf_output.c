@@ -36,6 +36,8 @@ static iqf_status write_global(output_file *file, const sigmf_head *head)
         output_text(file, KEY("core:metadata_only") "true");
     if (head->full_scale > 0)
         output_json_number(file, KEY(SIGMF_FULL_SCALE), head->full_scale);
+    if (head->was_real)
+        output_text(file, KEY(SIGMF_WAS_REAL) "true");
     if (head->offset_hz)
         output_json_numbers(file, KEY(SIGMF_CHANNEL_OFFSETS), head->offset_hz, head->channels, 0);
     json_t *notes = sigmf_notes_global(head->input, head->annotations);

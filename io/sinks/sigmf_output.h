@@ -13,7 +13,7 @@ typedef struct sigmf_head {
     double full_scale;       /* or 0 */
     const double *offset_hz; /* of each channel from the centre; or NULL */
     const char *dataset;     /* the name of a non-conforming dataset; or NULL */
-    bool metadata_only;
+    bool metadata_only, was_real;
     const json_t *annotations; /* to follow, whose namespaces must be declared; or NULL */
     const input_info *input;   /* whose descriptive keys are kept */
 } sigmf_head;

@@ -222,7 +222,8 @@ iqf_status input_select(input *in, iqf_stream *stream)
                            .offset_hz = info->offset_hz ? info->offset_hz : centred,
                            .input_rate_hz = info->rate_hz,
                            .input_utc_ns = info->utc_ns,
-                           .step_samples = 1};
+                           .step_samples = 1,
+                           .was_real = info->was_real && info->format.is_complex};
     find_tuning(info, first, stop, stream);
     return IQF_OK;
 }

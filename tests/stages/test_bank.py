@@ -114,3 +114,13 @@ def test_a_weak_channel_beside_a_strong_one(cut):
     assert np.abs(weak) == pytest.approx(4.5e-6, rel=0.01)
     assert np.angle(np.vdot(weak[:-1], weak[1:])) == pytest.approx(2 * np.pi / 12, rel=1e-3)
     assert rms(found[[0, 1, 3], 150:-50]) < 2e-8
+
+
+def test_a_saved_band_keeps_the_level_of_real_samples(iqflow, rng, tmp_path):
+    x = 0.1 * np.cos(2 * np.pi * 0.21 * np.arange(200_000)) + 1e-3 * rng.standard_normal(200_000)
+    x.astype(np.float32).tofile(tmp_path / "x.rf32")
+    band = tmp_path / "band.sigmf-meta"
+    iqflow("run", tmp_path / "x.rf32", "--rate=100k", "ddc freq=20k rate=10k", "-o", band)
+    rows = iqflow("run", band, "beacon freq=21k interval=2").stdout.splitlines()
+    row = max(map(json.loads, rows), key=lambda row: row["valid_fraction"])
+    assert row["c_dbfs"] == pytest.approx(10 * np.log10(0.1**2 / 2), abs=0.1)

@@ -96,6 +96,7 @@ iqf_status sigmf_input_describe(const char *name, char *text, size_t size, sigmf
     file_name_learn(name, info);
     sigmf_extensions_learn(name, meta, info);
     IQF_TRY(pass_channel_offsets(meta, info));
+    info->was_real = json_is_true(json_object_get(meta->global, SIGMF_WAS_REAL));
     IQF_TRY(take_gap_annotations(meta, info));
     info->sigmf_global = json_incref(meta->global);
     info->capture_notes = json_incref(meta->capture_notes);

@@ -12,6 +12,9 @@
 /* Our key for channels that have centres of their own, relative to core:frequency. */
 #define SIGMF_CHANNEL_OFFSETS "iqflow:channel_offsets_hz"
 
+/* Our key for complex samples that were cut from real ones. */
+#define SIGMF_WAS_REAL "iqflow:cut_from_real"
+
 /* Our key for the code that stands for 1, where a radio does not use its format's whole range. */
 #define SIGMF_FULL_SCALE "iqflow:full_scale"
 

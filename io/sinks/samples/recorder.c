@@ -63,7 +63,8 @@ static iqf_status start_recording(recorder *r, const sigmf_capture *first)
 {
     const input_info *in = r->input;
     const sigmf_head head = {in->format,     in->channels,  in->rate_hz,
-                             in->full_scale, in->offset_hz, .input = in};
+                             in->full_scale, in->offset_hz, .was_real = in->was_real,
+                             .input = in};
     IQF_TRY(r->period_ns
                 ? name_by_time(r, first->utc_ns == IQF_UTC_UNKNOWN ? in->utc_ns : first->utc_ns)
                 : make_names(r, ""));

@@ -82,8 +82,12 @@ static iqf_status sigmf_open(void *state)
 {
     sigmf_state *s = state;
     const iqf_stream *stream = s->data.base.request.stream;
-    sigmf_head head = {s->data.encoder.format, stream->channels, stream->rate_hz,
-                       .annotations = s->annotations, .input = s->data.base.request.input};
+    sigmf_head head = {s->data.encoder.format,
+                       stream->channels,
+                       stream->rate_hz,
+                       .was_real = stream->was_real,
+                       .annotations = s->annotations,
+                       .input = s->data.base.request.input};
     /* SigMF has one centre for all channels. Offsets that it cannot absorb go into our extension.
      */
     const double shared_hz = isnan(stream->input_freq_hz) ? 0 : stream->offset_hz[0];

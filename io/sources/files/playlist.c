@@ -209,6 +209,7 @@ static void take_first(input_info *all, input_info *first, const char *name, sea
     input_learn_freq(all, first->freq_hz, first->freq_from);
     input_learn_utc(all, first->utc_ns, first->utc_from);
     all->full_scale = first->full_scale;
+    all->was_real = first->was_real;
     all->gps_week_s = first->gps_week_s;
     all->sigmf_global = json_incref(first->sigmf_global);
     all->offset_hz = first->offset_hz;

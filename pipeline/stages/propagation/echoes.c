@@ -133,7 +133,8 @@ static iqf_status plan_echoes(void *state, const iqf_stream *in, stage_plan *pla
     if (is_absolute && !isnan(e->offset_hz))
         return IQF_REFUSE("give either offset or freq, but not both");
     if (is_absolute && isnan(in->input_freq_hz))
-        return IQF_REFUSE("the input's centre frequency is unknown; give --freq, or use offset");
+        return IQF_REFUSE("the input's centre frequency is unknown; give --freq%s, or use offset",
+                          in->is_complex ? "" : ", which is 0 for direct sampling");
     for (int c = 0; c < in->channels; c++) {
         const double offset_hz = is_absolute ? e->freq_hz - in->input_freq_hz - in->offset_hz[c]
                                  : isnan(e->offset_hz) ? 0

@@ -215,7 +215,8 @@ iqf_status watch_list_fill(watch_list *w, const iqf_stream *in)
     if (w->path && w->given_names)
         return IQF_REFUSE("a list has its own names, so it takes no name");
     if (watch_list_is_absolute(w) && isnan(in->input_freq_hz))
-        return IQF_REFUSE("the input's centre frequency is unknown; give --freq, or use offset");
+        return IQF_REFUSE("the input's centre frequency is unknown; give --freq%s, or use offset",
+                          in->is_complex ? "" : ", which is 0 for direct sampling");
     w->has_separate_bands = are_separate_bands(in);
     IQF_TRY(w->path          ? add_listed(w, in)
             : w->given_names ? add_named(w, in)
