@@ -89,7 +89,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES aarch64)
   # GCC 12 crashes there as it vectorises a reduction by fmax. This file runs only in planning.
   set_property(SOURCE kernels/ops/sound_tables.c PROPERTY COMPILE_OPTIONS -fno-tree-loop-vectorize)
 endif()
-iqflow_layer(cpu FOLDERS kernels/cpu kernels/survey kernels/propagation kernels/radar OVER ops
+iqflow_layer(cpu FOLDERS kernels/cpu kernels/survey kernels/propagation kernels/radar kernels/skim
+             OVER ops
              EXPORTS kernels/cpu/cpu_api.h)
 iqflow_compile_for_each_width(cpu kernels/cpu/vector)
 iqflow_layer(loader FOLDERS kernels/loader OVER cpu)
@@ -102,7 +103,8 @@ iqflow_layer(io FOLDERS io/core OVER base READS_INPUT LIBRARIES PkgConfig::ZMQ)
 iqflow_layer(formats FOLDERS io/formats OVER io READS_INPUT
              LIBRARIES PkgConfig::ARCHIVES ${CSV_LIBRARY})
 iqflow_layer(plot FOLDERS io/plot OVER base LIBRARIES PkgConfig::CAIRO)
-iqflow_layer(scene FOLDERS io/scene OVER formats ops READS_INPUT LIBRARIES ${LIQUID_LIBRARY})
+iqflow_layer(messages FOLDERS io/messages OVER ops READS_INPUT)
+iqflow_layer(scene FOLDERS io/scene OVER formats messages READS_INPUT LIBRARIES ${LIQUID_LIBRARY})
 iqflow_layer(sources FOLDERS io/sources OVER scene READS_INPUT LIBRARIES PkgConfig::SOURCES)
 iqflow_layer(sinks FOLDERS io/sinks OVER formats plot)
 

@@ -32,6 +32,7 @@ typedef enum iqf_field_type {
     IQF_FIELD_FLOAT,   /* in `real`, and good to single precision only */
     IQF_FIELD_TEXT,    /* in `text`, UTF-8 */
     IQF_FIELD_UTC,     /* in `integer` */
+    IQF_FIELD_BOOLEAN, /* in `integer`, as 0 or 1 */
 } iqf_field_type;
 
 typedef struct iqf_field {

@@ -10,6 +10,7 @@ typedef enum field_role {
     ROLE_CHANNEL_NAME,  /* text; the first column of a log's rows has it */
     ROLE_LABEL,         /* text that says what the signal is */
     ROLE_KIND,          /* text that sorts the events into classes; it can stand in for a label */
+    ROLE_MODE,          /* text: FT8, FT4 or WSPR. The event is a spot, and its label the message */
     ROLE_BANDWIDTH,     /* in hertz, round the event's frequency */
     ROLE_SNR,           /* in decibels, within that bandwidth */
     ROLE_LEVEL,         /* in dBFS: the mean power over the event */
@@ -31,6 +32,11 @@ typedef struct iqf_event_roles {
     bool has_several_stages;       /* the events have been merged */
     bool has_several_bands;        /* and the stream's rate and centres do not hold for all */
 } event_roles;
+
+static inline bool is_whole_number(iqf_field_type type)
+{
+    return type == IQF_FIELD_INTEGER || type == IQF_FIELD_BOOLEAN;
+}
 
 static inline field_role stream_role(const iqf_stream *stream, int field)
 {

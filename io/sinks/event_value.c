@@ -11,6 +11,7 @@ const char *event_value_text(char buffer[EVENT_VALUE_SIZE], iqf_field_type type,
 {
     switch (type) {
     case IQF_FIELD_INTEGER:
+    case IQF_FIELD_BOOLEAN:
         text_format(buffer, EVENT_VALUE_SIZE, "%" PRId64, value.integer);
         return buffer;
     case IQF_FIELD_DOUBLE:
@@ -35,5 +36,5 @@ void output_json_event_value(output_file *file, const char *before, iqf_field_ty
         return;
     }
     output_text(file, before);
-    output_text(file, text);
+    output_text(file, type != IQF_FIELD_BOOLEAN ? text : value.integer ? "true" : "false");
 }

@@ -16,6 +16,8 @@ static json_t *json_event_value(iqf_field_type type, iqf_value value)
     const char *text = event_value_text(buffer, type, value), *end;
     if (!text || type == IQF_FIELD_TEXT || type == IQF_FIELD_UTC)
         return json_text_or_null(text);
+    if (type == IQF_FIELD_BOOLEAN)
+        return json_boolean(value.integer);
     return type == IQF_FIELD_INTEGER ? json_integer(value.integer)
                                      : json_real(text_to_double(text, &end));
 }

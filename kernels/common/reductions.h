@@ -9,6 +9,14 @@
 /* Neighbouring values for one thread to take in an inner loop, which a CPU then vectorises. */
 enum { BLOCK_VECTOR = MOST_LANES == 1 ? 16 : 1 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its index */
+#ifdef __CUDACC__
+#define LANES_OF_VECTOR(i) for (int i = 0; i < BLOCK_VECTOR; i++)
+#else
+#define LANES_OF_VECTOR(i) _Pragma("omp simd") for (int i = 0; i < BLOCK_VECTOR; i++)
+#endif
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* Kahan's compensated sum, whose error does not grow with the number of its terms. */
 typedef struct running_sum {
     float value, surplus;

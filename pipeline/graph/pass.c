@@ -249,7 +249,7 @@ static void follow_clock(node *n, const pass *p)
     if (n->done == 0)
         n->first_cycle = cycle_holding(slots, slot_holding(&clock, first));
     const double late = (double)(first - slot_start(&clock, n->first_cycle * slots->count));
-    n->plan.lead = llround((late + n->in->start_sample) / n->in->step_samples);
+    n->plan.lead = llround((late + n->in->start_sample) / n->in->step_samples) + slots->before;
     for (const node_input *in = n->inputs; in < n->inputs + n->plan.input_count; in++) {
         const span *s = pass_span(p, in->from);
         const int64_t oldest = s->before - edge_history(&in->from->edge, s);

@@ -32,7 +32,7 @@ static iqf_status give_event(const host_output *output, host_event event)
 {
     host_node *n = (host_node *)output;
     host_graph *h = n->graph;
-    const port *from = n->node->outputs;
+    const port *from = &n->node->outputs[event.output];
     IQF_TRY(share_out(h, from, event));
     if (!from->is_delivered)
         return IQF_OK;

@@ -9,6 +9,7 @@
 typedef struct host_event {
     const iqf_value *values;     /* one for each field of its stream */
     const iqf_signal_clip *clip; /* NULL unless that has clips */
+    int output; /* to which a stage gives it */
 } host_event;
 
 /* Takes a host stage's events, in order of time, and copies them. */
@@ -16,7 +17,7 @@ typedef struct host_output {
     iqf_status (*give)(const struct host_output *output, host_event event);
 } host_output;
 
-/* Its plan sets the fields of its one output. */
+/* Its plan sets the fields of its outputs. */
 typedef struct host_stage {
     /* The events of several inputs come in order of time, and then of input. */
     iqf_status (*take)(void *state, int input, host_event event, const host_output *output);

@@ -11,6 +11,7 @@
     STAGE(correlate) STAGE(acquire) \
     STAGE(cancel) STAGE(ambiguity) STAGE(cfar) \
     STAGE(detect) STAGE(classify) \
+    STAGE(skim) \
     STAGE(beacon) STAGE(doppler) STAGE(echoes) STAGE(sound) STAGE(tdoa) STAGE(channel)
 /* clang-format on */
 

@@ -1,5 +1,5 @@
 /* Items that follow the clock. UTC is cut into slots, counted from 1970, and a fixed number of them
- * make a cycle. The engine starts each item's window at the start of a cycle. */
+ * make a cycle. The engine starts each item's window by the start of a cycle. */
 #ifndef IQF_SLOT_PLAN_H
 #define IQF_SLOT_PLAN_H
 
@@ -9,6 +9,7 @@
 typedef struct slot_plan {
     int64_t slot_ns;
     int count; /* in a cycle */
+    int64_t before; /* samples by which a window starts ahead of its cycle */
 } slot_plan;
 
 /* The slots of one cycle that belong to a channel. The first is -1 if none does. */

@@ -27,6 +27,7 @@ typedef struct stage_input {
 typedef struct stage_output {
     const char *name;
     iqf_kind kind;
+    bool is_companion; /* a daily log of the main output gets one of this beside it */
 } stage_output;
 
 typedef struct stage_type stage_type;
@@ -61,6 +62,7 @@ typedef struct stage_plan {
     int64_t group;
     double delay;   /* in input samples, which the engine takes out of the outputs' times */
     bool remembers; /* its results depend on more than their windows, so it cannot be sharded */
+    double memory_s; /* or they depend on no more than this before them, which a shard then reads too */
     /* One thread block takes an item, and long over it. A GPU's blocks of a file then hold enough
      * items to occupy all of the card. */
     bool has_slow_items;

@@ -101,6 +101,8 @@ def _column(field_type: int, values: NDArray[np.int64]) -> NDArray[Any]:
     if field_type in (abi.FIELD_DOUBLE, abi.FIELD_FLOAT):
         precision = np.float64 if field_type == abi.FIELD_DOUBLE else np.float32
         return values.view(np.float64).astype(precision)
+    if field_type == abi.FIELD_BOOLEAN:
+        return values.astype(bool)
     return values.astype("datetime64[ns]" if field_type == abi.FIELD_UTC else np.int64)
 
 

@@ -27,7 +27,7 @@ iqf_value value_or(const iqf_block *block, int64_t event, const char *name, iqf_
 
 static bool is_blank(iqf_field_type type, iqf_value value)
 {
-    return type == IQF_FIELD_TEXT ? !value.text : type != IQF_FIELD_INTEGER && isnan(value.real);
+    return type == IQF_FIELD_TEXT ? !value.text : !is_whole_number(type) && isnan(value.real);
 }
 
 iqf_value value_for(const iqf_block *block, int64_t event, field_role role, iqf_value absent)

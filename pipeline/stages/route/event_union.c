@@ -16,8 +16,7 @@ static iqf_status take(void *state, int input, host_event event, const host_outp
     for (size_t f = 0; f < u->field_count; f++) {
         const int own = u->sources[input * u->field_count + f];
         u->values[f] = own < 0 ? blank_value(u->fields[f].type) : event.values[own];
-        if (own >= 0 && u->in[input].fields[own].type == IQF_FIELD_INTEGER &&
-            u->fields[f].type != IQF_FIELD_INTEGER)
+        if (own >= 0 && is_whole_number(u->in[input].fields[own].type) && !is_whole_number(u->fields[f].type))
             u->values[f].real = (double)event.values[own].integer;
     }
     return output->give(output, (host_event){u->values, event.clip});
@@ -49,7 +48,7 @@ static void find_sources(event_union *u, int input)
         iqf_field *field = &u->fields[f];
         const int own = host_find_field(&u->in[input], field->name);
         u->sources[input * u->field_count + f] = own;
-        if (own < 0 && field->type == IQF_FIELD_INTEGER && !text_equal(field->name, "channel"))
+        if (own < 0 && is_whole_number(field->type) && !text_equal(field->name, "channel"))
             field->type = IQF_FIELD_DOUBLE;
     }
 }

@@ -1,0 +1,250 @@
+/* Decodes one candidate, and decides whether to believe the result.
+ *
+ * A codeword's *support* is the sum over its symbols of log2(chance of its tone / chance of a guess).
+ * The chances were found without the code, so if the candidate is noise or any other signal, a given
+ * codeword reaches a support of x with a probability below 2^-x. That holds however wrong the models
+ * are. The *margin* is the support less the message's cost, and the probability that any message has
+ * a margin of x is therefore below 2^-x too. Prior knowledge only lowers the cost of some messages. */
+#ifndef IQF_SKIM_DECODE_H
+#define IQF_SKIM_DECODE_H
+
+#include "kernels/skim/belief_propagation.h"
+#include "kernels/skim/demodulate.h"
+#include "kernels/skim/message_cost.h"
+#include "kernels/skim/ordered_statistics.h"
+
+enum { FADINGS = 5 }; /* the first has no coherence */
+
+#define LEAST_MARGIN TUNE(margin, 16.0f)
+#define LEAST_CHANCE TUNE(leastchance, 1e-3f)
+
+typedef struct decode_space {
+    tone_cells cells;
+    float chances[FADINGS][MOST_VALUES]; /* by data symbol and value */
+    union {
+        struct {
+            fading_space fading;
+            complex32 gains[MOST_TRIED_GAINS];
+        } front;
+        struct {
+            code_graph graph;
+            ordered_basis basis;
+            float priors[MOST_CODE_BITS], llrs[MOST_CODE_BITS], supports[MOST_VALUES];
+        } back;
+    } u;
+} decode_space;
+
+struct list_judge {
+    const protocol *protocol;
+    const float *supports;
+    const guess *guessed;
+    float least_support;
+};
+
+PER_THREAD bit_string message_of_codeword(const protocol *p, const bit_string *codeword)
+{
+    bit_string message = p->scrambling;
+    for (int i = 0; i < p->message_bits; i++) {
+        uint64_t picked = 0;
+        for (int w = 0; w < 3; w++)
+            picked ^= codeword->words[w] & p->readers[i].words[w];
+        const uint64_t one = (uint64_t)(count_bits(picked) & 1) << i % 64;
+        message.words[0] ^= i < 64 ? one : 0;
+        message.words[1] ^= i < 64 ? 0 : one;
+    }
+    return message;
+}
+
+#define COST_OF_A_GUESS 5.0f
+
+PER_THREAD float cost_with_guess(const protocol *p, const bit_string *message, const guess *g)
+{
+    const float cost = cost_of_message(p, message);
+    const bit_string wrong = bits_xor(*message, g->bits);
+    if (!g->is_assisted || cost >= NEVER_SENT / 2 || (wrong.words[0] & g->known.words[0]) ||
+        (wrong.words[1] & g->known.words[1]))
+        return cost;
+    if (p->mode == IQF_WSPR)
+        return COST_OF_A_GUESS;
+    const uint32_t first = (uint32_t)field_at(message, 0, 28);
+    const float rest = bit_at(&g->known, 59) ? 0 : cost_of_exchange(message, first < CALL_TOKENS);
+    return COST_OF_A_GUESS + rest + (bit_at(&g->known, 0) ? 0 : cost_of_call(first, true));
+}
+
+PER_THREAD_NOINLINE float judge_codeword(const list_judge *judge, bit_string codeword)
+{
+    const protocol *p = judge->protocol;
+    float support = 0;
+    for (int d = 0; d < p->data_symbols; d++)
+        support += judge->supports[(d << p->width) + value_of_symbol(p, &codeword, d)];
+    if (support < judge->least_support)
+        return -INFINITY;
+    const bit_string message = message_of_codeword(p, &codeword);
+    return support - cost_with_guess(p, &message, judge->guessed);
+}
+
+/* Keeps the data symbols' chances. Returns the support that the true codeword can expect. */
+PER_BLOCK float keep_chances(const protocol *p, const tone_cells *cells, float *kept)
+{
+    const int values = 1 << p->width;
+    float expected = 0;
+    BLOCK_FOR_2D (d, p->data_symbols, v, values) {
+        const int s = p->data_symbol[d];
+        const float chance = (1 - LEAST_CHANCE * (float)values) * cells->chances[s * p->tones + p->base[s] + p->tone_of[v]] + LEAST_CHANCE;
+        kept[d * values + v] = chance;
+        expected += chance * log2f((float)values * chance);
+    }
+    return block_sum(expected);
+}
+
+/* The usual message is of the standard type, with neither call marked as a rover's. */
+PER_BLOCK void set_priors(const protocol *p, const guess *g, float *priors)
+{
+    BLOCK_FOR (bit, p->code_bits) {
+        float odds = 1;
+        if (p->checks && bit < p->message_bits) {
+            if (bit_at(&g->known, bit))
+                odds = bit_at(&g->bits, bit) ? 1e7f : 1e-7f;
+            else if (bit == 28 || bit == 57 || bit >= 74)
+                odds = bit == 76 ? 20 : 0.05f;
+            odds = bit_at(&p->scrambling, bit) ? 1 / odds : odds;
+        }
+        priors[bit] = odds;
+    }
+}
+
+PER_BLOCK void take_best(const protocol *p, const ordered_basis *b, int depth, const list_judge *judge,
+                         candidate *c)
+{
+    const highest best = best_of_list(b, depth, judge);
+    if (best.value <= c->margin)
+        return;
+    const bit_string codeword = codeword_of_pattern(b, best.index);
+    c->margin = best.value;
+    c->message = message_of_codeword(p, &codeword);
+    c->is_assisted = judge->guessed->is_assisted;
+}
+
+/* Belief propagation seldom settles on a weak signal, but the mean of its beliefs over a few rounds
+ * orders the bits far better than the channel alone. */
+PER_BLOCK void decode_with_guess(const protocol *p, const float *chances, const guess *g,
+                                 const skim_effort *effort, decode_space *space, candidate *c)
+{
+    const list_judge judge = {p, space->u.back.supports, g, g->is_assisted ? LEAST_MARGIN : 35};
+    code_graph *graph = &space->u.back.graph;
+    float *llrs = space->u.back.llrs, *priors = space->u.back.priors;
+    set_priors(p, g, priors);
+    clear_graph(p, priors, graph);
+    const int lists = p->checks ? effort->lists : 1;
+    for (int list = 0, round = 0; list < lists && c->margin < LEAST_MARGIN; list++) {
+        const int first = round, end = p->checks ? (list == 0 ? (int)TUNE(r0, 4) : list == 1 ? (int)TUNE(r1, 12) : 12 * list) : 1;
+        for (; round < end; round++) {
+            if (round > 0)
+                update_checks(p, priors, graph);
+            update_bits(p, chances, graph);
+            BLOCK_FOR (bit, p->code_bits)
+                llrs[bit] = (round == first ? 0 : llrs[bit]) + logf(graph->odds[bit]) / (float)(end - first);
+        }
+        find_basis(p, llrs, &space->u.back.basis);
+        take_best(p, &space->u.back.basis, effort->depth, &judge, c);
+    }
+}
+
+typedef struct fading_result {
+    placement place;
+    float evidence, expected;
+} fading_result;
+
+/* Each hypothesis narrows the search for the next, whose gain lasts longer. They stop once that has
+ * clearly ceased to fit. Returns their number. */
+PER_BLOCK int try_fadings(skim_task *t, const subband *cut, placement place, const skim_effort *effort,
+                          decode_space *space, fading_result *results)
+{
+    const float lengths[FADINGS] = {0, TUNE(l1, 5), TUNE(l2, 20), TUNE(l3, 60), 1e4f};
+    const float memories[FADINGS] = {0, TUNE(m1, 0.85f), TUNE(m2, 0.97f), TUNE(m3, 0.995f), 1};
+    const protocol *p = t->protocol;
+    tone_cells *cells = &space->cells;
+    fading_space *fading = &space->u.front.fading;
+    filter_tones(t, cut, place, cells);
+    demodulate_without_phase(p, cells, estimate_noise(p, cells, fading, true), fading, true);
+    float best = -INFINITY;
+    for (int i = 1; i < FADINGS; i++) {
+        align_to_chances(p, cells, lengths[i], space->u.front.gains, &place);
+        filter_tones(t, cut, place, cells);
+        const float power = estimate_noise(p, cells, fading, false);
+        if (i == 1) {
+            const fading_result plain = {place, demodulate_without_phase(p, cells, power, fading, false),
+                                         keep_chances(p, cells, space->chances[0])};
+            results[0] = plain;
+        }
+        const float evidence = demodulate_with_phase(p, cells, power, memories[i], fading);
+        const fading_result result = {place, evidence, keep_chances(p, cells, space->chances[i])};
+        results[i] = result;
+        best = max_float(best, evidence);
+        if (evidence < best - TUNE(drop, 3.0f) || best < effort->least_evidence * (float)i / 4)
+            return i + 1;
+    }
+    return FADINGS;
+}
+
+/* Tries the guesses of each station that was heard here. */
+PER_BLOCK void decode_with_recall(const skim_task *t, const float *chances, const skim_effort *effort,
+                                  decode_space *space, candidate *c)
+{
+    const protocol *p = t->protocol;
+    for (const heard_station *h = t->slot->stations; h < t->slot->stations + t->slot->station_count; h++) {
+        for (int i = 0; is_near_station(t, h, c->place) && i < (has_two_calls(p, &h->message) ? 3 : 1); i++) {
+            const guess g = guess_from(p, &h->message, i);
+            if (i > 0) {
+                decode_with_guess(p, chances, &g, effort, space, c);
+                continue;
+            }
+            const list_judge judge = {p, space->u.back.supports, &g, LEAST_MARGIN};
+            const float margin = judge_codeword(&judge, encode_message(p, &g.bits));
+            if (margin > c->margin) {
+                c->margin = margin;
+                c->message = g.bits;
+                c->is_assisted = true;
+            }
+        }
+    }
+}
+
+PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_space *space, candidate *c)
+{
+    const protocol *p = t->protocol;
+    const subband cut = cut_subband(t, c->place.frequency + middle_tone(p));
+    placement place = c->place;
+    const float steady = align_to_pattern(t, &cut, &space->cells, space->u.front.gains, &place);
+    STAT(0);
+    if (steady < effort->least_steadiness)
+        return;
+    STAT(1);
+    fading_result results[FADINGS];
+    const int count = try_fadings(t, &cut, place, effort, space, results);
+    for (int tries = 0; tries < IQF_MIN(effort->fadings, count) && c->margin < LEAST_MARGIN; tries++) {
+        int best = 0;
+        for (int i = 1; i < count; i++)
+            best = results[i].evidence > results[best].evidence ? i : best;
+        const fading_result r = results[best];
+        results[best].evidence = -INFINITY;
+        if (r.evidence < effort->least_evidence)
+            break;
+        STAT(2);
+        c->place = r.place;
+        BLOCK_FOR (i, p->data_symbols << p->width)
+            space->u.back.supports[i] = log2f(space->chances[best][i]) + (float)p->width;
+        if (effort->recalls) {
+            decode_with_recall(t, space->chances[best], effort, space, c);
+            continue;
+        }
+        const guess nothing = {{{0}}}, cq = guess_of_cq();
+        if (r.expected > TUNE(expect, 50))
+            decode_with_guess(p, space->chances[best], &nothing, effort, space, c);
+        if (p->checks && effort->guesses && r.expected > TUNE(expect, 50) - 15)
+            decode_with_guess(p, space->chances[best], &cq, effort, space, c);
+        DEBUG_TRY
+    }
+}
+
+#endif

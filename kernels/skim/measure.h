@@ -1,0 +1,107 @@
+/* The noise of a slot, from what is left of it, and each spot's power and Doppler spread. */
+#ifndef IQF_SKIM_MEASURE_H
+#define IQF_SKIM_MEASURE_H
+
+#include "kernels/skim/search.h"
+
+enum { SPREAD_POINTS = 1024 };
+
+/* Gives the subband's columns of the floor their mean power in one tone's bandwidth. */
+PER_BLOCK void measure_floor(skim_task *t, int number, search_space *space)
+{
+    skim_slot *slot = t->slot;
+    const int first = (COLUMNS - CORE_COLUMNS) / 2;
+    sync_map m = {(int)rintf(slot->usual_start * SYMBOL_FRAMES)};
+    m.frames = SYMBOL_FRAMES * (t->protocol->symbols - 1);
+    m.powers = (float(*)[COLUMNS])t->scratch;
+    const subband cut = cut_subband(t, slot->low + ((float)number + 0.5f) * SUBBAND_SPACING);
+    make_spectrogram(&cut, &m, true, space);
+    BLOCK_FOR (c, CORE_COLUMNS) {
+        float sum = 0, frames = 1e-20f;
+        for (int f = 0; f < m.frames; f++) {
+            if (is_symbol_present(slot, (float)(m.first_frame + f) / SYMBOL_FRAMES)) {
+                sum += m.powers[f][first + c];
+                frames++;
+            }
+        }
+        slot->floor[number * CORE_COLUMNS + c] = sum / (frames * SYMBOL_POINTS * SYMBOL_POINTS);
+    }
+}
+
+/* The mean of the lowest 30 % of the floor between two frequencies, as wsprdaemon takes it. In plain
+ * noise that is 1.16 deviations low, which is made good. */
+PER_BLOCK float noise_between(const skim_task *t, float low, float high)
+{
+    const skim_slot *slot = t->slot;
+    const int columns = IQF_MAX((int)(2 * (slot->high - slot->low)), 1);
+    const int first = clamped((int)(2 * (low - slot->low)), 0, columns - 1);
+    const int count = clamped((int)(2 * (high - slot->low)), first + 1, columns) - first;
+    const float *floor = slot->floor + first, top = 1.001f * quantile_of(floor, count, 0.3f);
+    float sum = 0;
+    int taken = 0;
+    BLOCK_FOR (i, count) {
+        sum += floor[i] <= top ? floor[i] : 0;
+        taken += floor[i] <= top;
+    }
+    const float looks = max_float(2 * slot->usual_share * (float)t->protocol->symbols, 10);
+    return block_sum(sum) / (float)IQF_MAX(block_count(taken), 1) / (1 - 1.16f / sqrtf(looks));
+}
+
+/* Where the sum of `excess` from -reach to reach passes that share of its whole. */
+PER_THREAD float share_point(const float *excess, int reach, float share)
+{
+    float whole = 0, sum = 0;
+    for (int k = -reach; k <= reach; k++)
+        whole += excess[k];
+    int k = -reach;
+    while (k < reach && sum + excess[k] < share * whole)
+        sum += excess[k++];
+    return (float)k + (excess[k] > 0 ? min_float((share * whole - sum) / excess[k], 1) : 0);
+}
+
+/* The width, in tones, that holds the middle half of the power of the gains. It is summed over three
+ * times that, beyond which there is little but noise. */
+PER_BLOCK float measure_spread(skim_task *t, const spot *s, float noise_energy)
+{
+    const int symbols = t->protocol->symbols, resolution = SPREAD_POINTS / symbols + 1;
+    BLOCK_FOR (i, SPREAD_POINTS)
+        t->fft.points[i] = i < symbols ? s->measured[i] : complex_of(0, 0);
+    const complex32 *bins = transform_rows(&t->fft, SPREAD_POINTS, 1);
+    float *excess = t->scratch + SPREAD_POINTS / 2, width = 0;
+    BLOCK_FOR (i, SPREAD_POINTS)
+        excess[i - SPREAD_POINTS / 2] = complex_power(bins[i ^ SPREAD_POINTS / 2]) - noise_energy;
+    ONE_THREAD () {
+        for (int round = 0, reach = SPREAD_POINTS / 4; round < 3; round++) {
+            width = share_point(excess, reach, 0.75f) - share_point(excess, reach, 0.25f);
+            reach = clamped((int)(3 * width), 4 * resolution, SPREAD_POINTS / 2 - 1);
+        }
+    }
+    return block_sum(width) / SPREAD_POINTS;
+}
+
+PER_BLOCK void measure_spot(skim_task *t, const spot *s, iqf_spot *record)
+{
+    const protocol *p = t->protocol;
+    const placement place = s->found.place;
+    const float symbol_s = t->geometry->symbol_s, middle = place.frequency + middle_tone(p);
+    const float reach = max_float(130 * symbol_s, 12), noise = noise_between(t, middle - reach, middle + reach);
+    float energy = 0;
+    int present = 0;
+    BLOCK_FOR (i, p->symbols) {
+        energy += complex_power(s->measured[i]);
+        present += complex_power(s->measured[i]) > 0;
+    }
+    const float count = (float)IQF_MAX(block_count(present), 1);
+    record->power = max_float(block_sum(energy) / count - noise, 0.1f * noise);
+    record->noise_density = noise * symbol_s;
+    record->w50_hz = measure_spread(t, s, count * noise) / symbol_s;
+    record->extent.offset_hz = place.frequency / symbol_s;
+    record->dt_s = (place.start - t->geometry->zero_start) * symbol_s;
+    record->drift_hz_min = 60 * place.drift / (symbol_s * symbol_s * (float)p->symbols);
+    record->is_spot = true;
+    record->is_assisted = s->found.is_assisted;
+    for (int i = 0; i < 3; i++)
+        record->bits[i] = (int32_t)(uint32_t)(s->found.message.words[i / 2] >> i % 2 * 32);
+}
+
+#endif
