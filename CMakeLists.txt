@@ -106,7 +106,7 @@ iqflow_layer(plot FOLDERS io/plot OVER base LIBRARIES PkgConfig::CAIRO)
 iqflow_layer(messages FOLDERS io/messages OVER ops READS_INPUT)
 iqflow_layer(scene FOLDERS io/scene OVER formats messages READS_INPUT LIBRARIES ${LIQUID_LIBRARY})
 iqflow_layer(sources FOLDERS io/sources OVER scene READS_INPUT LIBRARIES PkgConfig::SOURCES)
-iqflow_layer(sinks FOLDERS io/sinks OVER formats plot)
+iqflow_layer(sinks FOLDERS io/sinks OVER formats plot ops)
 
 # The engine is the layers over this one. It sees the interface of a stage, and no stage.
 file(GLOB stage_interface CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} pipeline/stages/*.h)

@@ -75,18 +75,26 @@ function readFrame(record) {
 const isDrawable = (f) =>
   f.codes.length > 1 && !isNaN(f.time + f.floorDb + f.stepDb) && f.first + f.binHz / 64 > f.first;
 
+/**
+ * A spot's width, and how far its middle is above its stated frequency.
+ * @type {Map<string, number[]>}
+ */
+const SPOT_BANDS = new Map([["FT8", [50, 21.9]], ["FT4", [83.3, 31.3]], ["WSPR", [5.9, 0]]]);
+
 /** @typedef {ReturnType<typeof readEvent>} Detection */
 /** @param {Record<string, unknown>} record */
 function readEvent(record) {
   const snr = decibels(record.snr_db);
+  const [width, above] = SPOT_BANDS.get(text(record.mode)) ?? [record.bandwidth_hz, 0];
   return {
     ...readTime(record),
     stage: text(record.stage),
-    label: text(record.label) || text(record.kind),
-    family: text(record.family),
+    label: text(record.label) || text(record.kind) || text(record.message),
+    family: text(record.family) || text(record.mode),
+    above: Number(above),
     freq: hertz(record.freq_hz),
     offset: hertz(record.offset_hz),
-    width: within(record.bandwidth_hz, 0, MOST_HZ),
+    width: within(width, 0, MOST_HZ),
     snr: isNaN(snr) ? decibels(record.snr2500_db) : snr,
     confidence: within(record.confidence, 0, 1),
     symbolRate: rate(record.symbol_rate_hz),
@@ -199,6 +207,7 @@ export function readFeed(json) {
     run: readRun(object(feed.run)),
     frames: objects(feed.frames).map(readFrame).filter(isDrawable),
     events: objects(feed.events)
+      .filter((event) => !("spots" in event)) // a skimmer's row of noise is no signal
       .map(readEvent)
       .filter((event) => !isNaN(event.time)),
     rows: objects(feed.rows)

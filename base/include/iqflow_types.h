@@ -106,6 +106,8 @@ typedef struct iqf_stream {
     bool is_retuned;    /* the input's centre is known to change during the run */
 
     const struct iqf_event_roles *roles; /* events: what their fields mean, for the library's use */
+
+    bool is_recording; /* the input's length is known, so nobody is waiting on its latest samples */
 } iqf_stream;
 
 /* A signal that has been cut out: centred on its event's offset, from its event's sample less

@@ -31,6 +31,9 @@ typedef struct iqf_event_roles {
     const text_list *meteor_kinds; /* the kinds that count as meteors; or NULL */
     bool has_several_stages;       /* the events have been merged */
     bool has_several_bands;        /* and the stream's rate and centres do not hold for all */
+
+    /* On a stream, a long event is not waited for, and can start this far before those ahead of it. */
+    double late_s;
 } event_roles;
 
 static inline bool is_whole_number(iqf_field_type type)

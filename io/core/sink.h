@@ -16,6 +16,7 @@ typedef struct sink_request {
         *given_name; /* as the user wrote it, for what holds of all the files that it names */
     const iqf_stream *stream;
     const char *stage_id; /* the stage whose results these are */
+    const char *companion; /* the name of its output, if that is one; or NULL */
     const input_info *input;
     const char *input_name;  /* INPUT as it was typed */
     bool is_input;           /* the samples are the input's own, so its annotations apply */
@@ -102,6 +103,8 @@ static inline int64_t stream_row_floats(const iqf_stream *stream)
 
 /* `count` of a block's rows or events, or of each channel's samples, after the first `skipped`. */
 iqf_block block_part(const iqf_block *block, int64_t skipped, int64_t count);
+
+#define WSJTX_PREFIX "wsjtx:"
 
 /* Whether the target is a socket, and not a path. */
 bool sink_is_address(const char *target);

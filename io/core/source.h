@@ -10,6 +10,7 @@ typedef struct backlog {
     double fill;      /* from 0 to 1 */
     double arrival_s; /* of the last sample that was read, on the steady clock */
     double waited_s;  /* in reads, since this was last asked */
+    double room_s;    /* that is free */
 } backlog;
 
 typedef struct source_type {

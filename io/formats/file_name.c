@@ -155,10 +155,23 @@ static const char *without_folder(const char *path)
     return slash ? slash + 1 : path;
 }
 
+/* WSJT-X names a slot by its start alone, without the century or FT4's half second. */
+static bool is_wsjtx_name(const char *name, name_facts *facts)
+{
+    char dated[32];
+    text_format(dated, sizeof dated, "20%s", name);
+    if (!matches("%Y%m%d_%H%M%S.wav", dated, facts) && !matches("%Y%m%d_%H%M.wav", dated, facts))
+        return false;
+    facts->time.nanosecond = facts->time.second % 15 == 7 ? 500000000 : 0;
+    return true;
+}
+
 name_facts file_name_facts(const char *path)
 {
     const char *name = without_folder(path);
     name_facts facts;
+    if (is_wsjtx_name(name, &facts))
+        return facts;
     for (size_t i = 0; i < IQF_COUNT(conventions); i++) {
         for (const char *place = name; *place; place++) {
             if (!starts_word(name, place) || !matches(conventions[i].pattern, place, &facts))

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "io/scene/random.h"
+
 /* Leaves out a value that is NaN. Returns false when memory runs out. */
 static bool put_number(json_t *object, const char *key, double value)
 {
@@ -29,7 +31,16 @@ static bool put_drift(json_t *note, const drift *d)
            put_number(note, "iqflow:wander_period_s", d->wander_hz != 0 ? d->wander_period_s : NAN);
 }
 
-static json_t *describe_burst(const emitter *source, burst on, double freq_hz)
+static bool put_own_remark(json_t *note, const emitter *source, int64_t number)
+{
+    char text[REMARK_SIZE];
+    if (!source->type->describe_burst)
+        return true;
+    const char *key = source->type->describe_burst(source->state, random_bits(source->key, number), text);
+    return json_object_set_new(note, key, json_string(text)) == 0;
+}
+
+static json_t *describe_burst(const emitter *source, int64_t number, burst on, double freq_hz)
 {
     const waveform_facts *facts = &source->facts;
     const double centre_hz = isnan(freq_hz) ? 0 : freq_hz;
@@ -46,7 +57,7 @@ static json_t *describe_burst(const emitter *source, burst on, double freq_hz)
         put_number(note, "iqflow:snr_db", source->snr_db) &&
         put_number(note, "iqflow:symbol_rate_hz", unless_zero(facts->symbol_rate_hz)) &&
         put_number(note, "iqflow:snr_bandwidth_hz", unless_zero(facts->snr_bandwidth_hz)) &&
-        put_drift(note, &source->drift) && put_remarks(note, facts->remarks))
+        put_drift(note, &source->drift) && put_remarks(note, facts->remarks) && put_own_remark(note, source, number))
         return note;
     json_decref(note);
     return NULL;
@@ -87,7 +98,7 @@ iqf_status scene_annotate(const scene *self, double freq_hz, json_t *annotations
             return IQF_OK;
         }
         on.length = IQF_MIN(on.length, self->samples - on.start);
-        if (json_array_append_new(annotations, describe_burst(self->emitters[i], on, freq_hz)) != 0)
+        if (json_array_append_new(annotations, describe_burst(self->emitters[i], next[i].number, on, freq_hz)) != 0)
             return IQF_FAIL("out of memory for the scene's annotations");
         next[i].on = emitter_burst(self->emitters[i], ++next[i].number);
     }

@@ -28,7 +28,7 @@ typedef struct remark {
     double number;
 } remark;
 
-enum { MAX_REMARKS = 8 };
+enum { MAX_REMARKS = 8, REMARK_SIZE = 64 };
 
 /* What a waveform says of itself. It starts zeroed, and zero means "does not apply". */
 typedef struct waveform_facts {
@@ -63,13 +63,16 @@ typedef struct waveform_type {
 
     /* Runs before `prepare`, for a waveform that depends on where and when it is. May be NULL. */
     iqf_status (*place)(void *state, const placement *where);
+
+    /* Gives the text of a remark that differs from burst to burst, and returns its key. May be NULL. */
+    const char *(*describe_burst)(const void *state, uint64_t key, char text[REMARK_SIZE]);
 } waveform_type;
 
 extern const waveform_type noise_waveform, carrier_waveform, ook_waveform, am_waveform,
     ssb_waveform, fm_waveform, fsk2_waveform, fsk4_waveform, gmsk_waveform, bpsk_waveform,
     qpsk_waveform, psk8_waveform, qam16_waveform, qam64_waveform, ofdm_waveform, chirp_waveform,
     pattern_waveform, code_waveform, beacon_waveform, meteor_waveform, aircraft_waveform,
-    impulse_waveform;
+    impulse_waveform, ft8_waveform, ft4_waveform, wspr_waveform;
 
 iqf_status waveform_find(const char *name, const waveform_type **type);
 

@@ -8,7 +8,7 @@ extern const sink_type samples_npy_sink, samples_sigmf_sink, samples_wav_sink, s
     frames_npy_sink, waterfall_sink, frames_csv_sink, events_jsonl_sink, events_csv_sink,
     events_sigmf_sink, events_clips_sink, events_occupancy_sink, samples_zmq_sink, frames_zmq_sink,
     events_zmq_sink, events_daily_sink, events_grape_sink, events_rmob_sink,
-    events_transmitters_sink;
+    events_transmitters_sink, events_all_txt_sink, events_wsjtx_sink;
 
 static const sink_type *const sinks[] = {
     &samples_npy_sink,      &samples_sigmf_sink,       &samples_wav_sink,  &samples_raw_sink,
@@ -16,21 +16,21 @@ static const sink_type *const sinks[] = {
     &events_occupancy_sink, &events_transmitters_sink, /* before the shorter .csv */
     &events_csv_sink,       &events_clips_sink,        &events_sigmf_sink, &samples_zmq_sink,
     &frames_zmq_sink,       &events_zmq_sink,          &events_daily_sink, &events_grape_sink,
-    &events_rmob_sink,
+    &events_rmob_sink, &events_all_txt_sink, &events_wsjtx_sink,
 };
 
 bool sink_is_address(const char *target)
 {
-    return text_starts_with(target, ZMQ_PREFIX);
+    return text_starts_with(target, ZMQ_PREFIX) || text_starts_with(target, WSJTX_PREFIX);
 }
 
 static bool matches(const char *target, const char *ending)
 {
-    if (sink_is_address(target))
-        return sink_is_address(ending);
-    if (text_ends_with(ending, ":"))
+    if (text_starts_with(target, ZMQ_PREFIX))
+        return text_starts_with(ending, ZMQ_PREFIX);
+    if (text_ends_with(ending, ":") || sink_is_address(target))
         return text_starts_with(target, ending);
-    return ending[0] == '.' ? text_ends_with(target, ending) : strcmp(target, ending) == 0;
+    return strchr(ending, '.') ? text_ends_with(target, ending) : strcmp(target, ending) == 0;
 }
 
 iqf_status sink_find(iqf_kind kind, const char *target, const sink_type **type)

@@ -22,6 +22,12 @@ iqf_status row_sink_open(void *state)
     return begin(s);
 }
 
+iqf_status row_sink_continue(row_sink *s)
+{
+    IQF_TRY(output_continue(&s->base.file, s->base.request.target, OUTPUT_AS_IT_IS));
+    return begin(s);
+}
+
 iqf_status row_sink_follow(row_sink *s)
 {
     output_file *file = &s->base.file;

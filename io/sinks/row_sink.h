@@ -14,6 +14,9 @@ typedef struct row_sink {
 
 iqf_status row_sink_open(void *state);
 
+/* In place of that, for a file that is appended to. */
+iqf_status row_sink_continue(row_sink *s);
+
 /* Comes before each block's lines. */
 iqf_status row_sink_follow(row_sink *s);
 

@@ -48,6 +48,7 @@ typedef struct iqf_work {
 
     int64_t pass;        /* above 0, and the same for all the calls on one block of the input */
     int64_t first_cycle; /* for items that follow the clock: the number of the stream's first */
+    double spare_s;      /* after which a radio would lose samples; 0 for an input that waits */
 
     void *out;          /* frames have room for max_items, whatever `items` is */
     int64_t out_stride; /* samples from one channel to the next, or the room in an event queue */

@@ -16,7 +16,7 @@ const mode_facts *facts_of_mode(iqf_mode mode)
     /* FT4's first symbol only ramps up, and is not counted. */
     static const mode_facts facts[] = {{"FT8", 15, 0.16, 0.5, 8, 79},
                                        {"FT4", 7.5, 0.048, 0.5, 4, 103},
-                                       {"WSPR", 120, 8192 / 12000.0, 1, 4, 162}};
+                                       {"WSPR", 120, 8192 / 12000.0, 1, 4, 162, 1.5}};
     return &facts[mode];
 }
 

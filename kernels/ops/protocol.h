@@ -71,6 +71,7 @@ typedef struct mode_facts {
     double slot_s, symbol_s;
     double start_s; /* of the first symbol, at a DT of 0 */
     int tones, symbols;
+    double stated_tone; /* whose frequency is said to be the signal's */
 } mode_facts;
 
 IQF_C_LINKAGE const mode_facts *facts_of_mode(iqf_mode mode);

@@ -1,5 +1,5 @@
-/* skim: item i is a cycle of 7.5 s of the clock. Each channel holds one band of one mode. If one of
- * its slots ends with that cycle, it gives an iqf_spot for each message, and then one for the slot.
+/* skim: item i is a cycle of the clock. Each channel holds one band of one mode. For each of its
+ * slots that ends within the cycle, it gives an iqf_spot for each message, and then one for the slot.
  *
  * The window ends SKIM_LATE_S after the cycle, and starts SKIM_EARLY_S before the longest slot. */
 #ifndef IQF_OPS_SKIM_H
@@ -7,7 +7,7 @@
 
 #include "kernels/ops/protocol.h"
 
-#define SKIM_CYCLE_S 7.5
+#define SKIM_TICK_S 7.5 /* of which every slot and cycle is a whole number */
 #define SKIM_EARLY_S 9.0
 #define SKIM_LATE_S 5.0
 
@@ -22,7 +22,7 @@ typedef struct iqf_band {
 
 typedef struct iqf_skim {
     const iqf_band *bands;
-    double rate_hz;
+    double rate_hz, cycle_s;
     int64_t hop, window; /* the first times 2^IQF_CYCLE_BITS */
     double recall_s;     /* for how long a decode may help later ones */
     int depth;           /* from 1 to 4; or 0 for the device's own */

@@ -26,7 +26,7 @@ skim_geometry skim_geometry_of(const iqf_skim *skim, iqf_mode mode)
                            (float)(shapes[mode].reach_s / m->symbol_s),
                            (float)(shapes[mode].usual_reach_s / m->symbol_s),
                            (float)m->symbol_s,
-                           (int)lround(m->slot_s / SKIM_CYCLE_S),
+                           (int)lround(m->slot_s / SKIM_TICK_S),
                            (int)fmin(shapes[mode].recalled, skim->recall_s / m->slot_s),
                            llround(second * (m->start_s - m->slot_s - zero_start * m->symbol_s)),
                            llround(second * m->symbol_s / shapes[mode].symbol_samples)};
@@ -42,7 +42,7 @@ skim_schedule skim_schedule_of(iqf_mode mode, int depth, bool recalls)
 {
     skim_schedule s = {0};
     const skim_effort quick = {TUNE(qpeaks, 4), TUNE(qsync, 4.0f), TUNE(qsteady, 0), TUNE(qev, 15), 1, 1, 0};
-    const skim_effort deep = {TUNE(peaks, 24), TUNE(sync, 2.8f), TUNE(steady, 0), TUNE(ev, 15), TUNE(fadings, 3), TUNE(lists, 2), TUNE(depth, 90), true};
+    const skim_effort deep = {TUNE(peaks, 24), TUNE(sync, 2.8f), TUNE(steady, 0), TUNE(ev, 15), TUNE(fadings, 3), TUNE(lists, 2), TUNE(depth, 90), true, TUNE(late, 2)};
     add_passes(&s, quick, TUNE(qrep, 2));
     add_passes(&s, deep, TUNE(rep, 3));
     if (recalls)

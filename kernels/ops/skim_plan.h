@@ -27,7 +27,7 @@ typedef struct skim_geometry {
     float reach;       /* from there, of the starts that are searched */
     float usual_reach; /* the same, once the clock is known */
     float symbol_s;
-    int cycles;        /* of a slot */
+    int ticks;        /* of a slot */
     int recalled;      /* earlier slots */
     int64_t first, step; /* in 2^-32 samples of a channel: from a slot's end to its buffer, and on */
 } skim_geometry;
@@ -40,6 +40,7 @@ typedef struct skim_effort {
     int fadings;      /* hypotheses that are decoded */
     int lists, depth; /* for each of those; see ordered_statistics.h */
     bool guesses;     /* it also tries CQ as the first word */
+    int late_fadings; /* those that are also decoded without their start */
     bool is_repeat;   /* it tries only beside what the last pass found */
     bool recalls;     /* it tries only where a station was heard before */
 } skim_effort;

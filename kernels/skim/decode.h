@@ -8,6 +8,7 @@
 #ifndef IQF_SKIM_DECODE_H
 #define IQF_SKIM_DECODE_H
 
+#include <stdio.h> /*DBG*/
 #include "kernels/skim/belief_propagation.h"
 #include "kernels/skim/demodulate.h"
 #include "kernels/skim/message_cost.h"
@@ -15,7 +16,7 @@
 
 enum { FADINGS = 5 }; /* the first has no coherence */
 
-#define LEAST_MARGIN TUNE(margin, 16.0f)
+#define LEAST_MARGIN TUNE(margin, 13.0f)
 #define LEAST_CHANCE TUNE(leastchance, 1e-3f)
 
 typedef struct decode_space {
@@ -56,31 +57,48 @@ PER_THREAD bit_string message_of_codeword(const protocol *p, const bit_string *c
 }
 
 #define COST_OF_A_GUESS 5.0f
+#define COST_OF_A_LATE_START 6.0f
 
-PER_THREAD float cost_with_guess(const protocol *p, const bit_string *message, const guess *g)
+/* Part of a message can be right while the rest is wrong, as when CQ is heard and the call is not.
+ * There are fewer real signals than candidates in noise, by about this many bits. */
+#define MOST_FIELD_GAIN TUNE(fieldgain, 5.0f)
+
+/* Of its first call, its second, and the rest. */
+PER_THREAD field_costs costs_with_guess(const protocol *p, const bit_string *message, const guess *g)
 {
-    const float cost = cost_of_message(p, message);
+    field_costs c = costs_of_message(p, message);
     const bit_string wrong = bits_xor(*message, g->bits);
-    if (!g->is_assisted || cost >= NEVER_SENT / 2 || (wrong.words[0] & g->known.words[0]) ||
-        (wrong.words[1] & g->known.words[1]))
-        return cost;
-    if (p->mode == IQF_WSPR)
-        return COST_OF_A_GUESS;
-    const uint32_t first = (uint32_t)field_at(message, 0, 28);
-    const float rest = bit_at(&g->known, 59) ? 0 : cost_of_exchange(message, first < CALL_TOKENS);
-    return COST_OF_A_GUESS + rest + (bit_at(&g->known, 0) ? 0 : cost_of_call(first, true));
+    if (!g->is_assisted || (wrong.words[0] & g->known.words[0]) || (wrong.words[1] & g->known.words[1]))
+        return c;
+    c.of[0] = bit_at(&g->known, 0) ? 0 : c.of[0];
+    c.of[1] = COST_OF_A_GUESS;
+    c.of[2] = p->mode == IQF_WSPR || bit_at(&g->known, 59) ? 0 : c.of[2];
+    return c;
 }
 
+/* An operator who starts late, or changes the message, sends only its end. */
 PER_THREAD_NOINLINE float judge_codeword(const list_judge *judge, bit_string codeword)
 {
     const protocol *p = judge->protocol;
-    float support = 0;
-    for (int d = 0; d < p->data_symbols; d++)
-        support += judge->supports[(d << p->width) + value_of_symbol(p, &codeword, d)];
+    float whole = 0, end = 0, fields[3] = {0};
+    for (int d = p->data_symbols - 1; d >= 0; d--) {
+        const float support = judge->supports[(d << p->width) + value_of_symbol(p, &codeword, d)];
+        whole += support;
+        end = max_float(end, whole - COST_OF_A_LATE_START);
+    }
+    const float support = max_float(whole, end);
     if (support < judge->least_support)
         return -INFINITY;
+    for (int d = 0; p->checks && d * p->width < p->message_bits; d++)
+        fields[(d * p->width >= 29) + (d * p->width >= 57)] += judge->supports[(d << p->width) + value_of_symbol(p, &codeword, d)];
     const bit_string message = message_of_codeword(p, &codeword);
-    return support - cost_with_guess(p, &message, judge->guessed);
+    const field_costs costs = costs_with_guess(p, &message, judge->guessed);
+    float margin = support, gain = 0;
+    for (int i = 0; i < 3; i++) {
+        margin -= costs.of[i];
+        gain += max_float(fields[i] - costs.of[i], 0);
+    }
+    return margin - max_float(gain - MOST_FIELD_GAIN, 0);
 }
 
 /* Keeps the data symbols' chances. Returns the support that the true codeword can expect. */
@@ -161,23 +179,26 @@ PER_BLOCK int try_fadings(skim_task *t, const subband *cut, placement place, con
                           decode_space *space, fading_result *results)
 {
     const float lengths[FADINGS] = {0, TUNE(l1, 5), TUNE(l2, 20), TUNE(l3, 60), 1e4f};
-    const float memories[FADINGS] = {0, TUNE(m1, 0.85f), TUNE(m2, 0.97f), TUNE(m3, 0.995f), 1};
+    const float memories[FADINGS] = {0, TUNE(m1, 0.77f), TUNE(m2, 0.97f), TUNE(m3, 0.995f), 1};
     const protocol *p = t->protocol;
     tone_cells *cells = &space->cells;
     fading_space *fading = &space->u.front.fading;
     filter_tones(t, cut, place, cells);
-    demodulate_without_phase(p, cells, estimate_noise(p, cells, fading, true), fading, true);
+    for (int round = 0; round < (int)TUNE(nc, 2); round++) {
+        estimate_powers(p, cells, fading, round == 0);
+        demodulate_without_phase(p, cells, fading);
+    }
     float best = -INFINITY;
     for (int i = 1; i < FADINGS; i++) {
         align_to_chances(p, cells, lengths[i], space->u.front.gains, &place);
         filter_tones(t, cut, place, cells);
-        const float power = estimate_noise(p, cells, fading, false);
+        estimate_powers(p, cells, fading, false);
         if (i == 1) {
-            const fading_result plain = {place, demodulate_without_phase(p, cells, power, fading, false),
-                                         keep_chances(p, cells, space->chances[0])};
-            results[0] = plain;
+            results[0].place = place;
+            results[0].evidence = demodulate_without_phase(p, cells, fading);
+            results[0].expected = keep_chances(p, cells, space->chances[0]);
         }
-        const float evidence = demodulate_with_phase(p, cells, power, memories[i], fading);
+        const float evidence = demodulate_with_phase(p, cells, memories[i], fading);
         const fading_result result = {place, evidence, keep_chances(p, cells, space->chances[i])};
         results[i] = result;
         best = max_float(best, evidence);
@@ -185,6 +206,18 @@ PER_BLOCK int try_fadings(skim_task *t, const subband *cut, placement place, con
             return i + 1;
     }
     return FADINGS;
+}
+
+/* Forgets so many data symbols. Returns the support that the true codeword can expect of the rest. */
+PER_BLOCK float erase_start(const protocol *p, int count, float *chances)
+{
+    const int values = 1 << p->width;
+    float expected = 0;
+    BLOCK_FOR (i, p->data_symbols * values) {
+        chances[i] = i < count * values ? 1 / (float)values : chances[i];
+        expected += chances[i] * log2f((float)values * chances[i]);
+    }
+    return block_sum(expected);
 }
 
 /* Tries the guesses of each station that was heard here. */
@@ -222,6 +255,10 @@ PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_
     STAT(1);
     fading_result results[FADINGS];
     const int count = try_fadings(t, &cut, place, effort, space, results);
+    /*DBG*/ if (getenv("T_tones") && fabsf(place.frequency / t->geometry->symbol_s - TUNE(at, 0)) < 1.2f / t->geometry->symbol_s) { const char *tones = getenv("T_tones");
+    /*DBG*/ fprintf(stderr, "sync %.1f dt %.2f f %.1f st %.2f:", c->sync, (place.start - t->geometry->zero_start) * t->geometry->symbol_s, place.frequency / t->geometry->symbol_s - TUNE(at, 0), steady);
+    /*DBG*/ for (int i = 0; i < count; i++) { float s = 0; for (int d = 0; d < p->data_symbols; d++) for (int v = 0; v < 1 << p->width; v++) if (p->base[p->data_symbol[d]] + p->tone_of[v] == tones[p->data_symbol[d]] - '0') s += log2f(space->chances[i][(d << p->width) + v]) + p->width;
+    /*DBG*/ fprintf(stderr, " [ev %.0f ex %.0f TRUE %.0f]", results[i].evidence, results[i].expected, s);} fprintf(stderr, " drift %.2f\n", results[1].place.drift); }
     for (int tries = 0; tries < IQF_MIN(effort->fadings, count) && c->margin < LEAST_MARGIN; tries++) {
         int best = 0;
         for (int i = 1; i < count; i++)
@@ -239,10 +276,14 @@ PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_
             continue;
         }
         const guess nothing = {{{0}}}, cq = guess_of_cq();
-        if (r.expected > TUNE(expect, 50))
-            decode_with_guess(p, space->chances[best], &nothing, effort, space, c);
-        if (p->checks && effort->guesses && r.expected > TUNE(expect, 50) - 15)
-            decode_with_guess(p, space->chances[best], &cq, effort, space, c);
+        for (int late = 0; late < (tries < effort->late_fadings ? 3 : 1); late++) {
+            const float expected = erase_start(p, (int)((float)(late * p->data_symbols) * TUNE(cutshare, 0.19f)), space->chances[best]);
+            const float needed = (late ? TUNE(expect2, 0.9f) : TUNE(expect, 0.65f)) * (float)p->message_bits;
+            if (expected > needed)
+                decode_with_guess(p, space->chances[best], &nothing, effort, space, c);
+            if (p->checks && effort->guesses && expected > needed - 15)
+                decode_with_guess(p, space->chances[best], &cq, effort, space, c);
+        }
         DEBUG_TRY
     }
 }

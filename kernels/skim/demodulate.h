@@ -9,7 +9,7 @@
 
 #include "kernels/skim/tones.h"
 
-#define OUTLIER_CHANCE TUNE(eps, 0.05f)
+#define OUTLIER_CHANCE TUNE(eps, 0.03f)
 #define OUTLIER_POWER TUNE(outk, 6.0f) /* the median, in units of the noise */
 #define BEST_SNR TUNE(best, 50.0f)     /* beyond which the model's own errors are the noise */
 
@@ -22,7 +22,8 @@ typedef struct belief {
 typedef struct fading_space {
     belief own[MOST_SYMBOLS], from[2][MOST_SYMBOLS]; /* what the earlier and the later ones say */
     float idle[MOST_CELLS];                           /* each output's density if it was not sent */
-    float levels[MOST_SYMBOLS], rows[MOST_TONES];
+    float floors[MOST_SYMBOLS], levels[MOST_SYMBOLS]; /* the power of noise and signal round each */
+    float sums[MOST_SYMBOLS], weights[MOST_SYMBOLS], rows[MOST_TONES];
 } fading_space;
 
 PER_THREAD float outlier_density(float power, float median)
@@ -42,9 +43,69 @@ PER_THREAD bool can_send(const protocol *p, int symbol, int tone)
     return p->width > 1 || (tone ^ p->base[symbol]) % 2 == 0;
 }
 
-/* The noise of each cell is from its tone and its neighbours, as far as they were not sent. A first
- * call knows only the sync pattern. Returns the signal's power. */
-PER_BLOCK float estimate_noise(const protocol *p, tone_cells *cells, fading_space *space, bool is_first)
+/* means[s] is that of the sums round symbol s, under a triangle, drawn towards `usual`. */
+PER_BLOCK void take_local_means(int symbols, const fading_space *space, int reach, float own_weight,
+                                float usual, float usual_weight, float *means)
+{
+    BLOCK_FOR (s, symbols) {
+        float sum = usual_weight * usual, weights = usual_weight;
+        for (int near = IQF_MAX(s - reach + 1, 0); near < IQF_MIN(s + reach, symbols); near++) {
+            const float closeness = near == s ? own_weight : 1 - (float)abs(near - s) / (float)reach;
+            sum += closeness * space->sums[near];
+            weights += closeness * space->weights[near];
+        }
+        means[s] = sum / weights;
+    }
+}
+
+PER_BLOCK float overall_mean(int symbols, const fading_space *space)
+{
+    float sum = 0, weights = 0;
+    BLOCK_FOR (s, symbols) {
+        sum += space->sums[s];
+        weights += space->weights[s];
+    }
+    return block_sum(sum) / (block_sum(weights) + 1e-6f);
+}
+
+/* The noise through time, from the tones that were not sent. A receiver's AGC moves it, and so does
+ * a neighbour that starts late. */
+PER_BLOCK void estimate_floors(const protocol *p, const tone_cells *cells, const float *powers, fading_space *space)
+{
+    const float clip = TUNE(clip, 2.0f);
+    for (int round = 0; round < (int)TUNE(frounds, 2); round++) {
+        BLOCK_FOR (s, p->symbols) {
+            float sum = 0, weights = 0;
+            for (int i = s * p->tones; i < (s + 1) * p->tones; i++) {
+                sum += (1 - cells->chances[i]) * min_float(powers[i], clip * space->floors[s]);
+                weights += powers[i] > 0 ? 1 - cells->chances[i] : 0;
+            }
+            space->sums[s] = sum / (1 - expf(-clip));
+            space->weights[s] = weights;
+        }
+        take_local_means(p->symbols, space, (int)(TUNE(freach, 56) / (float)p->tones), 1, overall_mean(p->symbols, space), TUNE(fprior, 2.0f), space->floors);
+    }
+}
+
+/* The signal through time. At first only the sync pattern tells of it. */
+PER_BLOCK void estimate_levels(const protocol *p, const tone_cells *cells, const float *powers, bool is_first, fading_space *space)
+{
+    BLOCK_FOR (s, p->symbols) {
+        const bool counts = powers[(ptrdiff_t)s * p->tones] > 0 && (!is_first || has_pilot(p, s));
+        float sum = 0;
+        for (int i = s * p->tones; i < (s + 1) * p->tones; i++)
+            sum += (is_first ? cells->chances[i] > 0 : cells->chances[i]) * (powers[i] - space->floors[s]);
+        space->sums[s] = counts ? min_float(sum, is_first ? INFINITY : TUNE(lcap, 5.0f) * (space->levels[s] + space->floors[s])) : 0;
+        space->weights[s] = counts;
+    }
+    const float usual = overall_mean(p->symbols, space);
+    take_local_means(p->symbols, space, (int)(is_first ? TUNE(lreach0, 30) : TUNE(lreach, 8)), 0, usual, TUNE(lprior, 0.5f), space->levels);
+    BLOCK_FOR (s, p->symbols)
+        space->levels[s] = max_float(space->levels[s], TUNE(lfloor, 0.3f) * space->floors[s]) + 1e-30f;
+}
+
+/* Each cell's noise is the floor, times its tone's excess over that, drawn towards its neighbours. */
+PER_BLOCK void estimate_powers(const protocol *p, tone_cells *cells, fading_space *space, bool is_first)
 {
     const int tones = p->tones, count = p->symbols * tones;
     float *powers = space->idle;
@@ -53,35 +114,24 @@ PER_BLOCK float estimate_noise(const protocol *p, tone_cells *cells, fading_spac
         if (is_first)
             cells->chances[i] = can_send(p, i / tones, i % tones) ? 1 / (float)choices_of(p, i / tones) : 0;
     }
-    float usual = is_first ? clipped_mean(powers, count, 1) : space->rows[0];
-    for (int round = 0; round < 2; round++) {
-        float sum = 0, weight = 0;
-        BLOCK_FOR (i, count) {
-            sum += (1 - cells->chances[i]) * min_float(powers[i], 2 * usual);
-            weight += powers[i] > 0 ? 1 - cells->chances[i] : 0;
-        }
-        usual = block_sum(sum) / (block_sum(weight) + 1e-6f) / (1 - expf(-2));
+    if (is_first) {
+        const float usual = clipped_mean(powers, count, 1);
+        BLOCK_FOR (s, p->symbols)
+            space->floors[s] = usual;
     }
-    float amplitude = 0, weight = 0;
-    BLOCK_FOR (i, count) {
-        const bool counts = powers[i] > 0 && (!is_first || has_pilot(p, i / tones));
-        amplitude += counts ? cells->chances[i] * sqrtf(powers[i]) : 0;
-        weight += counts ? cells->chances[i] : 0;
-    }
-    amplitude = block_sum(amplitude) / (block_sum(weight) + 1e-6f);
-    const float power = max_float((amplitude * amplitude - 0.65f * usual) * (is_first && p->width == 1 ? 2 : 1), 0.3f * usual) + 1e-30f;
-
-    const float cap = TUNE(cap, 12.0f) * usual;
+    estimate_floors(p, cells, powers, space);
+    estimate_levels(p, cells, powers, is_first, space);
     BLOCK_FOR (tone, tones) {
-        float sum = TUNE(rowprior, 30.0f) * usual, weights = TUNE(rowprior, 30.0f);
-        for (int i = tone; i < count; i += tones) {
-            sum += (1 - cells->chances[i]) * min_float(powers[i], TUNE(rowcap, 4.0f) * usual);
+        float sum = TUNE(rowprior, 30.0f), weights = sum;
+        for (int s = 0, i = tone; s < p->symbols; s++, i += tones) {
+            sum += (1 - cells->chances[i]) * min_float(powers[i] / (space->floors[s] + 1e-30f), TUNE(rowcap, 4.0f));
             weights += powers[i] > 0 ? 1 - cells->chances[i] : 0;
         }
-        space->levels[tone] = sum / weights;
+        space->rows[tone] = sum / weights;
     }
     BLOCK_FOR_2D (s, p->symbols, tone, tones) {
-        float sum = TUNE(cellprior, 4.0f) * space->levels[tone], weights = TUNE(cellprior, 4.0f);
+        const float cap = TUNE(cap, 12.0f) * space->floors[s];
+        float weights = TUNE(cellprior, 4.0f), sum = weights * space->rows[tone] * space->floors[s];
         for (int near = IQF_MAX(s - 1, 0); !is_first && near <= IQF_MIN(s + 1, p->symbols - 1); near++) {
             for (int other = IQF_MAX(tone - 2, 0); other <= IQF_MIN(tone + 2, tones - 1); other++) {
                 const int i = near * tones + other, apart = abs(other - tone);
@@ -93,11 +143,8 @@ PER_BLOCK float estimate_noise(const protocol *p, tone_cells *cells, fading_spac
             }
         }
         const int i = s * tones + tone;
-        cells->noise[i] = powers[i] > 0 ? sum / weights + power / BEST_SNR : 0;
+        cells->noise[i] = powers[i] > 0 ? sum / weights + space->levels[s] / BEST_SNR : 0;
     }
-    ONE_THREAD ()
-        space->rows[0] = usual;
-    return power;
 }
 
 PER_BLOCK void find_idle_densities(const protocol *p, const tone_cells *cells, fading_space *space)
@@ -120,26 +167,14 @@ PER_THREAD float settle_symbol(const protocol *p, int symbol, float sum, float *
 }
 
 /* Both of these return the evidence for their hypothesis. */
-PER_BLOCK float demodulate_without_phase(const protocol *p, tone_cells *cells, float power,
-                                         fading_space *space, bool is_first)
+PER_BLOCK float demodulate_without_phase(const protocol *p, tone_cells *cells, fading_space *space)
 {
     const int tones = p->tones;
     find_idle_densities(p, cells, space);
-    BLOCK_FOR (s, p->symbols) {
-        float level = 0;
-        for (int i = s * tones; i < (s + 1) * tones; i++)
-            level += cells->chances[i] * (complex_power(cells->outputs[i]) - cells->noise[i]);
-        space->levels[s] = is_first || cells->noise[(ptrdiff_t)s * tones] == 0 ? power : min_float(level, 5 * power);
-    }
     float evidence = 0;
     BLOCK_FOR (s, p->symbols) {
-        float level = TUNE(lprior, 2.0f) * power, weights = TUNE(lprior, 2.0f), sum = 0;
-        for (int near = IQF_MAX(s - 4, 0); near <= IQF_MIN(s + 4, p->symbols - 1); near++) {
-            const float closeness = near == s ? 0 : 1 / (float)abs(near - s);
-            level += closeness * space->levels[near];
-            weights += closeness;
-        }
-        level = max_float(level / weights, 0.1f * power);
+        const float level = space->levels[s];
+        float sum = 0;
         for (int i = s * tones; i < (s + 1) * tones; i++) {
             const float noise = cells->noise[i], own = complex_power(cells->outputs[i]);
             cells->chances[i] = 0;
@@ -176,8 +211,9 @@ PER_BLOCK void pass_beliefs(int symbols, float memory, fading_space *space)
 }
 
 /* Weighs a symbol's tones by what the others say of its gain, and renews what it says itself. */
-PER_THREAD float weigh_symbol(const protocol *p, int s, float power, tone_cells *cells, fading_space *space)
+PER_THREAD float weigh_symbol(const protocol *p, int s, tone_cells *cells, fading_space *space)
 {
+    const float power = space->levels[s];
     const float precision = space->from[0][s].precision + space->from[1][s].precision - 1;
     const complex32 weighted = complex_add_scaled(space->from[0][s].weighted, 1, space->from[1][s].weighted);
     const float amplitude = sqrtf(power), variance = power / precision;
@@ -213,7 +249,7 @@ PER_THREAD float weigh_symbol(const protocol *p, int s, float power, tone_cells 
     return settle_symbol(p, s, sum, chances);
 }
 
-PER_BLOCK float demodulate_with_phase(const protocol *p, tone_cells *cells, float power, float memory,
+PER_BLOCK float demodulate_with_phase(const protocol *p, tone_cells *cells, float memory,
                                       fading_space *space)
 {
     find_idle_densities(p, cells, space);
@@ -226,7 +262,7 @@ PER_BLOCK float demodulate_with_phase(const protocol *p, tone_cells *cells, floa
         pass_beliefs(p->symbols, memory, space);
         evidence = 0;
         BLOCK_FOR (s, p->symbols)
-            evidence += weigh_symbol(p, s, power, cells, space);
+            evidence += weigh_symbol(p, s, cells, space);
     }
     return block_sum(evidence);
 }

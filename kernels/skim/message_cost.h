@@ -8,6 +8,18 @@
 
 #define NEVER_SENT 1000.0f
 
+/* Of the first 29 bits, the next 28, and the rest, as a standard message has them. Only their sum has
+ * a meaning for WSPR. */
+typedef struct field_costs {
+    float of[3];
+} field_costs;
+
+PER_THREAD field_costs spread_evenly(float cost)
+{
+    const field_costs costs = {{cost * 29 / 77, cost * 28 / 77, cost * 20 / 77}};
+    return costs;
+}
+
 /* `first` is 0 for a space, and then has the digits and the letters. So has `second`, but for the
  * space. The suffix's letters count from 1, after a space. */
 PER_THREAD float cost_of_call_parts(int first, int second, int a, int b, int c)
@@ -40,20 +52,36 @@ PER_THREAD float cost_of_call(uint32_t code, bool is_first)
            (is_first ? 0.6f : 0.1f);
 }
 
+/* Three quarters of all stations are in 32 of the 324 fields. The first letter counts from the west. */
+PER_THREAD float cost_of_square(int east, int north)
+{
+    const char *busy = "CMCNDMDNELEMENFMFNGGIMINIOJMJNJOJPKMKNKOKPLNLOMOOIOLOMPLPMQFQGRF";
+    for (; *busy; busy += 2)
+        if (busy[0] - 'A' == east && busy[1] - 'A' == north)
+            return 12.1f;
+    return 16.9f;
+}
+
+PER_THREAD float cost_of_power(int dbm)
+{
+    return dbm >= 20 && dbm <= 37 ? 2.9f : 6.1f;
+}
+
 /* The flag R, and then a locator, a report or a word. */
 PER_THREAD float cost_of_exchange(const bit_string *m, bool follows_cq)
 {
     const bool has_r = bit_at(m, 58);
     const int code = (int)field_at(m, 59, 15);
+    const float square = cost_of_square(code / 1800, code / 100 % 18);
     if (follows_cq)
         return has_r                      ? NEVER_SENT
-               : code < EXCHANGE_WORDS    ? 15.1f
+               : code < EXCHANGE_WORDS    ? 0.1f + square
                : code == EXCHANGE_NOTHING ? 5
                                           : NEVER_SENT;
     if (code == EXCHANGE_RR73_SQUARE)
         return has_r ? 16 : 3;
     if (code < EXCHANGE_WORDS)
-        return has_r ? 21 : 16.6f;
+        return square + (has_r ? 6 : 1.6f);
     if (code <= EXCHANGE_73)
         return has_r || code == EXCHANGE_WORDS ? NEVER_SENT : code == EXCHANGE_73 ? 3.3f : 5.5f;
     return code <= EXCHANGE_ZERO_DB + 30 ? 8.5f : code <= EXCHANGE_LAST ? 17 : NEVER_SENT;
@@ -81,18 +109,18 @@ PER_THREAD float cost_of_type_0(const bit_string *m)
     return is_field_day ? 8 + calls + 14 : NEVER_SENT;
 }
 
-PER_THREAD float cost_of_77_bits(const bit_string *m)
+PER_THREAD field_costs costs_of_standard(const bit_string *m, int type)
 {
-    const int type = (int)field_at(m, 74, 3);
-    if (type == TYPE_STANDARD || type == TYPE_PORTABLE) {
-        const uint32_t first = (uint32_t)field_at(m, 0, 28);
-        const int flags = bit_at(m, 28) + bit_at(m, 57);
-        if (first < CALL_STANDARD && bit_at(m, 28))
-            return NEVER_SENT;
-        return (type == TYPE_STANDARD ? 0.25f + 9 * (float)flags : flags == 1 ? 7 : 12) +
-               cost_of_call(first, true) + cost_of_station(m, 29) +
-               cost_of_exchange(m, first < CALL_TOKENS);
-    }
+    const uint32_t first = (uint32_t)field_at(m, 0, 28);
+    const int flags = bit_at(m, 28) + bit_at(m, 57);
+    const float form = type == TYPE_STANDARD ? 0.25f + 9 * (float)flags : flags == 1 ? 7 : 12;
+    const field_costs costs = {{first < CALL_STANDARD && bit_at(m, 28) ? NEVER_SENT : cost_of_call(first, true),
+                                cost_of_station(m, 29), form + cost_of_exchange(m, first < CALL_TOKENS)}};
+    return costs;
+}
+
+PER_THREAD float cost_of_other_type(const bit_string *m, int type)
+{
     if (type == TYPE_ROUNDUP) {
         const int exchange = (int)field_at(m, 61, 13);
         return 6 + 5 + cost_of_station(m, 1) + cost_of_station(m, 29) +
@@ -129,7 +157,7 @@ PER_THREAD float cost_of_50_bits(const bit_string *m)
     const float call = min_float(cost_of_call_parts(first, prefix % 36, (letters[0] + 1) % 27,
                                                     (letters[1] + 1) % 27, (letters[2] + 1) % 27), 33);
     if (is_wspr_power(type))
-        return square < 180 * 180 ? 0.3f + call + 15 + 4.3f : NEVER_SENT;
+        return square < 180 * 180 ? 0.3f + call + cost_of_square((179 - square / 180) / 10, square % 180 / 10) + cost_of_power(type) : NEVER_SENT;
     const bool has_affix = is_wspr_power(type - 1) || is_wspr_power(type - 2);
     const int affix = square + (is_wspr_power(type - 1) ? 0 : 32768);
     return !has_affix                                 ? NEVER_SENT
@@ -138,9 +166,12 @@ PER_THREAD float cost_of_50_bits(const bit_string *m)
                                                       : NEVER_SENT;
 }
 
-PER_THREAD_NOINLINE float cost_of_message(const protocol *p, const bit_string *message)
+PER_THREAD_NOINLINE field_costs costs_of_message(const protocol *p, const bit_string *message)
 {
-    return p->mode == IQF_WSPR ? cost_of_50_bits(message) : cost_of_77_bits(message);
+    const int type = (int)field_at(message, 74, 3);
+    return p->mode == IQF_WSPR                              ? spread_evenly(cost_of_50_bits(message))
+           : type == TYPE_STANDARD || type == TYPE_PORTABLE ? costs_of_standard(message, type)
+                                                            : spread_evenly(cost_of_other_type(message, type));
 }
 
 #endif

@@ -55,17 +55,19 @@ static inline iqf_status skimmer_plan(skimmer *s, iqf_device *device, const iqf_
         protocol_of_mode((iqf_mode)mode, &p);
         IQF_TRY(iqf_device_store(device, &p, sizeof p, &b->protocol));
         s->schedules[mode] = skim_schedule_of((iqf_mode)mode, skim->depth ? skim->depth : own_depth, b->geometry.recalled > 0);
-        tasks = IQF_MAX(tasks, b->channel_count * iqf_ceil_div(in_spec->max_items, b->geometry.cycles));
+        tasks = IQF_MAX(tasks, b->channel_count * iqf_ceil_div(in_spec->max_items * lround(skim->cycle_s / SKIM_TICK_S), b->geometry.ticks));
         buffer_bytes = IQF_MAX(buffer_bytes, 2 * sizeof(complex32) * b->geometry.points);
     }
     const int64_t room = (int64_t)(device->limit_bytes / 8 / (buffer_bytes + sizeof(skim_slot)));
     s->most_tasks = (int)IQF_MAX(IQF_MIN(IQF_MIN(tasks, room), most_tasks), 1);
     skim_batch common;
+    IQF_TRY(iqf_device_allocate(device, sizeof *common.began_ns, &common.began_ns));
     IQF_TRY(skim_store_sinc(device, &common.sinc));
     IQF_TRY(iqf_device_allocate(device, s->most_tasks * sizeof(skim_slot), &common.slots));
     IQF_TRY(iqf_device_allocate(device, s->most_tasks * buffer_bytes, &common.buffers));
     for (skim_batch *b = s->batches; b < s->batches + IQF_MODES; b++) {
         b->sinc = common.sinc;
+        b->began_ns = common.began_ns;
         b->slots = common.slots;
         b->buffers = common.buffers;
         b->remembered = b->geometry.recalled + s->most_tasks / IQF_MAX(b->channel_count, 1) + 2;
@@ -89,26 +91,43 @@ static inline iqf_status skimmer_run_batch(const skimmer *s, skim_batch *b, cons
     return s->run_step(s->op, b, STEP_REPORT);
 }
 
+/* Finds the slots of a call. Returns its tasks. */
+static inline int64_t skimmer_place_slots(const iqf_skim *skim, const iqf_work *work, skim_batch *b)
+{
+    enum { FINER = 32 - IQF_CYCLE_BITS };
+    const int64_t each = lround(skim->cycle_s / SKIM_TICK_S), ticks = b->geometry.ticks;
+    const int64_t first = (work->first_cycle + work->done) * each, tick = (skim->hop << FINER) / each;
+    const int64_t first_end = work->start + skim->window - llround(SKIM_LATE_S * skim->rate_hz);
+    b->work = *work;
+    b->earliest_slot = iqf_floor_div(work->first_cycle * each, ticks);
+    b->first_slot = iqf_floor_div(first, ticks);
+    b->slot_length = ticks * tick;
+    b->end = first_end * (INT64_C(1) << 32) + (uint32_t)((uint64_t)work->done * skim->hop << FINER) +
+             ((b->first_slot + 1) * ticks - (first + each)) * tick;
+    return b->channel_count * (iqf_floor_div(first + work->items * each, ticks) - b->first_slot);
+}
+
+/* Of the time that a radio can spare. The rest is for the steps that cannot be cut short. */
+#define SEARCHING_SHARE 0.6
+
+/* Each batch's time is in proportion to its subbands, and what it does not use goes to the next. */
 static inline iqf_status skimmer_run(skimmer *s, iqf_device *device, const iqf_work *work)
 {
-    const int64_t first_cycle = work->first_cycle + work->done, hop = s->skim.hop;
-    const int64_t late = llround(SKIM_LATE_S * s->skim.rate_hz);
+    int64_t tasks[IQF_MODES], all = 0, so_far = 0;
+    for (int mode = 0; mode < IQF_MODES; mode++) {
+        tasks[mode] = skimmer_place_slots(&s->skim, work, &s->batches[mode]);
+        all += tasks[mode] * s->batches[mode].subbands;
+    }
     for (int mode = 0; mode < IQF_MODES; mode++) {
         skim_batch *b = &s->batches[mode];
-        const int cycles = b->geometry.cycles;
         if (work->done == 0 && b->channel_count > 0)
             IQF_TRY(device->api->fill(device, b->memory, 0, sizeof(heard_slot) * b->channel_count * b->remembered));
-        b->work = *work;
-        b->earliest_slot = iqf_floor_div(work->first_cycle, cycles);
-        b->first_slot = iqf_floor_div(first_cycle, cycles);
-        const int64_t item = (b->first_slot + 1) * cycles - 1 - first_cycle;
-        const int64_t past_start = (int64_t)((__int128)work->done * hop % (1 << IQF_CYCLE_BITS)) + item * hop;
-        b->end = (work->start + s->skim.window - late) * (INT64_C(1) << 32) + (past_start << (32 - IQF_CYCLE_BITS));
-        b->slot_length = cycles * hop << (32 - IQF_CYCLE_BITS);
-        const int64_t tasks = b->channel_count * (iqf_floor_div(first_cycle + work->items, cycles) - b->first_slot);
-        const int64_t share = tasks ? iqf_ceil_div(tasks, iqf_ceil_div(tasks, s->most_tasks)) : 1;
-        for (b->first_task = 0; b->first_task < tasks; b->first_task += share) {
-            b->tasks = (int)IQF_MIN(share, tasks - b->first_task);
+        for (b->first_task = 0; b->first_task < tasks[mode]; b->first_task += b->tasks) {
+            const int64_t left = tasks[mode] - b->first_task;
+            b->tasks = (int)iqf_ceil_div(left, iqf_ceil_div(left, s->most_tasks));
+            b->begins_call = so_far == 0;
+            so_far += (int64_t)b->tasks * b->subbands;
+            b->due_ns = (int64_t)(1e9 * SEARCHING_SHARE * work->spare_s * (double)so_far / (double)all);
             IQF_TRY(skimmer_run_batch(s, b, &s->schedules[mode]));
         }
     }

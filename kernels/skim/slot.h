@@ -41,14 +41,14 @@ typedef struct candidate {
     bit_string message;
 } candidate;
 
-/* A decoded signal. Symbol s arrived with the gain gains[s] + (its tone's offset) * tilts[s]. */
+/* A decoded signal. Within symbol s, its gain is a straight line through gains[s]. */
 typedef struct spot {
     candidate found;
     bit_string codeword;
+    float centre;   /* of the subband in which the gains hold */
     int pass;       /* that found it */
     bool is_copy;   /* of an earlier one's message, as an echo or a hum sideband is */
-    bool is_smooth; /* the gain is continuous from one symbol to the next */
-    complex32 gains[MOST_SYMBOLS], tilts[MOST_SYMBOLS];
+    complex32 gains[MOST_SYMBOLS], slopes[MOST_SYMBOLS];
     complex32 measured[MOST_SYMBOLS]; /* the gains before smoothing; 0 in a gap */
 } spot;
 
@@ -62,7 +62,8 @@ typedef struct skim_slot {
     float low, high;   /* of tone 0 */
     float usual_start; /* where a DT of 0 lies, unless the decodes show that the clock is off */
     float usual_share; /* of a signal at that DT, which the input has */
-    bool is_tried, was_hurried;
+    bool is_tried;
+    unsigned long long hurried_jobs; /* that were left out for lack of time */
     complex32 *spectrum;
     uint8_t is_present[SPAN_FRAMES];
     candidate candidates[MOST_SUBBANDS][MOST_PEAKS];
@@ -119,15 +120,10 @@ PER_THREAD float middle_tone(const protocol *p)
     return 0.5f * (float)(p->tones - 1);
 }
 
-PER_THREAD float subband_centre(float near)
-{
-    return rintf(near * SKIM_SPAN) / SKIM_SPAN;
-}
-
 /* A forward transform of the bins in reverse is their inverse. */
 PER_BLOCK subband cut_subband(skim_task *t, float near)
 {
-    const float centre = subband_centre(near);
+    const float centre = rintf(near * SKIM_SPAN) / SKIM_SPAN;
     const int middle = (int)rintf(centre * SKIM_SPAN), mask = t->geometry->points - 1;
     BLOCK_FOR (k, SUBBAND_POINTS / 2) {
         t->fft.points[k] = t->spectrum[(middle - k) & mask];
@@ -139,10 +135,10 @@ PER_BLOCK subband cut_subband(skim_task *t, float near)
 }
 
 /* The turns of tone 0 in a subband, `time` after the signal's start. */
-PER_THREAD float carrier_turns(const protocol *p, placement place, float centre, float time)
+PER_THREAD float carrier_turns(int symbols, placement place, float centre, float time)
 {
-    const float late = time - 0.5f * (float)p->symbols;
-    return (place.frequency - centre) * late + place.drift / (float)(2 * p->symbols) * late * late;
+    const float late = time - 0.5f * (float)symbols;
+    return (place.frequency - centre) * late + place.drift / (float)(2 * symbols) * late * late;
 }
 
 /* The mean of exponential values, which a few large ones hardly move. Zeros are left out. */

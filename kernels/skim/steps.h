@@ -3,6 +3,8 @@
 #ifndef IQF_SKIM_STEPS_H
 #define IQF_SKIM_STEPS_H
 
+#include <time.h>
+
 #include "kernels/skim/decode.h"
 #include "kernels/skim/load.h"
 #include "kernels/skim/measure.h"
@@ -45,6 +47,10 @@ typedef struct skim_batch {
     int64_t end, slot_length; /* of the first slot in the work's input, in 2^-32 samples */
     int tasks, pass;
     skim_effort effort;
+
+    int64_t *began_ns; /* when the call did, by the device's clock */
+    int64_t due_ns;    /* after that, from when the batch searches no further; or 0 */
+    bool begins_call;
 } skim_batch;
 
 /* A block's own memory. */
@@ -85,6 +91,29 @@ PER_THREAD heard_slot *memory_of(const skim_batch *b, int task, int64_t number)
     return b->memory + channel_of_task(b, task) * b->remembered + (number - b->earliest_slot) % b->remembered;
 }
 
+PER_THREAD int64_t device_clock_ns(void)
+{
+#ifdef __CUDACC__
+    int64_t now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+#else
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+#endif
+}
+
+/* The best candidates of all the slots come first, so those that are left out are the worst. */
+PER_BLOCK bool is_overdue(const skim_batch *b, skim_slot *slot)
+{
+    if (b->due_ns == 0 || block_count(device_clock_ns() - *b->began_ns > b->due_ns) == 0)
+        return false;
+    ONE_THREAD ()
+        count_up(&slot->hurried_jobs, 1);
+    return true;
+}
+
 /* A slot is tried if it has enough to hold a message, wherever that starts. */
 PER_BLOCK void begin_slot(const skim_batch *b, int task, const skim_task *t)
 {
@@ -102,7 +131,9 @@ PER_BLOCK void begin_slot(const skim_batch *b, int task, const skim_task *t)
         slot->usual_share = share;
         slot->is_tried = share > 0.3f;
         slot->spot_count = slot->station_count = 0;
-        slot->was_hurried = false;
+        slot->hurried_jobs = 0;
+        if (b->begins_call && task == 0)
+            *b->began_ns = device_clock_ns();
     }
 }
 
@@ -133,7 +164,7 @@ PER_BLOCK void end_pass(const skim_batch *b, skim_task *t, fit_space *space)
 PER_BLOCK void search_job(const skim_batch *b, skim_task *t, int number, search_space *space)
 {
     const placement middle = {0, t->slot->low + ((float)number + 0.5f) * SUBBAND_SPACING - 0.5f, SUBBAND_SPACING};
-    if (!b->effort.is_repeat || has_changed(t, middle, b->pass - 1, NULL))
+    if ((!b->effort.is_repeat || has_changed(t, middle, b->pass - 1, NULL)) && (!b->effort.recalls || t->slot->station_count > 0) && !is_overdue(b, t->slot))
         search_subband(t, number, &b->effort, b->pass == 0 ? t->geometry->reach : t->geometry->usual_reach, space);
     else
         BLOCK_FOR (i, MOST_PEAKS)
@@ -143,7 +174,7 @@ PER_BLOCK void search_job(const skim_batch *b, skim_task *t, int number, search_
 PER_BLOCK void decode_job(const skim_batch *b, skim_task *t, candidate *stored, decode_space *space)
 {
     candidate c = *stored;
-    if (c.sync == 0 || (b->effort.is_repeat && !has_changed(t, c.place, b->pass - 1, NULL)))
+    if (c.sync == 0 || (b->effort.is_repeat && !has_changed(t, c.place, b->pass - 1, NULL)) || is_overdue(b, t->slot))
         return;
     prepare_filters(&space->cells);
     decode_candidate(t, &b->effort, space, &c);
@@ -165,11 +196,12 @@ PER_BLOCK void report_slot(const skim_batch *b, int task, skim_task *t)
     const skim_slot *slot = t->slot;
     const skim_channel channel = b->channels[channel_of_task(b, task)];
     const float symbol_s = t->geometry->symbol_s;
+    /*DBG*/ if (getenv("T_tones")) { FILE *f = fopen("/tmp/w/res", "wb"); fwrite(slot->spectrum, 8, t->geometry->points, f); fclose(f); }
     const int64_t end = b->end + slots_before(b, task) * b->slot_length;
     const int64_t start = (end - b->slot_length + (INT64_C(1) << 31)) >> 32;
     const iqf_spot blank = {{{b->work.in_index + start, channel.number}, 0,
                              (int32_t)(((end + (INT64_C(1) << 31)) >> 32) - start)},
-                            (int32_t)slot->number, .was_hurried = slot->was_hurried};
+                            (int32_t)slot->number, .was_hurried = slot->hurried_jobs > 0};
     for (const spot *s = slot->spots; s < slot->spots + slot->spot_count; s++) {
         iqf_spot record = blank;
         if (s->is_copy)

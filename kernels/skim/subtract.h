@@ -12,7 +12,7 @@ typedef struct fit_space {
     float tones[MOST_SYMBOLS + 2]; /* from symbol -1 */
     float lags[LAG_POINTS + 2];
     float weights[MOST_SYMBOLS], kernel[MOST_SYMBOLS];
-    complex32 raw[MOST_SYMBOLS], rest[MOST_SYMBOLS], tried[MOST_TRIED_GAINS];
+    complex32 raw[MOST_SYMBOLS], raw_slopes[MOST_SYMBOLS], tilts[MOST_SYMBOLS], rest[MOST_SYMBOLS], tried[MOST_TRIED_GAINS];
 } fit_space;
 
 PER_BLOCK void prepare_waveform(const protocol *p, const spot *s, fit_space *space)
@@ -36,6 +36,12 @@ PER_THREAD symbol_samples samples_of_symbol(placement place, int symbol)
     return found;
 }
 
+/* From the middle of its symbol's samples. */
+PER_THREAD float place_in_symbol(int n)
+{
+    return ((float)n + 0.5f) / SYMBOL_POINTS - 0.5f;
+}
+
 /* The unit waveform, `within` a symbol. */
 PER_THREAD complex32 waveform_at(const protocol *p, placement place, float centre, const fit_space *space,
                                  int symbol, float within)
@@ -44,22 +50,60 @@ PER_THREAD complex32 waveform_at(const protocol *p, placement place, float centr
     const int near = (int)(within * LAG_POINTS + 0.5f);
     const float turns = tone[0] * within + (tone[0] - tone[-1]) * space->lags[near] +
                         (tone[1] - tone[0]) * space->lags[LAG_POINTS - near];
-    return tone_of_turns(turns + carrier_turns(p, place, centre, (float)symbol + within));
+    return tone_of_turns(turns + carrier_turns(p->symbols, place, centre, (float)symbol + within));
 }
 
-PER_BLOCK void measure_gains(const skim_task *t, const subband *cut, placement place, fit_space *space)
+/* The mean power of the symbols' gains, and that of the same measure two tones away. */
+typedef struct fit_powers {
+    float signal, beside;
+} fit_powers;
+
+PER_BLOCK fit_powers measure_gains(const skim_task *t, const subband *cut, placement place, fit_space *space)
 {
     const protocol *p = t->protocol;
-    BLOCK_FOR (s, p->symbols) {
+    complex32 *products = cut->spare;
+    BLOCK_FOR_2D (s, p->symbols, n, SYMBOL_POINTS) {
         const symbol_samples at = samples_of_symbol(place, s);
-        complex32 sum = complex_of(0, 0);
+        products[s * SYMBOL_POINTS + n] = complex_multiply(
+            cut->samples[(at.first + n) & (SUBBAND_POINTS - 1)],
+            complex_conjugate(waveform_at(p, place, cut->centre, space, s, at.late + (float)n / SYMBOL_POINTS)));
+    }
+    float signal = 0, beside = 0;
+    BLOCK_FOR (s, p->symbols) {
+        const float weight = space->weights[s] = is_symbol_present(t->slot, place.start + (float)s);
+        complex32 mean = complex_of(0, 0), slope = mean, aside = mean;
         for (int n = 0; n < SYMBOL_POINTS; n++) {
-            const complex32 w = waveform_at(p, place, cut->centre, space, s, at.late + (float)n / SYMBOL_POINTS);
-            sum = complex_add_scaled(sum, 1.0f / SYMBOL_POINTS,
-                                     complex_multiply(cut->samples[(at.first + n) & (SUBBAND_POINTS - 1)], complex_conjugate(w)));
+            const complex32 x = complex_scale(weight / SYMBOL_POINTS, products[s * SYMBOL_POINTS + n]);
+            mean = complex_add_scaled(mean, 1, x);
+            slope = complex_add_scaled(slope, 12 * place_in_symbol(n), x);
+            aside = complex_add_scaled(aside, (n + SYMBOL_POINTS / 8) / (SYMBOL_POINTS / 4) % 2 ? -1 : 1, x);
         }
-        space->weights[s] = is_symbol_present(t->slot, place.start + (float)s);
-        space->raw[s] = complex_scale(space->weights[s], sum);
+        space->raw[s] = mean;
+        space->raw_slopes[s] = slope;
+        signal += complex_power(mean);
+        beside += complex_power(aside);
+    }
+    const fit_powers powers = {block_sum(signal) / (float)p->symbols, block_sum(beside) / (float)p->symbols};
+    return powers;
+}
+
+/* A strong signal decodes from well off its place, and not every transmitter keeps its phase. So this
+ * climbs towards more power, by steps that noise would not give. */
+PER_BLOCK void align_to_power(const skim_task *t, const subband *cut, fit_space *space, placement *place)
+{
+    float best = measure_gains(t, cut, *place, space).signal;
+    for (float step = 0.25f; step > 0.05f; step /= 2) {
+        for (int way = 0; way < 6; way++) {
+            const float move = way % 2 ? -step : step;
+            const placement tried = {place->start + (way / 2 == 0 ? move : 0), place->frequency + (way / 2 == 1 ? move : 0),
+                                     place->drift + (way / 2 == 2 ? 4 * move : 0)};
+            const float power = measure_gains(t, cut, tried, space).signal;
+            if (power > TUNE(climb, 1.04f) * best) {
+                best = power;
+                *place = tried;
+                way--;
+            }
+        }
     }
 }
 
@@ -99,9 +143,8 @@ PER_BLOCK int make_kernel(const protocol *p, float sigma, fit_space *space)
     return reach;
 }
 
-/* Tries Gaussian kernels from `sigma` up, each symbol being left out of its own estimate. Returns the
- * mean square that the best leaves unexplained, as a share of that of the values. */
-PER_BLOCK float smooth(const protocol *p, const complex32 *values, bool is_tilt, float sigma,
+/* Tries Gaussian kernels from `sigma` up, each symbol being left out of its own estimate. */
+PER_BLOCK void smooth(const protocol *p, const complex32 *values, bool is_tilt, float sigma,
                        fit_space *space, complex32 *smoothed)
 {
     float energy = 0, least = INFINITY, best = sigma;
@@ -124,26 +167,38 @@ PER_BLOCK float smooth(const protocol *p, const complex32 *values, bool is_tilt,
     }
     const int reach = make_kernel(p, TUNE(widen, 1.0f) * best, space);
     BLOCK_FOR (s, p->symbols)
-        smoothed[s] = is_tilt && least > TUNE(tiltmin, 0.95f) ? complex_of(0, 0) : smoothed_at(p, space, values, is_tilt, reach, s, 1);
-    return least;
+        smoothed[s] = smoothed_at(p, space, values, is_tilt, reach, s, 1);
+}
+
+/* Adds to `model` as much of what it missed as is clearly not noise. */
+PER_BLOCK void add_misses(const protocol *p, const fit_space *space, const complex32 *measured, float noise, complex32 *model)
+{
+    float missed = 0;
+    BLOCK_FOR (s, p->symbols)
+        missed += space->weights[s] * complex_power(complex_add_scaled(measured[s], -1, model[s]));
+    const float share = max_float(1 - TUNE(wiener, 3.0f) * noise * (float)p->symbols / (block_sum(missed) + 1e-30f), 0);
+    BLOCK_FOR (s, p->symbols)
+        model[s] = complex_add_scaled(complex_scale(1 - share, model[s]), share, measured[s]);
 }
 
 /* The tilt is what a second path, or a transmitter's filter, does across the tones. */
-PER_BLOCK void fit_gains(const protocol *p, spot *s, fit_space *space)
+PER_BLOCK void fit_gains(const protocol *p, float noise, spot *s, fit_space *space)
 {
-    const bool is_smooth = smooth(p, space->raw, false, TUNE(sig0, 0.7f), space, s->gains) < TUNE(smoothmax, 0.9f);
+    smooth(p, space->raw, false, TUNE(sig0, 0.7f), space, s->gains);
     BLOCK_FOR (i, p->symbols)
-        space->rest[i] = complex_scale(space->weights[i], complex_add_scaled(space->raw[i], -1, s->gains[i]));
-    smooth(p, space->rest, true, TUNE(sig1, 2.0f), space, s->tilts);
+        space->rest[i] = complex_add_scaled(space->raw[i], -1, s->gains[i]);
+    smooth(p, space->rest, true, TUNE(sig1, 2.0f), space, space->tilts);
     BLOCK_FOR (i, p->symbols)
-        space->rest[i] = complex_add_scaled(space->raw[i], middle_tone(p) - space->tones[i + 1], s->tilts[i]);
+        space->rest[i] = complex_add_scaled(space->raw[i], middle_tone(p) - space->tones[i + 1], space->tilts[i]);
     smooth(p, space->rest, false, TUNE(sig0, 0.7f), space, s->gains);
-    BLOCK_FOR (i, is_smooth ? 0 : p->symbols) {
-        s->gains[i] = space->raw[i];
-        s->tilts[i] = complex_of(0, 0);
+    BLOCK_FOR (i, p->symbols)
+        s->slopes[i] = complex_scale(0.5f, complex_add_scaled(s->gains[IQF_MIN(i + 1, p->symbols - 1)], -1, s->gains[IQF_MAX(i - 1, 0)]));
+    BLOCK_FOR (i, p->symbols) {
+        s->gains[i] = complex_add_scaled(s->gains[i], space->tones[i + 1] - middle_tone(p), space->tilts[i]);
+        s->measured[i] = space->raw[i];
     }
-    ONE_THREAD ()
-        s->is_smooth = is_smooth;
+    add_misses(p, space, space->raw, noise, s->gains);
+    add_misses(p, space, space->raw_slopes, 12 * noise, s->slopes);
 }
 
 /* Adds `weight` times the spot's signal to the slot. */
@@ -151,16 +206,13 @@ PER_BLOCK void add_signal(skim_task *t, const spot *s, float weight, const fit_s
 {
     const protocol *p = t->protocol;
     const placement place = s->found.place;
-    const float centre = subband_centre(place.frequency + middle_tone(p));
+    const float centre = s->centre;
     BLOCK_FOR (i, SUBBAND_POINTS)
         t->fft.points[i] = complex_of(0, 0);
     BLOCK_FOR_2D (symbol, p->symbols, n, SYMBOL_POINTS) {
         const symbol_samples at = samples_of_symbol(place, symbol);
         const float within = at.late + (float)n / SYMBOL_POINTS;
-        const int other = clamped(symbol + (within < 0.5f ? -1 : 1), 0, p->symbols - 1);
-        const float share = s->is_smooth ? fabsf(within - 0.5f) : 0;
-        complex32 gain = complex_add_scaled(complex_scale(1 - share, s->gains[symbol]), share, s->gains[other]);
-        gain = complex_add_scaled(gain, space->tones[symbol + 1] - middle_tone(p), s->tilts[symbol]);
+        const complex32 gain = complex_add_scaled(s->gains[symbol], place_in_symbol(n), s->slopes[symbol]);
         if (is_present_at(t->slot, place.start + (float)symbol + within))
             t->fft.points[(at.first + n) & (SUBBAND_POINTS - 1)] =
                 complex_multiply(gain, waveform_at(p, place, centre, space, symbol, within));
@@ -181,16 +233,21 @@ PER_BLOCK void subtract_spot(skim_task *t, spot *s, bool is_out, fit_space *spac
         add_signal(t, s, 1, space);
     placement place = s->found.place;
     const subband cut = cut_subband(t, place.frequency + middle_tone(p));
+    if (!is_out)
+        align_to_power(t, &cut, space, &place);
+    fit_powers powers = measure_gains(t, &cut, place, space);
     for (int round = 0; round < 2; round++) {
-        measure_gains(t, &cut, place, space);
-        align_to_codeword(p, space, round ? 0.2f : 1, &place);
+        placement steadier = place;
+        align_to_codeword(p, space, round ? 0.2f : 1, &steadier);
+        if (measure_gains(t, &cut, steadier, space).signal > TUNE(keepalign, 0.98f) * powers.signal)
+            place = steadier;
+        powers = measure_gains(t, &cut, place, space);
     }
-    measure_gains(t, &cut, place, space);
-    fit_gains(p, s, space);
-    BLOCK_FOR (i, p->symbols)
-        s->measured[i] = space->raw[i];
-    ONE_THREAD ()
+    fit_gains(p, powers.beside, s, space);
+    ONE_THREAD () {
         s->found.place = place;
+        s->centre = cut.centre;
+    }
     add_signal(t, s, -1, space);
 }
 

@@ -48,12 +48,12 @@ PER_BLOCK mixed_samples mix_down(const protocol *p, const subband *cut, placemen
         re[i] = x.re;
         im[i] = x.im;
     }
-    const protocol shape = {.symbols = p->symbols};
+    const int symbols = p->symbols;
     const float centre = cut->centre;
     BLOCK_FOR (i, count) {
         const float time = (float)(i - MIXED_MARGIN) / SYMBOL_POINTS - lag;
         const complex32 y = complex_multiply(complex_of(re[i], im[i]),
-                                             tone_of_turns(-carrier_turns(&shape, place, centre, time)));
+                                             tone_of_turns(-carrier_turns(symbols, place, centre, time)));
         re[i] = y.re;
         im[i] = y.im;
     }

@@ -122,6 +122,8 @@ json_t *describe_plan(const job *j, const graph_spec *r)
     for (int i = 0; i < j->outputs.count; i++) {
         const output *out = &j->outputs.items[i];
         const node_spec *named = i < r->output_count ? &r->outputs[i] : NULL;
+        if (out->from && !named && out->from->port != node_main_output(out->from->port->node))
+            continue; /* a companion, in the folder of its log */
         if (out->from)
             json_list_add(&results, describe_output(out, named));
         else

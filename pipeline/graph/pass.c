@@ -83,6 +83,7 @@ static iqf_work describe_input(const node *n, int number, const pass *p, item_ra
         .last = items.is_last,
         .pass = p->number,
         .first_cycle = n->first_cycle,
+        .spare_s = p->spare_s,
     };
 }
 

@@ -29,6 +29,7 @@ typedef struct pass {
     int64_t number;
     step *steps;    /* one a node. The caller fills in steps[0], the input */
     int64_t utc_ns; /* of the input's sample 0, by the segment's clock */
+    double spare_s; /* as in a work */
     bool last;      /* of a segment */
     bool zeros;     /* the input is a gap's zeros, and its memory holds nothing */
 } pass;

@@ -89,6 +89,8 @@ static iqf_status open_input(input *in, const graph_spec *r, int threads, bool i
         given->realtime = given->loop = false;
         given->duration_s = NAN;
     }
+    for (int i = 0; i < r->stage_count; i++)
+        given->live.must_bear_bursts |= r->stages[i].type->works_in_bursts;
     in->name = r->inputs.items[0];
     in->name_count = r->inputs.count;
     in->threads = threads;
@@ -222,7 +224,7 @@ iqf_status input_select(input *in, iqf_stream *stream)
                            .offset_hz = info->offset_hz ? info->offset_hz : centred,
                            .input_rate_hz = info->rate_hz,
                            .input_utc_ns = info->utc_ns,
-                           .step_samples = 1,
+                           .step_samples = 1, .is_recording = info->samples >= 0 && !info->is_live,
                            .was_real = info->was_real && info->format.is_complex};
     find_tuning(info, first, stop, stream);
     return IQF_OK;

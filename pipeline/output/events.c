@@ -7,22 +7,18 @@
 #include "base/utc.h"
 #include "kernels/ops/signal.h"
 
-static int compare_events(const void *first, const void *second, void *by_ends)
+static int compare_events(const void *first, const void *second)
 {
     const iqf_event *a = first, *b = second;
-    int64_t later = a->index - b->index;
-    if (*(const bool *)by_ends)
-        later += ((const iqf_extent *)a)->length - ((const iqf_extent *)b)->length;
-    if (later != 0)
-        return later > 0 ? 1 : -1;
+    if (a->index != b->index)
+        return a->index > b->index ? 1 : -1;
     return a->channel != b->channel ? a->channel - b->channel
                                     : (a->rank > b->rank) - (a->rank < b->rank);
 }
 
 void events_sort(const port *from, void *records, int64_t count)
 {
-    bool by_ends = from->events->is_in_order_of_ends;
-    qsort_r(records, count, from->events->record_bytes, compare_events, &by_ends);
+    qsort(records, count, from->events->record_bytes, compare_events);
 }
 
 static iqf_value decode_column(const event_column *column, const char *record)

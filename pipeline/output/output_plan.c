@@ -103,6 +103,7 @@ static iqf_status plan_sink(outputs *o, output *out, const node *n, const iqf_st
         .given_name = target,
         .stream = stream,
         .stage_id = is_input ? "input" : n->id,
+        .companion = out->from && n->type->outputs[out->from->port->index].is_companion ? n->type->outputs[out->from->port->index].name : NULL,
         .input = &o->input->info,
         .input_name = o->input->name,
         .is_input = is_input,
@@ -150,6 +151,25 @@ static iqf_status plan_output(outputs *o, port *from, const node_spec *wanted)
         return IQF_OK;
     IQF_TRY(check_target(from, wanted));
     return plan_sink(o, out, from->node, &out->from->stream, wanted->target, &wanted->options);
+}
+
+static bool is_daily_log_of(const graph *g, const node_spec *out, const port *from)
+{
+    return out->target && text_starts_with(out->target, "daily:") && graph_port(g, *out->from) == from;
+}
+
+/* A companion that the user logs elsewhere is left to that. */
+static iqf_status plan_companions(outputs *o, const graph_spec *spec, const node_spec *log)
+{
+    node *n = graph_port(o->graph, *log->from)->node;
+    for (int i = 0; i < n->output_count && is_daily_log_of(o->graph, log, node_main_output(n)); i++) {
+        bool is_wanted = n->type->outputs[i].is_companion;
+        for (int other = 0; other < spec->output_count; other++)
+            is_wanted &= !is_daily_log_of(o->graph, &spec->outputs[other], &n->outputs[i]);
+        if (is_wanted)
+            IQF_TRY(plan_output(o, &n->outputs[i], log));
+    }
+    return IQF_OK;
 }
 
 /* Events that nothing takes go to standard output. */
@@ -252,11 +272,13 @@ iqf_status outputs_plan(outputs *o, const graph_spec *spec, graph *g, const inpu
     o->input = in;
     o->options = options;
     o->stop = stop;
-    o->items = iqf_calloc(spec->output_count + 2 * spec->stage_count, sizeof *o->items);
+    o->items = iqf_calloc(MAX_PORTS * spec->output_count + 2 * spec->stage_count, sizeof *o->items);
     if (!o->items)
         return IQF_FAILED;
     for (const node_spec *out = spec->outputs; out < spec->outputs + spec->output_count; out++)
         IQF_TRY(plan_output(o, graph_port(g, *out->from), out));
+    for (const node_spec *out = spec->outputs; out < spec->outputs + spec->output_count; out++)
+        IQF_TRY(plan_companions(o, spec, out));
     for (node *n = &g->nodes[g->first_stage]; n < g->nodes + g->count; n++) {
         IQF_TRY(plan_leaf(o, n));
         if (n->plan.host)

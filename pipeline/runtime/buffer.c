@@ -91,6 +91,7 @@ iqf_status buffer_read(buffer *s, job *j, const atomic_bool *stop)
         const backlog behind = from->type->backlog(from->state);
         s->record.busy_s[READING] -= behind.waited_s;
         s->record.queue_fill = behind.fill;
+        s->pass.spare_s = j->input.info.is_live ? fmax(behind.room_s, 1e-3) : 0;
         s->read_at_s = samples > 0 && j->input.info.is_live ? behind.arrival_s : s->read_at_s;
     }
     return status == IQF_OK ? validated : status;

@@ -49,7 +49,6 @@ typedef struct event_plan {
     int64_t backlog;         /* earlier items whose events the stream's last call gives too */
     int64_t span;            /* samples or rows that an event covers */
     bool has_extents;        /* each record starts with an iqf_extent, in place of that span */
-    bool is_in_order_of_ends; /* and not of their starts, so that short ones need not wait */
     double period;           /* samples after which what it marks comes again; or 0 */
     bool counts_cost;        /* its operation adds its own to the queue's head */
     const char *loss_advice; /* for an operation that can count events as lost */

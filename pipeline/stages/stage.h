@@ -101,6 +101,9 @@ struct stage_type {
     /* Given events, it only chooses among them or joins them, on the host. A stage that needs their
      * samples can then follow it, since the engine can run the two in the other order. */
     bool routes_events;
+    /* It works for seconds at the end of a slot. A radio then gets a long buffer, and viewers a slow
+     * waterfall. */
+    bool works_in_bursts;
     bool shares_input;          /* see stage_plan */
     const option_spec *options; /* over the state; or NULL */
     size_t state_size;          /* the engine allocates the state, zeroed, and parses the options */

@@ -11,6 +11,7 @@
 
 enum {
     ROWS_A_SECOND = 25,
+    SLOW_ROWS_A_SECOND = 3,
     LEAST_SIZE = 256,
     MOST_SIZE = 4096,
     EVENTS_A_SECOND = 500,
@@ -40,24 +41,27 @@ void display_plan(display *d, graph *g, telemetry *t)
     const iqf_stream *in = read->stream;
     if (!t->link.socket || g->count == 1)
         return;
+    d->rows_a_second = ROWS_A_SECOND;
+    for (const node *n = g->nodes + 1; n < g->nodes + g->count; n++)
+        d->rows_a_second = n->type->works_in_bursts ? SLOW_ROWS_A_SECOND : d->rows_a_second;
     int size = LEAST_SIZE;
     while (size < MOST_SIZE && 4 * size < in->rate_hz)
         size *= 2;
     d->source = read;
     d->bins = in->is_complex ? size : size / 2 + 1;
     d->spectrum = (iqf_spectrum){
-        .size = size, .hop = (int)fmax(fmin(in->rate_hz / ROWS_A_SECOND, size / 2.0), size / 16.0)};
+        .size = size, .hop = (int)fmax(fmin(in->rate_hz / d->rows_a_second, size / 2.0), size / 16.0)};
     read->least_history = size;
 }
 
 static iqf_status allocate(display *d, iqf_device *device)
 {
     iqf_spectrum *s = &d->spectrum;
-    const double frames = ceil(d->source->stream->rate_hz / ROWS_A_SECOND / s->hop);
+    const double frames = ceil(d->source->stream->rate_hz / d->rows_a_second / s->hop);
     d->device = device;
     s->average = (int64_t)fmin(frames, device->info.is_host ? MOST_ON_A_CPU : MOST_ON_A_GPU);
     /* A little more than a radio needs, so that it can catch up. */
-    d->frames = (token_bucket){1.2 * ROWS_A_SECOND * (double)s->average,
+    d->frames = (token_bucket){1.2 * d->rows_a_second * (double)s->average,
                                (double)((MOST_DISPLAY_ROWS - 1) * s->average)};
     const size_t bytes = (size_t)MOST_DISPLAY_ROWS * d->bins * sizeof(float);
     for (display_rows *rows = d->buffers; rows < d->buffers + RING_BUFFERS; rows++) {

@@ -33,7 +33,7 @@ typedef struct display {
     iqf_device *device;
     const port *source; /* NULL if no edge holds samples that a kernel can read */
     iqf_spectrum spectrum;
-    int bins;
+    int bins, rows_a_second;
     iqf_op *op;
     display_rows buffers[RING_BUFFERS];
     int64_t run; /* its number, by which a viewer tells it from the next */

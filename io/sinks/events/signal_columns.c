@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "io/sinks/events/spot_columns.h"
+
 int stream_column(const iqf_stream *stream, const char *name)
 {
     for (int f = 0; f < stream->field_count; f++)
@@ -47,7 +49,7 @@ signal_view signal_view_of(const iqf_block *block, int64_t event)
     const iqf_value channel_width = {.real =
                                          stream->roles->has_several_bands ? 0 : stream->rate_hz};
     const double duration_s = value_or(block, event, "duration_s", zero).real;
-    return (signal_view){
+    signal_view view = {
         value_or(block, event, "sample", zero).integer,
         IQF_MAX(llround(duration_s * stream->input_rate_hz), 1),
         value_or(block, event, "utc", (iqf_value){.integer = IQF_UTC_UNKNOWN}).integer,
@@ -56,4 +58,12 @@ signal_view signal_view_of(const iqf_block *block, int64_t event)
         value_for(block, event, ROLE_SNR, (iqf_value){.real = NAN}).real,
         value_for(block, event, ROLE_LABEL, value_for(block, event, ROLE_KIND, no_text)).text,
         value_or(block, event, "stage", no_text).text};
+    iqf_mode mode;
+    if (spot_mode_of(block, event, &mode)) {
+        const mode_facts *m = facts_of_mode(mode);
+        view.offset_hz += ((m->tones - 1) / 2.0 - m->stated_tone) / m->symbol_s;
+        view.bandwidth_hz = m->tones / m->symbol_s;
+        view.snr_db = value_or(block, event, "snr2500_db", zero).real + 10 * log10(2500 / view.bandwidth_hz);
+    }
+    return view;
 }

@@ -71,13 +71,13 @@ static void take_header_line(const day_log *log, const char *line, size_t length
     c->header_bytes = c->is_cut ? 0 : c->whole_bytes + (int64_t)length;
 }
 
-static void take_row(char *line, int64_t until_ns, contents *c)
+static void take_row(const day_log *log, char *line, int64_t until_ns, contents *c)
 {
     int64_t utc_ns;
     line[strcspn(line, ",")] = '\0';
     c->is_ours = utc_parse(line, &utc_ns);
     if (c->is_ours && utc_ns <= until_ns) {
-        c->needs_sorting |= utc_ns < c->latest_ns;
+        c->needs_sorting |= utc_ns + log->late_ns < c->latest_ns;
         c->latest_ns = IQF_MAX(c->latest_ns, utc_ns);
     }
 }
@@ -96,7 +96,7 @@ static iqf_status look_through(const day_log *log, const char *path, int64_t unt
         if (c->header_bytes == 0)
             take_header_line(log, line, length, c);
         else if (!c->is_cut)
-            take_row(line, until_ns, c);
+            take_row(log, line, until_ns, c);
         c->whole_bytes += c->is_cut ? 0 : length;
     }
     if (c->header_bytes == 0 && c->whole_bytes > 0) {
@@ -236,7 +236,7 @@ static iqf_status move_to(day_log *log, int64_t utc_ns, bool creates)
 iqf_status day_log_begin_row(day_log *log, int64_t utc_ns)
 {
     IQF_TRY(move_to(log, utc_ns, true));
-    log->needs_sorting |= utc_ns <= log->earlier_ns || utc_ns < log->latest_ns;
+    log->needs_sorting |= utc_ns <= log->earlier_ns || utc_ns + log->late_ns < log->latest_ns;
     log->latest_ns = IQF_MAX(log->latest_ns, utc_ns);
     return IQF_OK;
 }

@@ -16,6 +16,7 @@ typedef struct day_log {
     char *columns;        /* the line of their names, with its end */
     char *comments;       /* lines before it, which follow "#,DATE" and name iqflow; or NULL */
     log_rules rules;
+    int64_t late_ns; /* by which a row may be before the latest and still count as in order */
 
     claim claim;
     char *path;

@@ -92,7 +92,8 @@ static iqf_status daily_plan(void *state, const sink_request *request, text_list
     const char *name = s->name ? s->name : request->stage_id;
     if (!*name || strchr(name, '/'))
         return IQF_REFUSE("the log's name is '%.80s', but must be a word without a slash", name);
-    s->log.before = text_new("%s/%s-", request->target, name);
+    s->log.before = request->companion ? text_new("%s/%s-%s-", request->target, name, request->companion) : text_new("%s/%s-", request->target, name);
+    s->log.late_ns = (int64_t)(1e9 * request->stream->roles->late_s);
     s->log.after = text_new("%s", "");
     return s->log.before && s->log.after ? choose_columns(s) : IQF_FAILED;
 }

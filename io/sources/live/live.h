@@ -10,7 +10,7 @@ typedef struct live_options {
     radio_options radio;
     double stall_s; /* 0 waits for ever */
     double buffer_s, latency_s, resync_s;
-    bool reconnect;
+    bool reconnect, must_bear_bursts;
 } live_options;
 
 /* The source's state. Set the first three members before opening it. */

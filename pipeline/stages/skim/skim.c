@@ -29,20 +29,26 @@ static const option_spec options[] = {
     {0},
 };
 
+/* A recording's items hold its longest slot, which keeps its spots in order and its batches full. On
+ * a stream they are the shortest, so that no spot waits for another mode's. */
 static iqf_status plan_slots(void *state, const iqf_stream *in, stage_plan *plan)
 {
     skim *s = state;
-    double longest_s = 0;
-    for (size_t i = 0; i < s->dials.count; i++)
-        longest_s = fmax(longest_s, facts_of_mode(s->dials.dials[i].mode)->slot_s);
-    stage_follow_slots(plan, in, llround(1e9 * SKIM_CYCLE_S), 1);
-    plan->slots.before = llround((SKIM_EARLY_S + longest_s - SKIM_CYCLE_S) * in->rate_hz);
+    double shortest_s = INFINITY, longest_s = 0;
+    for (const dial *d = s->dials.dials; d < s->dials.dials + s->dials.count; d++) {
+        shortest_s = fmin(shortest_s, facts_of_mode(d->mode)->slot_s);
+        longest_s = fmax(longest_s, facts_of_mode(d->mode)->slot_s);
+    }
+    const double cycle_s = in->is_recording ? longest_s : shortest_s;
+    s->reader.late_s = longest_s - cycle_s;
+    stage_follow_slots(plan, in, llround(1e9 * cycle_s), 1);
+    plan->slots.before = llround((SKIM_EARLY_S + longest_s - cycle_s) * in->rate_hz);
     plan->window += plan->slots.before + llround(SKIM_LATE_S * in->rate_hz);
     plan->tail = plan->window - 1;
     plan->memory_s = s->recall_s;
-    s->parameters = (iqf_skim){s->dials.bands, in->rate_hz, plan->hop, plan->window, s->recall_s, (int)IQF_MAX(s->depth, 0)};
+    s->parameters = (iqf_skim){s->dials.bands, in->rate_hz, cycle_s, plan->hop, plan->window, s->recall_s, (int)IQF_MAX(s->depth, 0)};
     plan->out->kind = IQF_EVENTS;
-    spot_records_plan(plan->events);
+    spot_records_plan((int)(cycle_s / shortest_s), plan->events);
     plan->next = (stage_step){&spot_reader_type, &s->reader};
     return IQF_OK;
 }
@@ -88,6 +94,7 @@ const stage_type skim_stage = {
     .example = "ddc offset=200k rate=12k | demod mode=usb | skim mode=ft4",
     .inputs = {{"in", READS_SAMPLES}},
     .outputs = {SPOT_OUTPUTS},
+    .works_in_bursts = true,
     .shares_input = true,
     .options = options,
     .state_size = sizeof(skim),

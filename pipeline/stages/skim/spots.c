@@ -12,11 +12,11 @@ enum record_column { SLOT, BITS, IS_SPOT = BITS + 3, IS_ASSISTED, WAS_HURRIED, D
 #define INTEGER(member) {#member, offsetof(iqf_spot, member), .is_integer = true}
 #define REAL(member) {#member, offsetof(iqf_spot, member)}
 
-void spot_records_plan(event_plan *events)
+void spot_records_plan(int slots, event_plan *events)
 {
     *events = (event_plan){
-        sizeof(iqf_spot), .spacing = 1, .per_item = MOST_SPOTS + 1, .has_extents = true,
-        .is_in_order_of_ends = true, .counts_cost = true,
+        sizeof(iqf_spot), .spacing = 1, .per_item = (int64_t)slots * (MOST_SPOTS + 1), .has_extents = true,
+.counts_cost = true,
         .columns = {INTEGER(slot), INTEGER(bits[0]), INTEGER(bits[1]), INTEGER(bits[2]), INTEGER(is_spot),
                     INTEGER(is_assisted), INTEGER(was_hurried), REAL(dt_s), REAL(drift_hz_min), REAL(w50_hz),
                     REAL(power), REAL(noise_density), REAL(present_share), {"valid", .is_valid_share = true}}};
@@ -116,13 +116,12 @@ static bool read_message(const spot_reader *r, const iqf_value *record, message_
     return message_of_bits(r->dials->dials[channel].mode, &bits, &r->books[channel], message);
 }
 
-/* WSPR's frequency is the middle of its tones, and that of the others the lowest. */
 static iqf_status give_spot(const spot_reader *r, const iqf_value *record, const message_text *m, const host_output *output)
 {
     const iqf_mode mode = r->dials->dials[channel_of(r, record)].mode;
     const mode_facts *facts = facts_of_mode(mode);
     const iqf_value *columns = columns_of(r, record);
-    const iqf_value audio_hz = rounded(audio_hz_of(r, record) + (mode == IQF_WSPR ? 1.5 / facts->symbol_s : 0), 100);
+    const iqf_value audio_hz = rounded(audio_hz_of(r, record) + facts->stated_tone / facts->symbol_s, 100);
     const iqf_value own[] = {{.text = facts->name},
                              {.text = m->text},
                              rounded(10 * log10(columns[POWER].real / columns[DENSITY].real / 2500), 10),
@@ -223,7 +222,7 @@ static void add_field(spot_table *table, iqf_field field, field_role role, int s
 static void lay_out(const spot_reader *r, spot_table *table, const own_field *own, iqf_stream *out)
 {
     const iqf_stream *in = r->in;
-    table->roles = (event_roles){table->of_field, .has_several_bands = true};
+    table->roles = (event_roles){table->of_field, .has_several_bands = true, .late_s = r->late_s};
     for (int f = 0; f < in->field_count - RECORD_COLUMNS; f++) {
         if (!text_equal(in->fields[f].name, "channel") || r->stage_input->channels > 1)
             add_field(table, in->fields[f], ROLE_NONE, f);

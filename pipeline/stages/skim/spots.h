@@ -22,6 +22,7 @@ typedef struct spot_reader {
     const dial_list *dials;
     const iqf_stream *stage_input;
     double recall_s;
+    double late_s; /* as in event_roles */
 
     const iqf_stream *in;
     spot_table tables[2];
@@ -32,7 +33,8 @@ typedef struct spot_reader {
     bool has_told_of_hurry;
 } spot_reader;
 
-void spot_records_plan(event_plan *events);
+/* For items that hold up to so many slots of a channel. */
+void spot_records_plan(int slots, event_plan *events);
 
 extern const stage_type spot_reader_type;
 void spot_reader_release(spot_reader *reader);

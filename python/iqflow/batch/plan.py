@@ -61,7 +61,7 @@ class Plan:
 
 def _inside(path: str, folder: Path) -> Path:
     placed = Path(os.path.normpath(folder / path))
-    if path == "-" or path.lower().startswith("zmq:"):
+    if path == "-" or path.lower().startswith(("zmq:", "wsjtx:")):
         where = "standard output" if path == "-" else f"'{path}'"
         raise UsageError(f"results cannot go to {where} in a batch; give each a file, as with -o")
     if ".." in Path(path).parts or not placed.is_relative_to(folder):
