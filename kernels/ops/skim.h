@@ -1,5 +1,6 @@
 /* skim: item i is a cycle of the clock. Each channel holds one band of one mode. For each of its
- * slots that ends within the cycle, it gives an iqf_spot for each message, and then one for the slot.
+ * slots that ends within the cycle, it gives an iqf_spot for each message, and then one for the
+ * slot.
  *
  * The window ends SKIM_LATE_S after the cycle, and starts SKIM_EARLY_S before the longest slot. */
 #ifndef IQF_OPS_SKIM_H
@@ -25,7 +26,7 @@ typedef struct iqf_skim {
     double rate_hz, cycle_s;
     int64_t hop, window; /* the first times 2^IQF_CYCLE_BITS */
     double recall_s;     /* for how long a decode may help later ones */
-    int depth;           /* from 1 to 4; or 0 for the device's own */
+    int depth;           /* from 1 to 3; or 0 for the device's own */
 } iqf_skim;
 
 /* Powers are linear, and the extent is the slot's, at the frequency of the lowest tone. */
@@ -34,7 +35,7 @@ typedef struct iqf_spot {
     int32_t slot;    /* by the clock */
     int32_t bits[3]; /* of the message */
     int32_t is_spot, is_assisted, was_hurried;
-    float dt_s, drift_hz_min, w50_hz, power, noise_density;
+    float margin_bits, dt_s, drift_hz_min, w50_hz, power, noise_density;
     float present_share; /* of the signal's time, or of the slot's usual one */
 } iqf_spot;
 

@@ -6,11 +6,14 @@
 #define SINC_BETA 9.0
 #define FLAT_SHARE 0.76 /* of a buffer's rate, which that sinc keeps free of aliases */
 
-/* A clock that is 5 s off, and a station's own error, are within the reach. FT4's is half its slot. */
+/* A clock that is 5 s off, and a station's own error, are within the reach. FT4's is half its slot.
+ */
 static const struct {
     int symbol_samples, recalled;
     double reach_s, usual_reach_s;
-} shapes[] = {[IQF_FT8] = {1024, 6, 6.5, 2.6}, [IQF_FT4] = {256, 6, 3.65, 1.3}, [IQF_WSPR] = {256, 10, 8, 4.5}};
+} shapes[] = {[IQF_FT8] = {1024, 6, 6.5, 2.6},
+              [IQF_FT4] = {256, 6, 3.65, 1.3},
+              [IQF_WSPR] = {256, 10, 8, 4.5}};
 
 double skim_width_hz(iqf_mode mode)
 {
@@ -38,15 +41,24 @@ static void add_passes(skim_schedule *s, skim_effort effort, int repeats)
         s->passes[s->count++] = effort;
 }
 
+/* Quick passes first take the strong signals out of the way. WSPR has so few candidates that each
+ * can have a longer list. */
 skim_schedule skim_schedule_of(iqf_mode mode, int depth, bool recalls)
 {
+    static const skim_effort efforts[] = {{4, 4.0f, 15, 1, 1, 0, 20},
+                                          {4, 3.5f, 15, 1, 1, 40, 20, true},
+                                          {24, 2.8f, 15, 3, 2, 90, 21, true, 2},
+                                          {48, 2.6f, 10, 4, 3, 130, 22, true, 3}};
+    skim_effort deep = efforts[depth];
+    if (mode == IQF_WSPR) {
+        deep.depth *= 2;
+        deep.most_conflicts += 2;
+    }
     skim_schedule s = {0};
-    const skim_effort quick = {TUNE(qpeaks, 4), TUNE(qsync, 4.0f), TUNE(qsteady, 0), TUNE(qev, 15), 1, 1, 0};
-    const skim_effort deep = {TUNE(peaks, 24), TUNE(sync, 2.8f), TUNE(steady, 0), TUNE(ev, 15), TUNE(fadings, 3), TUNE(lists, 2), TUNE(depth, 90), true, TUNE(late, 2)};
-    add_passes(&s, quick, TUNE(qrep, 2));
-    add_passes(&s, deep, TUNE(rep, 3));
+    add_passes(&s, efforts[0], 2);
+    add_passes(&s, deep, depth + 1);
     if (recalls)
-        add_passes(&s, (skim_effort){8, 1.5f, 0, 0, 3, 1, 40, .recalls = true}, 0);
+        add_passes(&s, (skim_effort){8, 1.5f, 0, depth + 1, 1, 40, 21, .recalls = true}, 0);
     return s;
 }
 

@@ -5,18 +5,10 @@
 #include "kernels/device/device.h"
 #include "kernels/ops/skim.h"
 
-#ifndef TUNE
-#define TUNE(name, value) ({ static float v_##name = NAN; if (v_##name != v_##name) { const char *e_ = getenv("T_" #name); v_##name = e_ ? atof(e_) : (value); } v_##name; })
-extern long stats[8];
-#define STAT(i) __atomic_fetch_add(&stats[i], 1, __ATOMIC_RELAXED)
-#define DEBUG_TRY
-#include <stdlib.h>
-#endif
-
 enum {
-    SKIM_SPAN = 256,    /* symbols in a slot's buffer */
-    SINC_REACH = 12,    /* of the resampler, in its longer samples */
-    SINC_POINTS = 256,  /* of its table, for each of those */
+    SKIM_SPAN = 256,   /* symbols in a slot's buffer */
+    SINC_REACH = 12,   /* of the resampler, in its longer samples */
+    SINC_POINTS = 256, /* of its table, for each of those */
     MOST_SKIM_PASSES = 12,
 };
 
@@ -27,22 +19,22 @@ typedef struct skim_geometry {
     float reach;       /* from there, of the starts that are searched */
     float usual_reach; /* the same, once the clock is known */
     float symbol_s;
-    int ticks;        /* of a slot */
-    int recalled;      /* earlier slots */
-    int64_t first, step; /* in 2^-32 samples of a channel: from a slot's end to its buffer, and on */
+    int ticks;    /* of a slot */
+    int recalled; /* earlier slots */
+    int64_t first,
+        step; /* in 2^-32 samples of a channel: from a slot's end to its buffer, and on */
 } skim_geometry;
 
 /* How hard one pass tries. */
 typedef struct skim_effort {
-    int peaks;        /* of each subband */
-    float least_sync; /* these three end a candidate early */
-    float least_steadiness, least_evidence;
-    int fadings;      /* hypotheses that are decoded */
-    int lists, depth; /* for each of those; see ordered_statistics.h */
-    bool guesses;     /* it also tries CQ as the first word */
-    int late_fadings; /* those that are also decoded without their start */
-    bool is_repeat;   /* it tries only beside what the last pass found */
-    bool recalls;     /* it tries only where a station was heard before */
+    int peaks;                        /* of each subband */
+    float least_sync, least_evidence; /* these end a candidate early */
+    int fadings;                      /* hypotheses that are decoded */
+    int lists, depth, most_conflicts; /* for each of those; see ordered_statistics.h */
+    bool guesses;                     /* it also tries CQ as the first word */
+    int late_fadings;                 /* those that are also decoded without their start */
+    bool is_repeat;                   /* it tries only beside what the last pass found */
+    bool recalls;                     /* it tries only where a station was heard before */
 } skim_effort;
 
 typedef struct skim_schedule {

@@ -1,14 +1,14 @@
 /* Decodes one candidate, and decides whether to believe the result.
  *
- * A codeword's *support* is the sum over its symbols of log2(chance of its tone / chance of a guess).
- * The chances were found without the code, so if the candidate is noise or any other signal, a given
- * codeword reaches a support of x with a probability below 2^-x. That holds however wrong the models
- * are. The *margin* is the support less the message's cost, and the probability that any message has
- * a margin of x is therefore below 2^-x too. Prior knowledge only lowers the cost of some messages. */
+ * A codeword's *support* is the sum over its symbols of log2(chance of its tone / chance of a
+ * guess). The chances were found without the code, so if the candidate is noise or any other
+ * signal, a given codeword reaches a support of x with a probability below 2^-x. That holds however
+ * wrong the models are. The *margin* is the support less the message's cost, and the probability
+ * that any message has a margin of x is therefore below 2^-x too. Prior knowledge only lowers the
+ * cost of some messages. */
 #ifndef IQF_SKIM_DECODE_H
 #define IQF_SKIM_DECODE_H
 
-#include <stdio.h> /*DBG*/
 #include "kernels/skim/belief_propagation.h"
 #include "kernels/skim/demodulate.h"
 #include "kernels/skim/message_cost.h"
@@ -16,8 +16,14 @@
 
 enum { FADINGS = 5 }; /* the first has no coherence */
 
-#define LEAST_MARGIN TUNE(margin, 13.0f)
-#define LEAST_CHANCE TUNE(leastchance, 1e-3f)
+#define LEAST_MARGIN 14.0f
+#define LEAST_CHANCE 1e-3f
+
+/* A candidate is decoded only if it expects this support for each bit of a message. */
+#define NEEDED_SUPPORT 0.65f
+#define NEEDED_LATE_SUPPORT 0.9f
+#define SUPPORT_OF_CQ 15.0f
+#define LATE_STEP 0.19f /* of the data, by which a start is tried later */
 
 typedef struct decode_space {
     tone_cells cells;
@@ -61,14 +67,16 @@ PER_THREAD bit_string message_of_codeword(const protocol *p, const bit_string *c
 
 /* Part of a message can be right while the rest is wrong, as when CQ is heard and the call is not.
  * There are fewer real signals than candidates in noise, by about this many bits. */
-#define MOST_FIELD_GAIN TUNE(fieldgain, 5.0f)
+#define MOST_FIELD_GAIN 5.0f
 
 /* Of its first call, its second, and the rest. */
-PER_THREAD field_costs costs_with_guess(const protocol *p, const bit_string *message, const guess *g)
+PER_THREAD field_costs costs_with_guess(const protocol *p, const bit_string *message,
+                                        const guess *g)
 {
     field_costs c = costs_of_message(p, message);
     const bit_string wrong = bits_xor(*message, g->bits);
-    if (!g->is_assisted || (wrong.words[0] & g->known.words[0]) || (wrong.words[1] & g->known.words[1]))
+    if (!g->is_assisted || (wrong.words[0] & g->known.words[0]) ||
+        (wrong.words[1] & g->known.words[1]))
         return c;
     c.of[0] = bit_at(&g->known, 0) ? 0 : c.of[0];
     c.of[1] = COST_OF_A_GUESS;
@@ -90,7 +98,8 @@ PER_THREAD_NOINLINE float judge_codeword(const list_judge *judge, bit_string cod
     if (support < judge->least_support)
         return -INFINITY;
     for (int d = 0; p->checks && d * p->width < p->message_bits; d++)
-        fields[(d * p->width >= 29) + (d * p->width >= 57)] += judge->supports[(d << p->width) + value_of_symbol(p, &codeword, d)];
+        fields[(d * p->width >= 29) + (d * p->width >= 57)] +=
+            judge->supports[(d << p->width) + value_of_symbol(p, &codeword, d)];
     const bit_string message = message_of_codeword(p, &codeword);
     const field_costs costs = costs_with_guess(p, &message, judge->guessed);
     float margin = support, gain = 0;
@@ -101,18 +110,15 @@ PER_THREAD_NOINLINE float judge_codeword(const list_judge *judge, bit_string cod
     return margin - max_float(gain - MOST_FIELD_GAIN, 0);
 }
 
-/* Keeps the data symbols' chances. Returns the support that the true codeword can expect. */
-PER_BLOCK float keep_chances(const protocol *p, const tone_cells *cells, float *kept)
+PER_BLOCK void keep_chances(const protocol *p, const tone_cells *cells, float *kept)
 {
     const int values = 1 << p->width;
-    float expected = 0;
     BLOCK_FOR_2D (d, p->data_symbols, v, values) {
         const int s = p->data_symbol[d];
-        const float chance = (1 - LEAST_CHANCE * (float)values) * cells->chances[s * p->tones + p->base[s] + p->tone_of[v]] + LEAST_CHANCE;
-        kept[d * values + v] = chance;
-        expected += chance * log2f((float)values * chance);
+        kept[d * values + v] = (1 - LEAST_CHANCE * (float)values) *
+                                   cells->chances[s * p->tones + p->base[s] + p->tone_of[v]] +
+                               LEAST_CHANCE;
     }
-    return block_sum(expected);
 }
 
 /* The usual message is of the standard type, with neither call marked as a rover's. */
@@ -131,8 +137,8 @@ PER_BLOCK void set_priors(const protocol *p, const guess *g, float *priors)
     }
 }
 
-PER_BLOCK void take_best(const protocol *p, const ordered_basis *b, int depth, const list_judge *judge,
-                         candidate *c)
+PER_BLOCK void take_best(const protocol *p, const ordered_basis *b, int depth,
+                         const list_judge *judge, candidate *c)
 {
     const highest best = best_of_list(b, depth, judge);
     if (best.value <= c->margin)
@@ -155,36 +161,37 @@ PER_BLOCK void decode_with_guess(const protocol *p, const float *chances, const 
     clear_graph(p, priors, graph);
     const int lists = p->checks ? effort->lists : 1;
     for (int list = 0, round = 0; list < lists && c->margin < LEAST_MARGIN; list++) {
-        const int first = round, end = p->checks ? (list == 0 ? (int)TUNE(r0, 4) : list == 1 ? (int)TUNE(r1, 12) : 12 * list) : 1;
+        const int first = round, end = p->checks ? IQF_MAX(4, 12 * list) : 1;
         for (; round < end; round++) {
             if (round > 0)
                 update_checks(p, priors, graph);
             update_bits(p, chances, graph);
             BLOCK_FOR (bit, p->code_bits)
-                llrs[bit] = (round == first ? 0 : llrs[bit]) + logf(graph->odds[bit]) / (float)(end - first);
+                llrs[bit] = (round == first ? 0 : llrs[bit]) +
+                            logf(graph->odds[bit]) / (float)(end - first);
         }
-        find_basis(p, llrs, &space->u.back.basis);
+        find_basis(p, llrs, effort->most_conflicts, &space->u.back.basis);
         take_best(p, &space->u.back.basis, effort->depth, &judge, c);
     }
 }
 
 typedef struct fading_result {
     placement place;
-    float evidence, expected;
+    float evidence;
 } fading_result;
 
 /* Each hypothesis narrows the search for the next, whose gain lasts longer. They stop once that has
  * clearly ceased to fit. Returns their number. */
-PER_BLOCK int try_fadings(skim_task *t, const subband *cut, placement place, const skim_effort *effort,
-                          decode_space *space, fading_result *results)
+PER_BLOCK int try_fadings(skim_task *t, const subband *cut, placement place,
+                          const skim_effort *effort, decode_space *space, fading_result *results)
 {
-    const float lengths[FADINGS] = {0, TUNE(l1, 5), TUNE(l2, 20), TUNE(l3, 60), 1e4f};
-    const float memories[FADINGS] = {0, TUNE(m1, 0.77f), TUNE(m2, 0.97f), TUNE(m3, 0.995f), 1};
+    const float lengths[FADINGS] = {0, 5, 20, 60, 1e4f};
+    const float memories[FADINGS] = {0, 0.72f, 0.97f, 0.995f, 1};
     const protocol *p = t->protocol;
     tone_cells *cells = &space->cells;
     fading_space *fading = &space->u.front.fading;
     filter_tones(t, cut, place, cells);
-    for (int round = 0; round < (int)TUNE(nc, 2); round++) {
+    for (int round = 0; round < 2; round++) {
         estimate_powers(p, cells, fading, round == 0);
         demodulate_without_phase(p, cells, fading);
     }
@@ -196,19 +203,21 @@ PER_BLOCK int try_fadings(skim_task *t, const subband *cut, placement place, con
         if (i == 1) {
             results[0].place = place;
             results[0].evidence = demodulate_without_phase(p, cells, fading);
-            results[0].expected = keep_chances(p, cells, space->chances[0]);
+            keep_chances(p, cells, space->chances[0]);
         }
-        const float evidence = demodulate_with_phase(p, cells, memories[i], fading);
-        const fading_result result = {place, evidence, keep_chances(p, cells, space->chances[i])};
-        results[i] = result;
+        const float evidence = results[i].evidence =
+            demodulate_with_phase(p, cells, memories[i], fading);
+        results[i].place = place;
+        keep_chances(p, cells, space->chances[i]);
         best = max_float(best, evidence);
-        if (evidence < best - TUNE(drop, 3.0f) || best < effort->least_evidence * (float)i / 4)
+        if (evidence < best - 3 || best < effort->least_evidence * (float)i / 4)
             return i + 1;
     }
     return FADINGS;
 }
 
-/* Forgets so many data symbols. Returns the support that the true codeword can expect of the rest. */
+/* Forgets so many data symbols. Returns the support that the true codeword can expect of the rest.
+ */
 PER_BLOCK float erase_start(const protocol *p, int count, float *chances)
 {
     const int values = 1 << p->width;
@@ -221,12 +230,14 @@ PER_BLOCK float erase_start(const protocol *p, int count, float *chances)
 }
 
 /* Tries the guesses of each station that was heard here. */
-PER_BLOCK void decode_with_recall(const skim_task *t, const float *chances, const skim_effort *effort,
-                                  decode_space *space, candidate *c)
+PER_BLOCK void decode_with_recall(const skim_task *t, const float *chances,
+                                  const skim_effort *effort, decode_space *space, candidate *c)
 {
     const protocol *p = t->protocol;
-    for (const heard_station *h = t->slot->stations; h < t->slot->stations + t->slot->station_count; h++) {
-        for (int i = 0; is_near_station(t, h, c->place) && i < (has_two_calls(p, &h->message) ? 3 : 1); i++) {
+    for (const heard_station *h = t->slot->stations; h < t->slot->stations + t->slot->station_count;
+         h++) {
+        for (int i = 0;
+             is_near_station(t, h, c->place) && i < (has_two_calls(p, &h->message) ? 3 : 1); i++) {
             const guess g = guess_from(p, &h->message, i);
             if (i > 0) {
                 decode_with_guess(p, chances, &g, effort, space, c);
@@ -243,23 +254,17 @@ PER_BLOCK void decode_with_recall(const skim_task *t, const float *chances, cons
     }
 }
 
-PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_space *space, candidate *c)
+PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_space *space,
+                                candidate *c)
 {
     const protocol *p = t->protocol;
     const subband cut = cut_subband(t, c->place.frequency + middle_tone(p));
     placement place = c->place;
-    const float steady = align_to_pattern(t, &cut, &space->cells, space->u.front.gains, &place);
-    STAT(0);
-    if (steady < effort->least_steadiness)
-        return;
-    STAT(1);
+    align_to_pattern(t, &cut, &space->cells, space->u.front.gains, &place);
     fading_result results[FADINGS];
     const int count = try_fadings(t, &cut, place, effort, space, results);
-    /*DBG*/ if (getenv("T_tones") && fabsf(place.frequency / t->geometry->symbol_s - TUNE(at, 0)) < 1.2f / t->geometry->symbol_s) { const char *tones = getenv("T_tones");
-    /*DBG*/ fprintf(stderr, "sync %.1f dt %.2f f %.1f st %.2f:", c->sync, (place.start - t->geometry->zero_start) * t->geometry->symbol_s, place.frequency / t->geometry->symbol_s - TUNE(at, 0), steady);
-    /*DBG*/ for (int i = 0; i < count; i++) { float s = 0; for (int d = 0; d < p->data_symbols; d++) for (int v = 0; v < 1 << p->width; v++) if (p->base[p->data_symbol[d]] + p->tone_of[v] == tones[p->data_symbol[d]] - '0') s += log2f(space->chances[i][(d << p->width) + v]) + p->width;
-    /*DBG*/ fprintf(stderr, " [ev %.0f ex %.0f TRUE %.0f]", results[i].evidence, results[i].expected, s);} fprintf(stderr, " drift %.2f\n", results[1].place.drift); }
-    for (int tries = 0; tries < IQF_MIN(effort->fadings, count) && c->margin < LEAST_MARGIN; tries++) {
+    for (int tries = 0; tries < IQF_MIN(effort->fadings, count) && c->margin < LEAST_MARGIN;
+         tries++) {
         int best = 0;
         for (int i = 1; i < count; i++)
             best = results[i].evidence > results[best].evidence ? i : best;
@@ -267,7 +272,6 @@ PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_
         results[best].evidence = -INFINITY;
         if (r.evidence < effort->least_evidence)
             break;
-        STAT(2);
         c->place = r.place;
         BLOCK_FOR (i, p->data_symbols << p->width)
             space->u.back.supports[i] = log2f(space->chances[best][i]) + (float)p->width;
@@ -277,14 +281,15 @@ PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_
         }
         const guess nothing = {{{0}}}, cq = guess_of_cq();
         for (int late = 0; late < (tries < effort->late_fadings ? 3 : 1); late++) {
-            const float expected = erase_start(p, (int)((float)(late * p->data_symbols) * TUNE(cutshare, 0.19f)), space->chances[best]);
-            const float needed = (late ? TUNE(expect2, 0.9f) : TUNE(expect, 0.65f)) * (float)p->message_bits;
-            if (expected > needed)
+            const float expected = erase_start(
+                p, (int)((float)(late * p->data_symbols) * LATE_STEP), space->chances[best]);
+            const float needed =
+                (late ? NEEDED_LATE_SUPPORT : NEEDED_SUPPORT) * (float)p->message_bits;
+            if (expected > needed && c->margin < LEAST_MARGIN)
                 decode_with_guess(p, space->chances[best], &nothing, effort, space, c);
-            if (p->checks && effort->guesses && expected > needed - 15)
+            if (p->checks && effort->guesses && expected > needed - SUPPORT_OF_CQ)
                 decode_with_guess(p, space->chances[best], &cq, effort, space, c);
         }
-        DEBUG_TRY
     }
 }
 

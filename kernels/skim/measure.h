@@ -28,8 +28,8 @@ PER_BLOCK void measure_floor(skim_task *t, int number, search_space *space)
     }
 }
 
-/* The mean of the lowest 30 % of the floor between two frequencies, as wsprdaemon takes it. In plain
- * noise that is 1.16 deviations low, which is made good. */
+/* The mean of the lowest 30 % of the floor between two frequencies, as wsprdaemon takes it. In
+ * plain noise that is 1.16 deviations low, which is made good. */
 PER_BLOCK float noise_between(const skim_task *t, float low, float high)
 {
     const skim_slot *slot = t->slot;
@@ -59,8 +59,8 @@ PER_THREAD float share_point(const float *excess, int reach, float share)
     return (float)k + (excess[k] > 0 ? min_float((share * whole - sum) / excess[k], 1) : 0);
 }
 
-/* The width, in tones, that holds the middle half of the power of the gains. It is summed over three
- * times that, beyond which there is little but noise. */
+/* The width, in tones, that holds the middle half of the power of the gains. It is summed over
+ * three times that, beyond which there is little but noise. */
 PER_BLOCK float measure_spread(skim_task *t, const spot *s, float noise_energy)
 {
     const int symbols = t->protocol->symbols, resolution = SPREAD_POINTS / symbols + 1;
@@ -84,7 +84,8 @@ PER_BLOCK void measure_spot(skim_task *t, const spot *s, iqf_spot *record)
     const protocol *p = t->protocol;
     const placement place = s->found.place;
     const float symbol_s = t->geometry->symbol_s, middle = place.frequency + middle_tone(p);
-    const float reach = max_float(130 * symbol_s, 12), noise = noise_between(t, middle - reach, middle + reach);
+    const float reach = max_float(130 * symbol_s, 12),
+                noise = noise_between(t, middle - reach, middle + reach);
     float energy = 0;
     int present = 0;
     BLOCK_FOR (i, p->symbols) {
@@ -99,6 +100,7 @@ PER_BLOCK void measure_spot(skim_task *t, const spot *s, iqf_spot *record)
     record->dt_s = (place.start - t->geometry->zero_start) * symbol_s;
     record->drift_hz_min = 60 * place.drift / (symbol_s * symbol_s * (float)p->symbols);
     record->is_spot = true;
+    record->margin_bits = s->found.margin;
     record->is_assisted = s->found.is_assisted;
     for (int i = 0; i < 3; i++)
         record->bits[i] = (int32_t)(uint32_t)(s->found.message.words[i / 2] >> i % 2 * 32);

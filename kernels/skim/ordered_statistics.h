@@ -1,11 +1,11 @@
 /* List decoding by ordered statistics (Fossorier and Lin, 1995). The most reliable bits that fix a
- * codeword are taken as they were received, and then with every likely pattern of up to four errors.
- * The CRC is part of the code here, so every codeword on the list passes it. */
+ * codeword are taken as they were received, and then with every likely pattern of up to four
+ * errors. The CRC is part of the code here, so every codeword on the list passes it. */
 #ifndef IQF_SKIM_ORDERED_STATISTICS_H
 #define IQF_SKIM_ORDERED_STATISTICS_H
 
 #include "kernels/common/reductions.h"
-#include "kernels/ops/skim_plan.h"
+#include "kernels/ops/protocol.h"
 
 enum {
     WITNESS_BITS = 64,
@@ -59,7 +59,8 @@ PER_BLOCK void eliminate(const protocol *p, ordered_basis *b)
             witnesses += witnesses < WITNESS_BITS;
             continue;
         }
-        const code_column pivot = {fresh.low & -fresh.low, fresh.low ? 0 : fresh.high & -fresh.high};
+        const code_column pivot = {fresh.low & -fresh.low,
+                                   fresh.low ? 0 : fresh.high & -fresh.high};
         used.low |= pivot.low;
         used.high |= pivot.high;
         own.low ^= pivot.low;
@@ -67,24 +68,29 @@ PER_BLOCK void eliminate(const protocol *p, ordered_basis *b)
         row--;
         if (THREAD_RANK == 0) {
             b->basis[row] = (uint8_t)i;
-            b->pivots[row] = (uint8_t)(pivot.low ? count_bits(pivot.low - 1) : 64 + count_bits(pivot.high - 1));
+            b->pivots[row] =
+                (uint8_t)(pivot.low ? count_bits(pivot.low - 1) : 64 + count_bits(pivot.high - 1));
         }
         BLOCK_FOR (later, p->code_bits - i) {
             code_column *column = &b->columns[i + later];
-            const uint64_t mask = (column->low & pivot.low) | (column->high & pivot.high) ? UINT64_MAX : 0;
+            const uint64_t mask =
+                (column->low & pivot.low) | (column->high & pivot.high) ? UINT64_MAX : 0;
             column->low ^= own.low & mask;
             column->high ^= own.high & mask;
         }
     }
 }
 
-/* `llrs` are positive for a 1. */
-PER_BLOCK void find_basis(const protocol *p, const float *llrs, ordered_basis *b)
+/* `llrs` are positive for a 1. A codeword is judged only if few enough witnesses speak against it.
+ */
+PER_BLOCK void find_basis(const protocol *p, const float *llrs, int most_conflicts,
+                          ordered_basis *b)
 {
     BLOCK_FOR (bit, p->code_bits) {
         int rank = 0;
         for (int other = 0; other < p->code_bits; other++)
-            rank += (fabsf(llrs[other]) > fabsf(llrs[bit])) | ((fabsf(llrs[other]) == fabsf(llrs[bit])) & (other < bit));
+            rank += (fabsf(llrs[other]) > fabsf(llrs[bit])) |
+                    ((fabsf(llrs[other]) == fabsf(llrs[bit])) & (other < bit));
         b->by_reliability[rank] = (uint8_t)bit;
         const code_column column = {p->columns[bit][0], p->columns[bit][1]};
         b->columns[rank] = column;
@@ -120,7 +126,7 @@ PER_BLOCK void find_basis(const protocol *p, const float *llrs, ordered_basis *b
             conflicts ^= (uint64_t)(llrs[b->by_reliability[b->witnesses[i]]] > 0) << i;
         b->first = first;
         b->first_conflicts = conflicts;
-        b->most_conflicts = (int)TUNE(conf, 20);
+        b->most_conflicts = most_conflicts;
     }
 }
 
@@ -142,7 +148,8 @@ PER_THREAD void try_pattern(const ordered_basis *b, const list_judge *judge, uin
                             int pattern, highest *best)
 {
     if (count_bits(conflicts) <= b->most_conflicts)
-        *best = higher(*best, argmax_of(judge_codeword(judge, codeword_of_pattern(b, pattern)), pattern));
+        *best = higher(*best,
+                       argmax_of(judge_codeword(judge, codeword_of_pattern(b, pattern)), pattern));
 }
 
 /* Patterns of three and four errors are tried while their ranks add up to less than `depth`. */

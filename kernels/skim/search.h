@@ -7,13 +7,13 @@
 #include "kernels/skim/recall.h"
 
 enum {
-    COLUMNS = 48,                           /* half tones of the spectrogram */
-    CORE_COLUMNS = 2 * SUBBAND_SPACING,     /* those of tone 0 that are the subband's own */
+    COLUMNS = 48,                       /* half tones of the spectrogram */
+    CORE_COLUMNS = 2 * SUBBAND_SPACING, /* those of tone 0 that are the subband's own */
     MOST_DRIFT_COLUMNS = 3,
     WSPR_DRIFTS = 4 * MOST_DRIFT_COLUMNS + 1, /* half a tone apart */
 };
 
-#define SHARE_FLOOR TUNE(floor, 1.0f) /* of each tone, in units of the noise */
+#define SHARE_FLOOR 1.0f /* of each tone, in units of the noise */
 
 typedef struct search_space {
     float cosines[SYMBOL_POINTS][COLUMNS], sines[SYMBOL_POINTS][COLUMNS];
@@ -27,11 +27,14 @@ typedef struct sync_map {
     int8_t (*drifts)[COLUMNS];
 } sync_map;
 
-PER_BLOCK void make_spectrogram(const subband *cut, const sync_map *m, bool is_hann, search_space *space)
+PER_BLOCK void make_spectrogram(const subband *cut, const sync_map *m, bool is_hann,
+                                search_space *space)
 {
     BLOCK_FOR_2D (n, SYMBOL_POINTS, c, COLUMNS) {
         const float hann = (1 - tone_of_turns((float)n / SYMBOL_POINTS).re) / sqrtf(1.5f);
-        const complex32 w = complex_scale(is_hann ? hann : 1, tone_of_turns((float)((COLUMNS / 2 - c) * n) / (2 * SYMBOL_POINTS)));
+        const complex32 w =
+            complex_scale(is_hann ? hann : 1,
+                          tone_of_turns((float)((COLUMNS / 2 - c) * n) / (2 * SYMBOL_POINTS)));
         space->cosines[n][c] = w.re;
         space->sines[n][c] = w.im;
     }
@@ -88,8 +91,8 @@ PER_BLOCK void correlate_sync(const protocol *p, const sync_map *m, float (*sums
     for (int s = 0; s < p->symbols; s++)
         pilots += has_pilot(p, s);
     const float tones = (float)p->tones;
-    const float scale = (1 + SHARE_FLOOR) * tones /
-                        sqrtf((float)(pilots * choices) * (1 - (float)choices / tones));
+    const float scale =
+        (1 + SHARE_FLOOR) * tones / sqrtf((float)(pilots * choices) * (1 - (float)choices / tones));
     const int width = CORE_COLUMNS + 2, groups = (width + BLOCK_VECTOR - 1) / BLOCK_VECTOR;
     BLOCK_FOR_2D (start, m->starts, group, groups) {
         const int first = m->edge - 1 + IQF_MIN(group * BLOCK_VECTOR, width - BLOCK_VECTOR);
@@ -127,8 +130,8 @@ PER_THREAD bool is_sync_peak(float (*sums)[COLUMNS], int start, int c)
     return true;
 }
 
-/* Fills the subband's candidates, the best first. Those that start more than `usual_reach` from the
- * usual place must be so much clearer. */
+/* Fills the subband's candidates, the best first. Those that start far from the usual place
+ * must be clearer. */
 PER_BLOCK void search_subband(skim_task *t, int number, const skim_effort *effort, float reach,
                               search_space *space)
 {
@@ -147,6 +150,7 @@ PER_BLOCK void search_subband(skim_task *t, int number, const skim_effort *effor
     const float lowest = slot->low + (float)(number * SUBBAND_SPACING);
     const subband cut = cut_subband(t, lowest + 0.5f * (float)(COLUMNS / 2 - m.edge));
     make_spectrogram(&cut, &m, false, space);
+    t->flops += 8 * SYMBOL_POINTS * COLUMNS * m.frames;
     find_scales(t, &m);
     float(*sums)[COLUMNS] = m.syncs + m.frames;
     m.drifts = (int8_t(*)[COLUMNS])(sums + m.starts);
@@ -157,7 +161,8 @@ PER_BLOCK void search_subband(skim_task *t, int number, const skim_effort *effor
         space->peak_count = 0;
     BLOCK_FOR_2D (i, m.starts - 2, j, CORE_COLUMNS) {
         const int start = i + 1, c = m.edge + j;
-        const placement place = {(float)(m.first_frame + start) / SYMBOL_FRAMES, lowest + 0.5f * (float)j};
+        const placement place = {(float)(m.first_frame + start) / SYMBOL_FRAMES,
+                                 lowest + 0.5f * (float)j};
         const float late = place.start - slot->usual_start;
         const float sync = sums[start][c] - (fabsf(late) > g->usual_reach ? 1 : 0);
         if (sync >= effort->least_sync && place.frequency <= slot->high &&

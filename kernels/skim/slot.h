@@ -12,13 +12,13 @@
 #include "kernels/propagation/tone.h"
 
 enum {
-    SYMBOL_POINTS = 32,                           /* of a subband */
-    SUBBAND_POINTS = SKIM_SPAN * SYMBOL_POINTS,   /* so a subband is 32 tones wide */
-    SYMBOL_FRAMES = 4,                            /* the coarse steps of time */
+    SYMBOL_POINTS = 32,                         /* of a subband */
+    SUBBAND_POINTS = SKIM_SPAN * SYMBOL_POINTS, /* so a subband is 32 tones wide */
+    SYMBOL_FRAMES = 4,                          /* the coarse steps of time */
     SPAN_FRAMES = SKIM_SPAN * SYMBOL_FRAMES,
-    SUBBAND_SPACING = 16,                         /* in tones */
+    SUBBAND_SPACING = 16, /* in tones */
     MOST_SUBBANDS = 50,
-    MOST_PEAKS = 96,                              /* that a subband's search keeps */
+    MOST_PEAKS = 96,                /* that a subband's search keeps */
     MOST_STATIONS = 2 * MOST_SPOTS, /* that a slot recalls */
 };
 
@@ -28,7 +28,8 @@ enum {
 #define SIMD_SUMS _Pragma("omp simd reduction(+ : re, im)")
 #endif
 
-/* The frequency is that of tone 0 at the signal's middle, and the drift its change over the whole. */
+/* The frequency is that of tone 0 at the signal's middle, and the drift its change over the whole.
+ */
 typedef struct placement {
     float start, frequency, drift;
 } placement;
@@ -45,9 +46,9 @@ typedef struct candidate {
 typedef struct spot {
     candidate found;
     bit_string codeword;
-    float centre;   /* of the subband in which the gains hold */
-    int pass;       /* that found it */
-    bool is_copy;   /* of an earlier one's message, as an echo or a hum sideband is */
+    float centre; /* of the subband in which the gains hold */
+    int pass;     /* that found it */
+    bool is_copy; /* of an earlier one's message, as an echo or a hum sideband is */
     complex32 gains[MOST_SYMBOLS], slopes[MOST_SYMBOLS];
     complex32 measured[MOST_SYMBOLS]; /* the gains before smoothing; 0 in a gap */
 } spot;
@@ -81,7 +82,8 @@ typedef struct skim_task {
     complex32 *spectrum;
     cooperative_fft fft;
     float *scratch; /* SCRATCH_FLOATS of them */
-    int64_t flops; /* besides the transforms' */
+    int64_t flops,
+        bytes; /* of the filters, besides the transforms; and of the spectrum that is read */
 } skim_task;
 
 enum { SCRATCH_FLOATS = 192 * SPAN_FRAMES };
@@ -127,8 +129,10 @@ PER_BLOCK subband cut_subband(skim_task *t, float near)
     const int middle = (int)rintf(centre * SKIM_SPAN), mask = t->geometry->points - 1;
     BLOCK_FOR (k, SUBBAND_POINTS / 2) {
         t->fft.points[k] = t->spectrum[(middle - k) & mask];
-        t->fft.points[SUBBAND_POINTS / 2 + k] = t->spectrum[(middle + SUBBAND_POINTS / 2 - k) & mask];
+        t->fft.points[SUBBAND_POINTS / 2 + k] =
+            t->spectrum[(middle + SUBBAND_POINTS / 2 - k) & mask];
     }
+    t->bytes += sizeof(complex32[SUBBAND_POINTS]);
     const complex32 *samples = transform_rows(&t->fft, SUBBAND_POINTS, 1);
     const subband cut = {samples, samples == t->fft.points ? t->fft.spare : t->fft.points, centre};
     return cut;

@@ -43,7 +43,7 @@ typedef struct skim_batch {
 
     iqf_work work;
     int64_t first_slot, first_task;
-    int64_t earliest_slot; /* of the stream */
+    int64_t earliest_slot;    /* of the stream */
     int64_t end, slot_length; /* of the first slot in the work's input, in 2^-32 samples */
     int tasks, pass;
     skim_effort effort;
@@ -80,15 +80,17 @@ PER_THREAD int channel_of_task(const skim_batch *b, int task)
 
 PER_THREAD slot_samples samples_of_task(const skim_batch *b, int task)
 {
-    const slot_samples in = {
-        (const complex32 *)b->work.in + b->channels[channel_of_task(b, task)].number * b->work.in_stride,
-        (int)b->work.in_count, b->end + slots_before(b, task) * b->slot_length + b->geometry.first};
+    const slot_samples in = {(const complex32 *)b->work.in +
+                                 b->channels[channel_of_task(b, task)].number * b->work.in_stride,
+                             (int)b->work.in_count,
+                             b->end + slots_before(b, task) * b->slot_length + b->geometry.first};
     return in;
 }
 
 PER_THREAD heard_slot *memory_of(const skim_batch *b, int task, int64_t number)
 {
-    return b->memory + channel_of_task(b, task) * b->remembered + (number - b->earliest_slot) % b->remembered;
+    return b->memory + channel_of_task(b, task) * b->remembered +
+           (number - b->earliest_slot) % b->remembered;
 }
 
 PER_THREAD int64_t device_clock_ns(void)
@@ -156,16 +158,20 @@ PER_BLOCK void end_pass(const skim_batch *b, skim_task *t, fit_space *space)
 {
     take_decodes(t, b->pass, space);
     const float median = median_start(t->slot);
-    const bool is_off = t->slot->spot_count >= 3 && fabsf(median - t->geometry->zero_start) > t->geometry->usual_reach / 2;
+    const bool is_off = t->slot->spot_count >= 3 &&
+                        fabsf(median - t->geometry->zero_start) > t->geometry->usual_reach / 2;
     ONE_THREAD ()
         t->slot->usual_start = is_off ? median : t->geometry->zero_start;
 }
 
 PER_BLOCK void search_job(const skim_batch *b, skim_task *t, int number, search_space *space)
 {
-    const placement middle = {0, t->slot->low + ((float)number + 0.5f) * SUBBAND_SPACING - 0.5f, SUBBAND_SPACING};
-    if ((!b->effort.is_repeat || has_changed(t, middle, b->pass - 1, NULL)) && (!b->effort.recalls || t->slot->station_count > 0) && !is_overdue(b, t->slot))
-        search_subband(t, number, &b->effort, b->pass == 0 ? t->geometry->reach : t->geometry->usual_reach, space);
+    const placement middle = {0, t->slot->low + ((float)number + 0.5f) * SUBBAND_SPACING - 0.5f,
+                              SUBBAND_SPACING};
+    if ((!b->effort.is_repeat || has_changed(t, middle, b->pass - 1, NULL)) &&
+        (!b->effort.recalls || t->slot->station_count > 0) && !is_overdue(b, t->slot))
+        search_subband(t, number, &b->effort,
+                       b->pass == 0 ? t->geometry->reach : t->geometry->usual_reach, space);
     else
         BLOCK_FOR (i, MOST_PEAKS)
             t->slot->candidates[number][i].sync = 0;
@@ -174,7 +180,8 @@ PER_BLOCK void search_job(const skim_batch *b, skim_task *t, int number, search_
 PER_BLOCK void decode_job(const skim_batch *b, skim_task *t, candidate *stored, decode_space *space)
 {
     candidate c = *stored;
-    if (c.sync == 0 || (b->effort.is_repeat && !has_changed(t, c.place, b->pass - 1, NULL)) || is_overdue(b, t->slot))
+    if (c.sync == 0 || (b->effort.is_repeat && !has_changed(t, c.place, b->pass - 1, NULL)) ||
+        is_overdue(b, t->slot))
         return;
     prepare_filters(&space->cells);
     decode_candidate(t, &b->effort, space, &c);
@@ -196,27 +203,27 @@ PER_BLOCK void report_slot(const skim_batch *b, int task, skim_task *t)
     const skim_slot *slot = t->slot;
     const skim_channel channel = b->channels[channel_of_task(b, task)];
     const float symbol_s = t->geometry->symbol_s;
-    /*DBG*/ if (getenv("T_tones")) { FILE *f = fopen("/tmp/w/res", "wb"); fwrite(slot->spectrum, 8, t->geometry->points, f); fclose(f); }
     const int64_t end = b->end + slots_before(b, task) * b->slot_length;
     const int64_t start = (end - b->slot_length + (INT64_C(1) << 31)) >> 32;
-    const iqf_spot blank = {{{b->work.in_index + start, channel.number}, 0,
+    const iqf_spot blank = {{{b->work.in_index + start, channel.number},
+                             0,
                              (int32_t)(((end + (INT64_C(1) << 31)) >> 32) - start)},
-                            (int32_t)slot->number, .was_hurried = slot->hurried_jobs > 0};
+                            (int32_t)slot->number,
+                            .was_hurried = slot->hurried_jobs > 0};
     for (const spot *s = slot->spots; s < slot->spots + slot->spot_count; s++) {
         iqf_spot record = blank;
         if (s->is_copy)
             continue;
         measure_spot(t, s, &record);
-        record.extent.event.rank = (int32_t)(s->found.place.frequency * 1024) * 256 + (int32_t)(s - slot->spots);
+        record.extent.event.rank =
+            (int32_t)(s->found.place.frequency * 1024) * 256 + (int32_t)(s - slot->spots);
         record.present_share = present_share(t, s->found.place.start);
-#ifndef __CUDACC__
-if (TUNE(dbg,0)) record.w50_hz = s->found.margin, record.drift_hz_min = s->pass + s->found.sync/100;
-#endif
         push_record(b, &record);
     }
     iqf_spot record = blank;
     record.extent.event.rank = INT32_MAX;
-    record.noise_density = symbol_s * noise_between(t, channel.band.noise_low_hz * symbol_s, channel.band.noise_high_hz * symbol_s);
+    record.noise_density = symbol_s * noise_between(t, channel.band.noise_low_hz * symbol_s,
+                                                    channel.band.noise_high_hz * symbol_s);
     record.dt_s = (median_start(slot) - t->geometry->zero_start) * symbol_s;
     record.present_share = slot->usual_share;
     push_record(b, &record);
@@ -229,7 +236,13 @@ PER_BLOCK void run_job(const skim_batch *b, skim_step step, int job, skim_scratc
     const int task = job % b->tasks, part = job / b->tasks;
     skim_slot *slot = &b->slots[task];
     complex32 *buffer = b->buffers + (int64_t)task * 2 * b->geometry.points;
-    skim_task t = {b->protocol, &b->geometry, slot, slot->spectrum, {scratch->points, scratch->spare, cpu_plans}, scratch->floats};
+    const int parts = subband_count(slot);
+    skim_task t = {b->protocol,
+                   &b->geometry,
+                   slot,
+                   slot->spectrum,
+                   {scratch->points, scratch->spare, cpu_plans},
+                   scratch->floats};
     if (step == STEP_BEGIN) {
         begin_slot(b, task, &t);
     } else if (step == STEP_REMEMBER) {
@@ -240,15 +253,17 @@ PER_BLOCK void run_job(const skim_batch *b, skim_step step, int job, skim_scratc
         const slot_samples in = samples_of_task(b, task);
         resample_part(&t, &in, b->sinc, part, buffer);
     } else if (step == STEP_TRANSFORM) {
+        t.bytes = 2 * sizeof *buffer * b->geometry.points;
         t.fft.points = buffer;
         t.fft.spare = buffer + b->geometry.points;
         complex32 *spectrum = (complex32 *)transform_rows(&t.fft, b->geometry.points, 1);
         ONE_THREAD ()
             slot->spectrum = spectrum;
-    } else if (step == STEP_SEARCH && part < subband_count(slot)) {
+    } else if (step == STEP_SEARCH && part < parts) {
         search_job(b, &t, part, (search_space *)space);
-    } else if (step == STEP_DECODE && part % b->subbands < subband_count(slot)) {
-        decode_job(b, &t, &slot->candidates[part % b->subbands][part / b->subbands], (decode_space *)space);
+    } else if (step == STEP_DECODE && part % b->subbands < parts) {
+        decode_job(b, &t, &slot->candidates[part % b->subbands][part / b->subbands],
+                   (decode_space *)space);
     } else if (step == STEP_SUBTRACT) {
         end_pass(b, &t, (fit_space *)space);
     } else if (step == STEP_RECALL) {
@@ -256,7 +271,7 @@ PER_BLOCK void run_job(const skim_batch *b, skim_step step, int job, skim_scratc
         for (int64_t number = slot->number - 1; number >= oldest; number--)
             if (memory_of(b, task, number)->number == number)
                 recall_stations(&t, memory_of(b, task, number));
-    } else if (step == STEP_FLOOR && part < subband_count(slot)) {
+    } else if (step == STEP_FLOOR && part < parts) {
         measure_floor(&t, part, (search_space *)space);
     } else if (step == STEP_REPORT) {
         report_slot(b, task, &t);
@@ -264,7 +279,7 @@ PER_BLOCK void run_job(const skim_batch *b, skim_step step, int job, skim_scratc
     iqf_queue *queue = (iqf_queue *)b->work.out;
     if (THREAD_RANK == 0 && t.fft.flops > 0) {
         count_up(&queue->flops, (unsigned long long)(t.fft.flops + t.flops));
-        count_up(&queue->bytes, (unsigned long long)t.fft.flops / 4);
+        count_up(&queue->bytes, (unsigned long long)t.bytes);
     }
 }
 

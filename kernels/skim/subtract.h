@@ -1,6 +1,6 @@
 /* Takes decoded signals out of the slot. Each is made again from its codeword, and given the gain
- * with which it arrived, symbol by symbol. That gain is smoothed as far as cross-validation allows, so
- * that a weaker signal underneath loses as little as it can. */
+ * with which it arrived, symbol by symbol. That gain is smoothed as far as cross-validation allows,
+ * so that a weaker signal underneath loses as little as it can. */
 #ifndef IQF_SKIM_SUBTRACT_H
 #define IQF_SKIM_SUBTRACT_H
 
@@ -8,11 +8,16 @@
 
 enum { LAG_POINTS = 128 }; /* of the pulse's table, in a symbol */
 
+/* Of the narrowest smoothing, in symbols. */
+#define GAIN_SIGMA 0.7f
+#define TILT_SIGMA 2.0f
+
 typedef struct fit_space {
     float tones[MOST_SYMBOLS + 2]; /* from symbol -1 */
     float lags[LAG_POINTS + 2];
     float weights[MOST_SYMBOLS], kernel[MOST_SYMBOLS];
-    complex32 raw[MOST_SYMBOLS], raw_slopes[MOST_SYMBOLS], tilts[MOST_SYMBOLS], rest[MOST_SYMBOLS], tried[MOST_TRIED_GAINS];
+    complex32 raw[MOST_SYMBOLS], raw_slopes[MOST_SYMBOLS], tilts[MOST_SYMBOLS], rest[MOST_SYMBOLS],
+        tried[MOST_TRIED_GAINS];
 } fit_space;
 
 PER_BLOCK void prepare_waveform(const protocol *p, const spot *s, fit_space *space)
@@ -32,7 +37,8 @@ typedef struct symbol_samples {
 PER_THREAD symbol_samples samples_of_symbol(placement place, int symbol)
 {
     const float first = ceilf(place.start * SYMBOL_POINTS);
-    const symbol_samples found = {(int)first + symbol * SYMBOL_POINTS, first / SYMBOL_POINTS - place.start};
+    const symbol_samples found = {(int)first + symbol * SYMBOL_POINTS,
+                                  first / SYMBOL_POINTS - place.start};
     return found;
 }
 
@@ -43,8 +49,8 @@ PER_THREAD float place_in_symbol(int n)
 }
 
 /* The unit waveform, `within` a symbol. */
-PER_THREAD complex32 waveform_at(const protocol *p, placement place, float centre, const fit_space *space,
-                                 int symbol, float within)
+PER_THREAD complex32 waveform_at(const protocol *p, placement place, float centre,
+                                 const fit_space *space, int symbol, float within)
 {
     const float *tone = space->tones + symbol + 1;
     const int near = (int)(within * LAG_POINTS + 0.5f);
@@ -58,47 +64,54 @@ typedef struct fit_powers {
     float signal, beside;
 } fit_powers;
 
-PER_BLOCK fit_powers measure_gains(const skim_task *t, const subband *cut, placement place, fit_space *space)
+PER_BLOCK fit_powers measure_gains(const skim_task *t, const subband *cut, placement place,
+                                   fit_space *space)
 {
     const protocol *p = t->protocol;
     complex32 *products = cut->spare;
     BLOCK_FOR_2D (s, p->symbols, n, SYMBOL_POINTS) {
         const symbol_samples at = samples_of_symbol(place, s);
-        products[s * SYMBOL_POINTS + n] = complex_multiply(
-            cut->samples[(at.first + n) & (SUBBAND_POINTS - 1)],
-            complex_conjugate(waveform_at(p, place, cut->centre, space, s, at.late + (float)n / SYMBOL_POINTS)));
+        products[s * SYMBOL_POINTS + n] =
+            complex_multiply(cut->samples[(at.first + n) & (SUBBAND_POINTS - 1)],
+                             complex_conjugate(waveform_at(p, place, cut->centre, space, s,
+                                                           at.late + (float)n / SYMBOL_POINTS)));
     }
     float signal = 0, beside = 0;
     BLOCK_FOR (s, p->symbols) {
         const float weight = space->weights[s] = is_symbol_present(t->slot, place.start + (float)s);
         complex32 mean = complex_of(0, 0), slope = mean, aside = mean;
         for (int n = 0; n < SYMBOL_POINTS; n++) {
-            const complex32 x = complex_scale(weight / SYMBOL_POINTS, products[s * SYMBOL_POINTS + n]);
+            const complex32 x =
+                complex_scale(weight / SYMBOL_POINTS, products[s * SYMBOL_POINTS + n]);
             mean = complex_add_scaled(mean, 1, x);
             slope = complex_add_scaled(slope, 12 * place_in_symbol(n), x);
-            aside = complex_add_scaled(aside, (n + SYMBOL_POINTS / 8) / (SYMBOL_POINTS / 4) % 2 ? -1 : 1, x);
+            aside = complex_add_scaled(
+                aside, (n + SYMBOL_POINTS / 8) / (SYMBOL_POINTS / 4) % 2 ? -1 : 1, x);
         }
         space->raw[s] = mean;
         space->raw_slopes[s] = slope;
         signal += complex_power(mean);
         beside += complex_power(aside);
     }
-    const fit_powers powers = {block_sum(signal) / (float)p->symbols, block_sum(beside) / (float)p->symbols};
+    const fit_powers powers = {block_sum(signal) / (float)p->symbols,
+                               block_sum(beside) / (float)p->symbols};
     return powers;
 }
 
-/* A strong signal decodes from well off its place, and not every transmitter keeps its phase. So this
- * climbs towards more power, by steps that noise would not give. */
-PER_BLOCK void align_to_power(const skim_task *t, const subband *cut, fit_space *space, placement *place)
+/* A strong signal decodes from well off its place, and not every transmitter keeps its phase. So
+ * this climbs towards more power, by steps that noise would not give. */
+PER_BLOCK void align_to_power(const skim_task *t, const subband *cut, fit_space *space,
+                              placement *place)
 {
     float best = measure_gains(t, cut, *place, space).signal;
     for (float step = 0.25f; step > 0.05f; step /= 2) {
         for (int way = 0; way < 6; way++) {
             const float move = way % 2 ? -step : step;
-            const placement tried = {place->start + (way / 2 == 0 ? move : 0), place->frequency + (way / 2 == 1 ? move : 0),
+            const placement tried = {place->start + (way / 2 == 0 ? move : 0),
+                                     place->frequency + (way / 2 == 1 ? move : 0),
                                      place->drift + (way / 2 == 2 ? 4 * move : 0)};
             const float power = measure_gains(t, cut, tried, space).signal;
-            if (power > TUNE(climb, 1.04f) * best) {
+            if (power > 1.04f * best) {
                 best = power;
                 *place = tried;
                 way--;
@@ -110,11 +123,13 @@ PER_BLOCK void align_to_power(const skim_task *t, const subband *cut, fit_space 
 /* As align_to_chances, but every tone is known. `scale` sets the steps. */
 PER_BLOCK void align_to_codeword(const protocol *p, fit_space *space, float scale, placement *place)
 {
-    const place_grid grid = {5, 5, scale * 0.16f / (float)p->tones, scale * 0.01f, scale * 0.04f, TUNE(fm, 0.85f)};
+    const place_grid grid = {5,    5, scale * 0.16f / (float)p->tones, scale * 0.01f, scale * 0.04f,
+                             0.85f};
     BLOCK_FOR_2D (i, grid.starts, s, p->symbols) {
         const int steps = i - grid.starts / 2;
-        space->tried[i * p->symbols + s] = complex_multiply(
-            space->raw[s], tone_of_turns((float)steps * grid.start_step * (space->tones[s + 1] - middle_tone(p))));
+        space->tried[i * p->symbols + s] =
+            complex_multiply(space->raw[s], tone_of_turns((float)steps * grid.start_step *
+                                                          (space->tones[s + 1] - middle_tone(p))));
     }
     move_to_steadiest(p, space->tried, grid, place);
 }
@@ -127,7 +142,8 @@ PER_THREAD complex32 smoothed_at(const protocol *p, const fit_space *space, cons
     float re = 0, im = 0, weights = is_tilt ? 0.5f : 1e-20f;
     for (int s = IQF_MAX(symbol - reach, 0); s <= IQF_MIN(symbol + reach, p->symbols - 1); s++) {
         const float shape = is_tilt ? space->tones[s + 1] - middle_tone(p) : 1;
-        const float weight = space->weights[s] * shape * (s == symbol ? own_weight : space->kernel[abs(s - symbol)]);
+        const float weight =
+            space->weights[s] * shape * (s == symbol ? own_weight : space->kernel[abs(s - symbol)]);
         re += weight * values[s].re;
         im += weight * values[s].im;
         weights += weight * shape;
@@ -145,7 +161,7 @@ PER_BLOCK int make_kernel(const protocol *p, float sigma, fit_space *space)
 
 /* Tries Gaussian kernels from `sigma` up, each symbol being left out of its own estimate. */
 PER_BLOCK void smooth(const protocol *p, const complex32 *values, bool is_tilt, float sigma,
-                       fit_space *space, complex32 *smoothed)
+                      fit_space *space, complex32 *smoothed)
 {
     float energy = 0, least = INFINITY, best = sigma;
     BLOCK_FOR (s, p->symbols)
@@ -157,7 +173,8 @@ PER_BLOCK void smooth(const protocol *p, const complex32 *values, bool is_tilt, 
         BLOCK_FOR (s, p->symbols) {
             const float shape = is_tilt ? space->tones[s + 1] - middle_tone(p) : 1;
             const complex32 estimate = smoothed_at(p, space, values, is_tilt, reach, s, 0);
-            error += space->weights[s] * complex_power(complex_add_scaled(values[s], -shape, estimate));
+            error +=
+                space->weights[s] * complex_power(complex_add_scaled(values[s], -shape, estimate));
         }
         error = block_sum(error) / energy;
         if (error > 1.5f * least)
@@ -165,18 +182,20 @@ PER_BLOCK void smooth(const protocol *p, const complex32 *values, bool is_tilt, 
         best = error < least ? sigma : best;
         least = min_float(least, error);
     }
-    const int reach = make_kernel(p, TUNE(widen, 1.0f) * best, space);
+    const int reach = make_kernel(p, best, space);
     BLOCK_FOR (s, p->symbols)
         smoothed[s] = smoothed_at(p, space, values, is_tilt, reach, s, 1);
 }
 
 /* Adds to `model` as much of what it missed as is clearly not noise. */
-PER_BLOCK void add_misses(const protocol *p, const fit_space *space, const complex32 *measured, float noise, complex32 *model)
+PER_BLOCK void add_misses(const protocol *p, const fit_space *space, const complex32 *measured,
+                          float noise, complex32 *model)
 {
     float missed = 0;
     BLOCK_FOR (s, p->symbols)
         missed += space->weights[s] * complex_power(complex_add_scaled(measured[s], -1, model[s]));
-    const float share = max_float(1 - TUNE(wiener, 3.0f) * noise * (float)p->symbols / (block_sum(missed) + 1e-30f), 0);
+    const float share =
+        max_float(1 - 3 * noise * (float)p->symbols / (block_sum(missed) + 1e-30f), 0);
     BLOCK_FOR (s, p->symbols)
         model[s] = complex_add_scaled(complex_scale(1 - share, model[s]), share, measured[s]);
 }
@@ -184,17 +203,21 @@ PER_BLOCK void add_misses(const protocol *p, const fit_space *space, const compl
 /* The tilt is what a second path, or a transmitter's filter, does across the tones. */
 PER_BLOCK void fit_gains(const protocol *p, float noise, spot *s, fit_space *space)
 {
-    smooth(p, space->raw, false, TUNE(sig0, 0.7f), space, s->gains);
+    smooth(p, space->raw, false, GAIN_SIGMA, space, s->gains);
     BLOCK_FOR (i, p->symbols)
         space->rest[i] = complex_add_scaled(space->raw[i], -1, s->gains[i]);
-    smooth(p, space->rest, true, TUNE(sig1, 2.0f), space, space->tilts);
+    smooth(p, space->rest, true, TILT_SIGMA, space, space->tilts);
     BLOCK_FOR (i, p->symbols)
-        space->rest[i] = complex_add_scaled(space->raw[i], middle_tone(p) - space->tones[i + 1], space->tilts[i]);
-    smooth(p, space->rest, false, TUNE(sig0, 0.7f), space, s->gains);
+        space->rest[i] = complex_add_scaled(space->raw[i], middle_tone(p) - space->tones[i + 1],
+                                            space->tilts[i]);
+    smooth(p, space->rest, false, GAIN_SIGMA, space, s->gains);
     BLOCK_FOR (i, p->symbols)
-        s->slopes[i] = complex_scale(0.5f, complex_add_scaled(s->gains[IQF_MIN(i + 1, p->symbols - 1)], -1, s->gains[IQF_MAX(i - 1, 0)]));
+        s->slopes[i] =
+            complex_scale(0.5f, complex_add_scaled(s->gains[IQF_MIN(i + 1, p->symbols - 1)], -1,
+                                                   s->gains[IQF_MAX(i - 1, 0)]));
     BLOCK_FOR (i, p->symbols) {
-        s->gains[i] = complex_add_scaled(s->gains[i], space->tones[i + 1] - middle_tone(p), space->tilts[i]);
+        s->gains[i] =
+            complex_add_scaled(s->gains[i], space->tones[i + 1] - middle_tone(p), space->tilts[i]);
         s->measured[i] = space->raw[i];
     }
     add_misses(p, space, space->raw, noise, s->gains);
@@ -212,7 +235,8 @@ PER_BLOCK void add_signal(skim_task *t, const spot *s, float weight, const fit_s
     BLOCK_FOR_2D (symbol, p->symbols, n, SYMBOL_POINTS) {
         const symbol_samples at = samples_of_symbol(place, symbol);
         const float within = at.late + (float)n / SYMBOL_POINTS;
-        const complex32 gain = complex_add_scaled(s->gains[symbol], place_in_symbol(n), s->slopes[symbol]);
+        const complex32 gain =
+            complex_add_scaled(s->gains[symbol], place_in_symbol(n), s->slopes[symbol]);
         if (is_present_at(t->slot, place.start + (float)symbol + within))
             t->fft.points[(at.first + n) & (SUBBAND_POINTS - 1)] =
                 complex_multiply(gain, waveform_at(p, place, centre, space, symbol, within));
@@ -239,7 +263,7 @@ PER_BLOCK void subtract_spot(skim_task *t, spot *s, bool is_out, fit_space *spac
     for (int round = 0; round < 2; round++) {
         placement steadier = place;
         align_to_codeword(p, space, round ? 0.2f : 1, &steadier);
-        if (measure_gains(t, &cut, steadier, space).signal > TUNE(keepalign, 0.98f) * powers.signal)
+        if (measure_gains(t, &cut, steadier, space).signal > 0.98f * powers.signal)
             place = steadier;
         powers = measure_gains(t, &cut, place, space);
     }
@@ -253,7 +277,8 @@ PER_BLOCK void subtract_spot(skim_task *t, spot *s, bool is_out, fit_space *spac
 
 PER_THREAD bool overlap(const protocol *p, placement a, placement b)
 {
-    return fabsf(a.frequency - b.frequency) < (float)p->tones + 2 + (fabsf(a.drift) + fabsf(b.drift)) / 2;
+    return fabsf(a.frequency - b.frequency) <
+           (float)p->tones + 2 + (fabsf(a.drift) + fabsf(b.drift)) / 2;
 }
 
 /* Whether a signal that `pass` or a later one found lies across this place. */

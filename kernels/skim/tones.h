@@ -1,8 +1,8 @@
 /* A candidate's matched filters, and the fine search for its start, frequency and drift.
  *
  * Each tone makes whole cycles in a symbol, so every symbol starts at the carrier's phase whatever
- * was sent. The filter of the tone that was sent then gives the channel's gain, and the search looks
- * for the place at which that gain changes least. */
+ * was sent. The filter of the tone that was sent then gives the channel's gain, and the search
+ * looks for the place at which that gain changes least. */
 #ifndef IQF_SKIM_TONES_H
 #define IQF_SKIM_TONES_H
 
@@ -14,10 +14,12 @@ enum {
     MOST_TRIED_GAINS = 9 * 103, /* starts times symbols */
 };
 
+#define NO_DRIFT_FAVOUR 1.03f /* over the best drift, which noise alone makes a little better */
+
 /* The filters' outputs, for tone t of symbol s at s * tones + t. */
 typedef struct tone_cells {
     complex32 outputs[MOST_CELLS];
-    float noise[MOST_CELLS];  /* their variance without the signal; 0 in a gap */
+    float noise[MOST_CELLS];   /* their variance without the signal; 0 in a gap */
     float chances[MOST_CELLS]; /* that the tone was sent */
     float cosines[MOST_TONES][SYMBOL_POINTS + 1], sines[MOST_TONES][SYMBOL_POINTS + 1];
 } tone_cells;
@@ -52,8 +54,8 @@ PER_BLOCK mixed_samples mix_down(const protocol *p, const subband *cut, placemen
     const float centre = cut->centre;
     BLOCK_FOR (i, count) {
         const float time = (float)(i - MIXED_MARGIN) / SYMBOL_POINTS - lag;
-        const complex32 y = complex_multiply(complex_of(re[i], im[i]),
-                                             tone_of_turns(-carrier_turns(symbols, place, centre, time)));
+        const complex32 y = complex_multiply(
+            complex_of(re[i], im[i]), tone_of_turns(-carrier_turns(symbols, place, centre, time)));
         re[i] = y.re;
         im[i] = y.im;
     }
@@ -61,7 +63,8 @@ PER_BLOCK mixed_samples mix_down(const protocol *p, const subband *cut, placemen
     return mixed;
 }
 
-PER_THREAD complex32 filter_tone(const tone_cells *cells, const mixed_samples *x, int first, int tone)
+PER_THREAD complex32 filter_tone(const tone_cells *cells, const mixed_samples *x, int first,
+                                 int tone)
 {
     float re = 0, im = 0;
     SIMD_SUMS
@@ -72,10 +75,11 @@ PER_THREAD complex32 filter_tone(const tone_cells *cells, const mixed_samples *x
     return complex_of(re / SYMBOL_POINTS, im / SYMBOL_POINTS);
 }
 
-PER_BLOCK void filter_tones(const skim_task *t, const subband *cut, placement place, tone_cells *cells)
+PER_BLOCK void filter_tones(skim_task *t, const subband *cut, placement place, tone_cells *cells)
 {
     const protocol *p = t->protocol;
     const mixed_samples x = mix_down(p, cut, place);
+    t->flops += (8 * p->tones + 30) * SYMBOL_POINTS * p->symbols;
     BLOCK_FOR_2D (s, p->symbols, tone, p->tones) {
         const complex32 z = complex_multiply(filter_tone(cells, &x, s * SYMBOL_POINTS, tone),
                                              tone_of_turns((float)tone * x.lag));
@@ -93,9 +97,9 @@ typedef struct place_grid {
 
 /* `gains` has a row of symbols for each start. A place scores the sum over pairs of symbols of
  * memory^distance times the product of their gains. One more drift is tried, which is none at all.
- * Returns the best score. */
-PER_BLOCK float move_to_steadiest(const protocol *p, const complex32 *gains, place_grid grid,
-                                  placement *place)
+ */
+PER_BLOCK void move_to_steadiest(const protocol *p, const complex32 *gains, place_grid grid,
+                                 placement *place)
 {
     const int drifts = grid.drifts + (grid.drifts > 1), groups = TRIED_FREQUENCIES / BLOCK_VECTOR;
     const float symbols = (float)p->symbols, present_drift = place->drift;
@@ -110,7 +114,8 @@ PER_BLOCK float move_to_steadiest(const protocol *p, const complex32 *gains, pla
         float past_re[BLOCK_VECTOR] = {0}, past_im[BLOCK_VECTOR] = {0}, energy = 0;
         LANES_OF_VECTOR (i) {
             const int k = group * BLOCK_VECTOR + i - TRIED_FREQUENCIES / 2;
-            const complex32 w = tone_of_turns((float)k * grid.frequency_step + drift * (1 / symbols - 0.5f));
+            const complex32 w =
+                tone_of_turns((float)k * grid.frequency_step + drift * (1 / symbols - 0.5f));
             turn_re[i] = grid.memory * w.re;
             turn_im[i] = grid.memory * w.im;
         }
@@ -129,7 +134,7 @@ PER_BLOCK float move_to_steadiest(const protocol *p, const complex32 *gains, pla
                 turn_im[i] = next.im;
             }
         }
-        const float favour = d == grid.drifts ? TUNE(favour, 1.03f) : 1;
+        const float favour = d == grid.drifts ? NO_DRIFT_FAVOUR : 1;
         for (int i = 0; i < BLOCK_VECTOR; i++)
             best = higher(best, argmax_of(favour * (scores[i] + energy / 2),
                                           row * TRIED_FREQUENCIES + group * BLOCK_VECTOR + i));
@@ -137,23 +142,24 @@ PER_BLOCK float move_to_steadiest(const protocol *p, const complex32 *gains, pla
     best = block_argmax(best);
     const int row = best.index / TRIED_FREQUENCIES, d = row % drifts;
     const int steps[] = {row / drifts - grid.starts / 2,
-                         best.index % TRIED_FREQUENCIES - TRIED_FREQUENCIES / 2, d - grid.drifts / 2};
+                         best.index % TRIED_FREQUENCIES - TRIED_FREQUENCIES / 2,
+                         d - grid.drifts / 2};
     place->start += (float)steps[0] * grid.start_step;
     place->frequency += (float)steps[1] * grid.frequency_step;
     place->drift = d == grid.drifts ? 0 : present_drift + (float)steps[2] * grid.drift_step;
-    return best.value;
 }
 
 /* The first step from the coarse place, by the sync pattern alone. Gains far above the rest are
- * another signal's, and are limited. Returns how steady the gains are, which for noise is about 1. */
-PER_BLOCK float align_to_pattern(const skim_task *t, const subband *cut, const tone_cells *cells,
-                                 complex32 *gains, placement *place)
+ * another signal's, and are limited. */
+PER_BLOCK void align_to_pattern(const skim_task *t, const subband *cut, const tone_cells *cells,
+                                complex32 *gains, placement *place)
 {
     const protocol *p = t->protocol;
     const bool is_wspr = p->mode == IQF_WSPR;
     const int stride = is_wspr ? 4 : 2;
     const place_grid grid = {2 * MIXED_MARGIN / stride + 1, p->mode == IQF_FT4 ? 1 : 3,
-                             (float)stride / SYMBOL_POINTS, 0.05f, is_wspr ? 0.2f : TUNE(d0, 0.25f), TUNE(m0, 0.85f)};
+                             (float)stride / SYMBOL_POINTS, 0.05f,
+                             is_wspr ? 0.2f : 0.25f,        0.85f};
     const mixed_samples x = mix_down(p, cut, *place);
     float energy = 0;
     int pilots = 0;
@@ -162,27 +168,32 @@ PER_BLOCK float align_to_pattern(const skim_task *t, const subband *cut, const t
         const bool counts = has_pilot(p, s) && is_symbol_present(t->slot, place->start + (float)s);
         complex32 sum = complex_of(0, 0);
         for (int v = 0; counts && v < choices_of(p, s); v++)
-            sum = complex_add_scaled(sum, 1, filter_tone(cells, &x, first, p->base[s] + p->tone_of[v]));
+            sum = complex_add_scaled(sum, 1,
+                                     filter_tone(cells, &x, first, p->base[s] + p->tone_of[v]));
         gains[i * p->symbols + s] = sum;
         energy += i == grid.starts / 2 ? sqrtf(complex_power(sum)) : 0;
         pilots += i == grid.starts / 2 && counts;
     }
     const float count = (float)IQF_MAX(block_count(pilots), 1), mean = block_sum(energy) / count;
-    const float limit = TUNE(limit, 2.0f) * mean * mean + 1e-30f;
+    const float limit = 2 * mean * mean + 1e-30f;
     BLOCK_FOR (i, grid.starts * p->symbols)
         gains[i] = complex_scale(1 / sqrtf(limit + complex_power(gains[i])), gains[i]);
     place->start -= x.lag;
-    return move_to_steadiest(p, gains, grid, place) / count;
+    move_to_steadiest(p, gains, grid, place);
 }
 
-/* A finer step, for a gain that lasts about `length` symbols. Each symbol's is the mean of its tones
- * by their chances. A small change of the start turns each tone in proportion. */
+/* A finer step, for a gain that lasts about `length` symbols. Each symbol's is the mean of its
+ * tones by their chances. A small change of the start turns each tone in proportion. */
 PER_BLOCK void align_to_chances(const protocol *p, const tone_cells *cells, float length,
                                 complex32 *gains, placement *place)
 {
     const float reach = min_float(length, (float)p->symbols);
-    const place_grid grid = {5, 7, TUNE(ts, 0.1f) / (float)p->tones * (length > 10 ? 0.5f : 1),
-                             min_float(0.125f / reach, 0.015f), min_float(0.5f / reach, 0.05f), 1 - 1 / length};
+    const place_grid grid = {5,
+                             7,
+                             0.1f / (float)p->tones * (length > 10 ? 0.5f : 1),
+                             min_float(0.125f / reach, 0.015f),
+                             min_float(0.5f / reach, 0.05f),
+                             1 - 1 / length};
     BLOCK_FOR_2D (i, grid.starts, s, p->symbols) {
         const int steps = i - grid.starts / 2;
         const float later = (float)steps * grid.start_step;
@@ -190,12 +201,13 @@ PER_BLOCK void align_to_chances(const protocol *p, const tone_cells *cells, floa
         complex32 sum = complex_of(0, 0), turn = tone_of_turns(-middle_tone(p) * later);
         float noise = 0;
         for (int cell = s * p->tones; cell < (s + 1) * p->tones; cell++) {
-            sum = complex_add_scaled(sum, cells->chances[cell], complex_multiply(cells->outputs[cell], turn));
+            sum = complex_add_scaled(sum, cells->chances[cell],
+                                     complex_multiply(cells->outputs[cell], turn));
             noise += cells->chances[cell] * cells->noise[cell];
             turn = complex_multiply(turn, step);
         }
         gains[i * p->symbols + s] =
-            complex_scale(noise > 0 ? 1 / sqrtf(TUNE(limit2, 8.0f) * noise + complex_power(sum)) : 0, sum);
+            complex_scale(noise > 0 ? 1 / sqrtf(8 * noise + complex_power(sum)) : 0, sum);
     }
     move_to_steadiest(p, gains, grid, place);
 }

@@ -29,20 +29,14 @@ SIMD_CLONES __attribute__((flatten)) static void run_one(const void *self, const
     thread_memory *memory = (thread_memory *)scratch;
     run_job(op->batch, op->step, (int)job, &memory->scratch, &op->base.plans, &memory->space);
 }
-long stats[8];
-static double times[16];
-#include <stdio.h>
-#include "base/utc.h"
-__attribute__((destructor)) static void show(void){ if(getenv("T_stats")){ for(int i=0;i<8;i++)fprintf(stderr,"%ld ",stats[i]); for(int i=0;i<STEP_COUNT;i++)fprintf(stderr,"%.3f ",times[i]); fprintf(stderr,"\n");}}
 
 static iqf_status run_step(void *self, const skim_batch *batch, skim_step step)
 {
     skim_op *op = self;
     op->batch = batch;
     op->step = step;
-    times[step] -= steady_seconds();
-    cpu_op_run(&op->base.base, &batch->work, (int64_t)batch->tasks * jobs_of_step(batch, step), INFINITY, run_one);
-    times[step] += steady_seconds();
+    cpu_op_run(&op->base.base, &batch->work, (int64_t)batch->tasks * jobs_of_step(batch, step),
+               INFINITY, run_one);
     return IQF_OK;
 }
 
@@ -52,8 +46,8 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
     return skimmer_run(&op->skimmer, op->base.base.device, work);
 }
 
-static iqf_status create_skim(iqf_device *device, const iqf_input_spec *in_spec, const iqf_skim *skim,
-                              iqf_op **created)
+static iqf_status create_skim(iqf_device *device, const iqf_input_spec *in_spec,
+                              const iqf_skim *skim, iqf_op **created)
 {
     skim_op *op = cpu_op_create(sizeof *op, device, in_spec, "skim", process, created);
     if (!op)
@@ -61,8 +55,9 @@ static iqf_status create_skim(iqf_device *device, const iqf_input_spec *in_spec,
     op->skimmer = (skimmer){run_step, op};
     IQF_TRY(skimmer_plan(&op->skimmer, device, in_spec, skim, OWN_DEPTH, 4 * device->threads));
     const int longest = op->skimmer.batches[IQF_FT8].geometry.points;
-    IQF_TRY(cpu_op_reserve(&op->base.base, INT64_MAX,
-                           IQF_MAX((int64_t)(sizeof(thread_memory) / sizeof(float)), 2 * fft_pitch(longest))));
+    IQF_TRY(cpu_op_reserve(
+        &op->base.base, INT64_MAX,
+        IQF_MAX((int64_t)(sizeof(thread_memory) / sizeof(float)), 2 * fft_pitch(longest))));
     return block_op_plan(&op->base, longest);
 }
 

@@ -15,13 +15,15 @@ static const option_spec options[] = {
     {"mode", OPTION_TEXT, offsetof(skim, dials.modes), "The modes to decode, separated by commas.",
      .fallback = "ft8,ft4,wspr"},
     {"dial", OPTION_NUMBERS, offsetof(skim, dials.given_hz),
-     "The dial frequencies on which to decode those modes. By default each mode is decoded on all of "
+     "The dial frequencies on which to decode those modes. By default each mode is decoded on all "
+     "of "
      "its standard ones that the input covers.",
      .unit = "Hz", .min = 0, .max = 1e15},
     {"depth", OPTION_INTEGER, offsetof(skim, depth),
-     "How hard to search. Each step takes about four times as long. By default it is 2 on a CPU and 3 "
+     "How hard to search. Each step takes about four times as long. By default it is 2 on a CPU "
+     "and 3 "
      "on a GPU.",
-     .min = 1, .max = 4},
+     .min = 1, .max = 3},
     {"recall", OPTION_SECONDS, offsetof(skim, recall_s),
      "For how long a call that was heard may name a hash, or help to decode a later slot. With 0, "
      "each slot stands alone.",
@@ -29,8 +31,8 @@ static const option_spec options[] = {
     {0},
 };
 
-/* A recording's items hold its longest slot, which keeps its spots in order and its batches full. On
- * a stream they are the shortest, so that no spot waits for another mode's. */
+/* A recording's items hold its longest slot, which keeps its spots in order and its batches full.
+ * On a stream they are the shortest, so that no spot waits for another mode's. */
 static iqf_status plan_slots(void *state, const iqf_stream *in, stage_plan *plan)
 {
     skim *s = state;
@@ -46,14 +48,17 @@ static iqf_status plan_slots(void *state, const iqf_stream *in, stage_plan *plan
     plan->window += plan->slots.before + llround(SKIM_LATE_S * in->rate_hz);
     plan->tail = plan->window - 1;
     plan->memory_s = s->recall_s;
-    s->parameters = (iqf_skim){s->dials.bands, in->rate_hz, cycle_s, plan->hop, plan->window, s->recall_s, (int)IQF_MAX(s->depth, 0)};
+    s->parameters = (iqf_skim){
+        s->dials.bands,           in->rate_hz, cycle_s, plan->hop, plan->window, s->recall_s,
+        (int)IQF_MAX(s->depth, 0)};
     plan->out->kind = IQF_EVENTS;
     spot_records_plan((int)(cycle_s / shortest_s), plan->events);
     plan->next = (stage_step){&spot_reader_type, &s->reader};
     return IQF_OK;
 }
 
-static iqf_status open_slots(void *state, iqf_device *device, const iqf_input_spec *in_spec, iqf_op **op)
+static iqf_status open_slots(void *state, iqf_device *device, const iqf_input_spec *in_spec,
+                             iqf_op **op)
 {
     return iqf_create_skim(device, in_spec, &((const skim *)state)->parameters, op);
 }
@@ -86,10 +91,14 @@ static void release_skim(void *state)
 const stage_type skim_stage = {
     .name = "skim",
     .summary = "Decode every FT8, FT4 and WSPR station",
-    .help = "Gives an event for each message in each slot of UTC, with its text as WSJT-X prints it, its "
-            "sender, and its SNR, DT, frequency, drift and Doppler spread. The output `noise` has a row "
-            "for each band and slot, whether or not anything was decoded. Real samples at up to 192 kS/s "
-            "are a receiver's upper-sideband audio, whose dial is `--freq`. An input with no time starts "
+    .help = "Gives an event for each message in each slot of UTC, with its text as WSJT-X prints "
+            "it, its "
+            "sender, and its SNR, DT, frequency, drift and Doppler spread. The output `noise` has "
+            "a row "
+            "for each band and slot, whether or not anything was decoded. Real samples at up to "
+            "192 kS/s "
+            "are a receiver's upper-sideband audio, whose dial is `--freq`. An input with no time "
+            "starts "
             "at a slot's start. docs/skimming.md gives the outputs, the method and its limits.",
     .example = "ddc offset=200k rate=12k | demod mode=usb | skim mode=ft4",
     .inputs = {{"in", READS_SAMPLES}},

@@ -7,19 +7,54 @@ enum { SPOTS, NOISE, LEAST_CLOCK_SPOTS = 5 };
 
 #define CLOCK_TOLERANCE_S 1.5 /* stations' own DTs are mostly between 0 and 1 */
 
-enum record_column { SLOT, BITS, IS_SPOT = BITS + 3, IS_ASSISTED, WAS_HURRIED, DT, DRIFT, W50, POWER, DENSITY, PRESENT, VALID, RECORD_COLUMNS };
+enum record_column {
+    SLOT,
+    BITS,
+    IS_SPOT = BITS + 3,
+    IS_ASSISTED,
+    WAS_HURRIED,
+    MARGIN,
+    DT,
+    DRIFT,
+    W50,
+    POWER,
+    DENSITY,
+    PRESENT,
+    VALID,
+    RECORD_COLUMNS
+};
 
-#define INTEGER(member) {#member, offsetof(iqf_spot, member), .is_integer = true}
-#define REAL(member) {#member, offsetof(iqf_spot, member)}
+#define INTEGER(member)                                                                            \
+    {                                                                                              \
+#member, offsetof(iqf_spot, member), .is_integer = true                                    \
+    }
+#define REAL(member)                                                                               \
+    {                                                                                              \
+#member, offsetof(iqf_spot, member)                                                        \
+    }
 
 void spot_records_plan(int slots, event_plan *events)
 {
-    *events = (event_plan){
-        sizeof(iqf_spot), .spacing = 1, .per_item = (int64_t)slots * (MOST_SPOTS + 1), .has_extents = true,
-.counts_cost = true,
-        .columns = {INTEGER(slot), INTEGER(bits[0]), INTEGER(bits[1]), INTEGER(bits[2]), INTEGER(is_spot),
-                    INTEGER(is_assisted), INTEGER(was_hurried), REAL(dt_s), REAL(drift_hz_min), REAL(w50_hz),
-                    REAL(power), REAL(noise_density), REAL(present_share), {"valid", .is_valid_share = true}}};
+    *events = (event_plan){sizeof(iqf_spot),
+                           .spacing = 1,
+                           .per_item = (int64_t)slots * (MOST_SPOTS + 1),
+                           .has_extents = true,
+                           .counts_cost = true,
+                           .columns = {INTEGER(slot),
+                                       INTEGER(bits[0]),
+                                       INTEGER(bits[1]),
+                                       INTEGER(bits[2]),
+                                       INTEGER(is_spot),
+                                       INTEGER(is_assisted),
+                                       INTEGER(was_hurried),
+                                       REAL(margin_bits),
+                                       REAL(dt_s),
+                                       REAL(drift_hz_min),
+                                       REAL(w50_hz),
+                                       REAL(power),
+                                       REAL(noise_density),
+                                       REAL(present_share),
+                                       {"valid", .is_valid_share = true}}};
 }
 
 typedef struct own_field {
@@ -34,6 +69,7 @@ static const own_field spot_fields[] = {
     {{"call", IQF_FIELD_TEXT}}, {{"locator", IQF_FIELD_TEXT}}, {{"power_dbm", IQF_FIELD_DOUBLE}},
     {{"drift_hz_min", IQF_FIELD_DOUBLE}}, {{"w50_hz", IQF_FIELD_DOUBLE}},
     {{"n0_dbfs_hz", IQF_FIELD_DOUBLE}}, {{"assisted", IQF_FIELD_BOOLEAN}},
+    {{"margin_bits", IQF_FIELD_DOUBLE}},
     {{"valid_fraction", IQF_FIELD_FLOAT}, ROLE_VALID_SHARE}, {{NULL}}};
 static const own_field noise_fields[] = {
     {{"mode", IQF_FIELD_TEXT}}, {{"n0_dbfs_hz", IQF_FIELD_DOUBLE}}, {{"spots", IQF_FIELD_INTEGER}},
@@ -69,10 +105,10 @@ static iqf_value text_or_null(const char *text)
     return (iqf_value){.text = *text ? text : NULL};
 }
 
-/* The record's common fields, moved to this audio frequency and to the stage's own channels. Returns
- * where the others go. */
-static iqf_value *place_event(const spot_reader *r, const spot_table *table, const iqf_value *record,
-                              double audio_hz, iqf_value *values)
+/* The record's common fields, moved to this audio frequency and to the stage's own channels.
+ * Returns where the others go. */
+static iqf_value *place_event(const spot_reader *r, const spot_table *table,
+                              const iqf_value *record, double audio_hz, iqf_value *values)
 {
     const size_t channel = channel_of(r, record);
     const dial *d = &r->dials->dials[channel];
@@ -99,7 +135,8 @@ static iqf_value *place_event(const spot_reader *r, const spot_table *table, con
 
 static iqf_value density_of(const spot_reader *r, const iqf_value *columns)
 {
-    return rounded(10 * log10(fmax(stage_level_gain(r->in) * columns[DENSITY].real, IQF_POWER_FLOOR)), 100);
+    return rounded(
+        10 * log10(fmax(stage_level_gain(r->in) * columns[DENSITY].real, IQF_POWER_FLOOR)), 100);
 }
 
 static iqf_value valid_share_of(const iqf_value *columns)
@@ -112,29 +149,34 @@ static bool read_message(const spot_reader *r, const iqf_value *record, message_
     const size_t channel = channel_of(r, record);
     bit_string bits = {0};
     for (int i = 0; i < 3; i++)
-        bits.words[i / 2] |= (uint64_t)(uint32_t)columns_of(r, record)[BITS + i].integer << i % 2 * 32;
+        bits.words[i / 2] |= (uint64_t)(uint32_t)columns_of(r, record)[BITS + i].integer
+                             << i % 2 * 32;
     return message_of_bits(r->dials->dials[channel].mode, &bits, &r->books[channel], message);
 }
 
-static iqf_status give_spot(const spot_reader *r, const iqf_value *record, const message_text *m, const host_output *output)
+static iqf_status give_spot(const spot_reader *r, const iqf_value *record, const message_text *m,
+                            const host_output *output)
 {
     const iqf_mode mode = r->dials->dials[channel_of(r, record)].mode;
     const mode_facts *facts = facts_of_mode(mode);
     const iqf_value *columns = columns_of(r, record);
-    const iqf_value audio_hz = rounded(audio_hz_of(r, record) + facts->stated_tone / facts->symbol_s, 100);
-    const iqf_value own[] = {{.text = facts->name},
-                             {.text = m->text},
-                             rounded(10 * log10(columns[POWER].real / columns[DENSITY].real / 2500), 10),
-                             rounded(columns[DT].real, 1000),
-                             audio_hz,
-                             text_or_null(m->call),
-                             text_or_null(m->locator),
-                             {.real = m->power_dbm},
-                             rounded(columns[DRIFT].real, 100),
-                             rounded(columns[W50].real, 1000),
-                             density_of(r, columns),
-                             columns[IS_ASSISTED],
-                             valid_share_of(columns)};
+    const iqf_value audio_hz =
+        rounded(audio_hz_of(r, record) + facts->stated_tone / facts->symbol_s, 100);
+    const iqf_value own[] = {
+        {.text = facts->name},
+        {.text = m->text},
+        rounded(10 * log10(columns[POWER].real / columns[DENSITY].real / 2500), 10),
+        rounded(columns[DT].real, 1000),
+        audio_hz,
+        text_or_null(m->call),
+        text_or_null(m->locator),
+        {.real = m->power_dbm},
+        rounded(columns[DRIFT].real, 100),
+        rounded(columns[W50].real, 1000),
+        density_of(r, columns),
+        columns[IS_ASSISTED],
+        rounded(columns[MARGIN].real, 10),
+        valid_share_of(columns)};
     iqf_value values[MOST_SPOT_FIELDS];
     memcpy(place_event(r, &r->tables[SPOTS], record, audio_hz.real, values), own, sizeof own);
     return output->give(output, (host_event){values, .output = SPOTS});
@@ -147,16 +189,21 @@ static void tell_of_slot(spot_reader *r, const iqf_value *record, iqf_mode mode,
     const char *id = record[host_find_field(r->in, "stage")].text;
     const double error_s = columns[DT].real;
     if (spots >= LEAST_CLOCK_SPOTS && fabs(error_s) > CLOCK_TOLERANCE_S &&
-        (r->told_clock_s == 0 || (mode != IQF_FT4 && fabs(error_s - r->told_clock_s) > CLOCK_TOLERANCE_S))) {
-        iqf_log(IQF_LOG_WARNING,
-                "stage %s: the input's clock is about %.1f s %s, by the median DT of %d %s stations; "
-                "they are decoded all the same", id, fabs(error_s), error_s > 0 ? "fast" : "slow", spots, facts_of_mode(mode)->name);
+        (r->told_clock_s == 0 ||
+         (mode != IQF_FT4 && fabs(error_s - r->told_clock_s) > CLOCK_TOLERANCE_S))) {
+        iqf_log(
+            IQF_LOG_WARNING,
+            "stage %s: the input's clock is about %.1f s %s, by the median DT of %d %s stations; "
+            "they are decoded all the same",
+            id, fabs(error_s), error_s > 0 ? "fast" : "slow", spots, facts_of_mode(mode)->name);
         r->told_clock_s = error_s;
     }
     if (columns[WAS_HURRIED].integer && !r->has_told_of_hurry)
         iqf_log(IQF_LOG_WARNING,
-                "stage %s: to keep up with the radio, it is searching some slots less deeply; their rows "
-                "of noise are marked as hurried", id);
+                "stage %s: to keep up with the radio, it is searching some slots less deeply; "
+                "their rows "
+                "of noise are marked as hurried",
+                id);
     r->has_told_of_hurry |= columns[WAS_HURRIED].integer;
 }
 
@@ -184,7 +231,8 @@ static iqf_status end_slot(spot_reader *r, const iqf_value *record, const host_o
     int spots = 0;
     for (int i = 0; i < r->held_count; i++) {
         message_text m;
-        for (int f = 0; f < r->in->field_count; f++) /* a held record's text is gone, and was this */
+        for (int f = 0; f < r->in->field_count;
+             f++) /* a held record's text is gone, and was this */
             if (r->in->fields[f].type == IQF_FIELD_TEXT)
                 r->held[i][f] = record[f];
         if (!read_message(r, r->held[i], &m))
@@ -194,8 +242,12 @@ static iqf_status end_slot(spot_reader *r, const iqf_value *record, const host_o
     }
     r->held_count = 0;
     tell_of_slot(r, record, mode, spots);
-    const iqf_value own[] = {{.text = facts_of_mode(mode)->name}, density_of(r, columns), {.integer = spots},
-                             rounded(spots ? columns[DT].real : NAN, 100), columns[WAS_HURRIED], valid_share_of(columns)};
+    const iqf_value own[] = {{.text = facts_of_mode(mode)->name},
+                             density_of(r, columns),
+                             {.integer = spots},
+                             rounded(spots ? columns[DT].real : NAN, 100),
+                             columns[WAS_HURRIED],
+                             valid_share_of(columns)};
     iqf_value values[MOST_SPOT_FIELDS];
     memcpy(place_event(r, &r->tables[NOISE], record, 0, values), own, sizeof own);
     return output->give(output, (host_event){values, .output = NOISE});
@@ -226,7 +278,8 @@ static void lay_out(const spot_reader *r, spot_table *table, const own_field *ow
     for (int f = 0; f < in->field_count - RECORD_COLUMNS; f++) {
         if (!text_equal(in->fields[f].name, "channel") || r->stage_input->channels > 1)
             add_field(table, in->fields[f], ROLE_NONE, f);
-        if (text_equal(in->fields[f].name, "offset_hz") && host_find_field(in, "freq_hz") < 0 && !isnan(r->dials->dials->hz))
+        if (text_equal(in->fields[f].name, "offset_hz") && host_find_field(in, "freq_hz") < 0 &&
+            !isnan(r->dials->dials->hz))
             add_field(table, (iqf_field){"freq_hz", IQF_FIELD_DOUBLE}, ROLE_NONE, -1);
     }
     for (table->common = table->roles.count; own->field.name; own++)
