@@ -18,7 +18,7 @@ typedef struct benchmark {
     trial trial;
     char device[24];
     iqf_device_info info;
-    double work; /* samples or cells in one pass */
+    double work; /* what is counted in one pass */
 
     double startup_s, resident_s, error, per_joule;
     json_t *streamed, *resident, *scratch; /* reports */
@@ -101,7 +101,7 @@ static iqf_status measure(benchmark *b)
 {
     const workload *w = b->trial.workload;
     const int64_t samples = b->trial.data.count;
-    const int64_t work = w->cells ? samples / w->interval * w->cells : samples;
+    const int64_t work = w->counted ? samples / w->interval * w->count : samples;
     b->work = (double)work;
     IQF_TRY(measure_streaming(b));
     IQF_TRY(trial_time_resident(&b->trial, repeats_of(b), &b->resident_s, &b->resident));
@@ -126,7 +126,7 @@ static json_t *summarise(const benchmark *b)
         "device_name", json_text_or_null(b->info.name),
         "threads", t->threads,
         "samples", (json_int_t)t->data.count,
-        "counted", t->workload->cells ? "cells" : "samples",
+        "counted", t->workload->counted ? t->workload->counted : "samples",
         "resident_per_s", json_number_or_null(b->work / b->resident_s),
         "end_to_end_per_s", json_number_or_null(b->work / run_number(b->streamed, "elapsed_s")),
         "roof_fraction", json_object_get(stage, "roof_fraction"),

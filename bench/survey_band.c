@@ -1,20 +1,14 @@
 /* The input of the workload `survey`: a scene of every kind of signal, side by side. */
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "bench/workload.h"
-#include "iqflow.h"
 
 enum {
     SIGNALS = 100,
     SPACING_HZ = 180000,
     NARROWEST_HZ = 12600,
-    SCENE_SAMPLES = 1 << 22, /* after which it repeats, since generating takes long */
 };
 
 /* Each kind's option that sets its width, and that option for a width of 1. */
@@ -34,8 +28,9 @@ static int centre_hz(int channel)
     return (2 * channel + 1 - SIGNALS) * SPACING_HZ / 2;
 }
 
-int survey_band_channel(double offset_hz)
+static int channel_of(const iqf_stream *stream, const iqf_value *event)
 {
+    const double offset_hz = workload_field(stream, event, "offset_hz").real;
     return (int)lround(offset_hz / SPACING_HZ + (SIGNALS - 1) / 2.0);
 }
 
@@ -45,10 +40,9 @@ double complex survey_formula(const workload_data *data, int64_t index, int chan
 }
 
 /* Widths span a decade, and SNRs 10 to 25 dB, in orders unlike that of the kinds. */
-static bool write_scene(int file, int64_t samples)
+static bool write_signals(int file)
 {
-    bool written = dprintf(file, "rate: %d\nduration: %lldus\nsignals:\n", (int)SURVEY_RATE_HZ,
-                           (long long)ceil((double)samples / SURVEY_RATE_HZ * 1e6)) > 0;
+    bool written = true;
     for (int i = 0; written && i < SIGNALS; i++) {
         const struct kind *kind = &kinds[i % IQF_COUNT(kinds)];
         const double width = NARROWEST_HZ * pow(10, (i * 37 % SIGNALS) / (double)SIGNALS);
@@ -60,38 +54,4 @@ static bool write_scene(int file, int64_t samples)
     return written;
 }
 
-static iqf_status keep_samples(void *user, const iqf_block *block)
-{
-    const workload_data *data = user;
-    const int64_t end = IQF_MIN(block->first + block->count, IQF_MIN(data->count, SCENE_SAMPLES));
-    for (int64_t i = 2 * block->first; i < 2 * end; i++)
-        ((int16_t *)data->samples)[i] =
-            (int16_t)lrint(32767 * fmax(fmin(block->data[i - 2 * block->first], 1), -1));
-    return IQF_OK;
-}
-
-static iqf_status run_scene(iqf_pipeline *p, int file, workload_data *data)
-{
-    char path[48];
-    text_format(path, sizeof path, "scene:/proc/self/fd/%d", file);
-    if (file < 0 || !write_scene(file, IQF_MIN(data->count, SCENE_SAMPLES)))
-        return IQF_FAIL("cannot store the scene: %s", strerror(errno));
-    IQF_TRY(iqf_pipeline_set_input(p, path));
-    IQF_TRY(iqf_pipeline_set(p, "run", "device", "cpu"));
-    IQF_TRY(iqf_pipeline_add_receiver(p, NULL, keep_samples, data));
-    return iqf_pipeline_run(p);
-}
-
-iqf_status survey_band_generate(workload_data *data)
-{
-    iqf_pipeline *p = iqf_pipeline_create();
-    const int file = memfd_create("scene", MFD_CLOEXEC);
-    const iqf_status status = p ? run_scene(p, file, data) : IQF_FAILED;
-    iqf_pipeline_destroy(p);
-    if (file >= 0)
-        close(file);
-    uint32_t *pairs = data->samples;
-    for (int64_t n = SCENE_SAMPLES; n < data->count; n++)
-        pairs[n] = pairs[n - SCENE_SAMPLES];
-    return status;
-}
+const workload_scene survey_scene = {20e6, 1 << 22, write_signals, channel_of};

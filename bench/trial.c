@@ -44,14 +44,11 @@ void trial_close(trial *t)
 static struct check check_of_event(const workload *w, const iqf_stream *stream,
                                    const iqf_value *event)
 {
-    struct check kept = {event[0].integer, 0, event[stream->field_count - 1].real};
-    for (int i = 0; i < stream->field_count; i++) {
-        if (text_equal(stream->fields[i].name, "code"))
-            kept.channel = (int)event[i].integer;
-        if (w->is_survey && text_equal(stream->fields[i].name, "offset_hz"))
-            return (struct check){kept.index, survey_band_channel(event[i].real), event[i].real};
-    }
-    return kept;
+    if (w->scene)
+        return (struct check){event[0].integer, w->scene->signal_of(stream, event),
+                              workload_field(stream, event, "offset_hz").real};
+    return (struct check){event[0].integer, (int)workload_field(stream, event, "code").integer,
+                          event[stream->field_count - 1].real};
 }
 
 /* Result i of the block, from whichever channel has its turn. */

@@ -22,6 +22,14 @@ typedef struct workload_data {
     double *activations[2];
 } workload_data;
 
+/* Generated signals. Each event's offset_hz is checked against the formula for its signal. */
+typedef struct workload_scene {
+    double rate_hz;
+    int64_t period; /* the samples after which it repeats, since generating takes long */
+    bool (*write_signals)(int file);
+    int (*signal_of)(const iqf_stream *stream, const iqf_value *event);
+} workload_scene;
+
 typedef struct workload {
     const char *name;
     const char *format;
@@ -36,12 +44,11 @@ typedef struct workload {
     double complex (*formula)(const workload_data *data, int64_t index, int channel);
     bool uses_network;
 
-    /* A search is counted in cells, of which each whole interval has this many. */
-    int64_t interval, cells;
+    /* What is counted if not samples, and how many of them each whole interval has. */
+    const char *counted;
+    int64_t interval, count;
 
-    /* Its input is the band of survey_band.c in place of noise, and its events' centres are
-     * checked. */
-    bool is_survey;
+    const workload_scene *scene; /* its input, in place of noise; or NULL */
 
     /* A bank has this many, which are added to its chain, and the input of bank_band.c. */
     int offsets;
@@ -55,10 +62,12 @@ enum { SEARCH_DELAYS = 4096, SEARCH_PERIODS = 10, SEARCH_STEPS = 41, SEARCH_CODE
 double complex search_formula(const workload_data *data, int64_t index, int code);
 
 /* A hundred signals that never stop. The formula gives the true centre of that `channel`. */
-#define SURVEY_RATE_HZ 20e6
-iqf_status survey_band_generate(workload_data *data);
-int survey_band_channel(double offset_hz);
+extern const workload_scene survey_scene;
 double complex survey_formula(const workload_data *data, int64_t index, int channel);
+
+enum { FT8_RATE_HZ = 12000, FT8_SLOT = 15 * FT8_RATE_HZ };
+extern const workload_scene ft8_scene;
+double complex ft8_formula(const workload_data *data, int64_t index, int station);
 
 /* Outputs are checked from BANK_SETTLED on, and the input is never too short for that. */
 #define BANK_RATE_HZ 64.8e6
@@ -68,7 +77,7 @@ double complex bank_formula(const workload_data *data, int64_t index, int channe
 
 static inline double workload_rate_hz(const workload *w)
 {
-    return w->is_survey ? SURVEY_RATE_HZ : w->offsets ? BANK_RATE_HZ : WORKLOAD_RATE_HZ;
+    return w->scene ? w->scene->rate_hz : w->offsets ? BANK_RATE_HZ : WORKLOAD_RATE_HZ;
 }
 
 /* The whole chain but for its file, as a new string for free(); or NULL. */
@@ -77,6 +86,10 @@ char *workload_chain(const workload *w);
 /* Seeded noise and coefficients. Call workload_data_free whether or not this succeeds. */
 iqf_status workload_data_create(workload_data *data, const workload *w, int64_t samples);
 void workload_data_free(workload_data *data);
+iqf_status scene_band_generate(workload_data *data);
+
+/* An event's field; or zero if it has none of that name. */
+iqf_value workload_field(const iqf_stream *stream, const iqf_value *event, const char *name);
 
 /* Sample n, or 0 before the first. */
 double complex workload_sample(const workload_data *data, int64_t n);

@@ -40,7 +40,7 @@ char *workload_chain(const workload *w)
 
 iqf_status workload_data_create(workload_data *data, const workload *w, int64_t samples)
 {
-    samples = IQF_MAX(samples, w->offsets ? BANK_LEAST_SAMPLES : 0);
+    samples = IQF_MAX(samples, w->offsets ? BANK_LEAST_SAMPLES : w->interval);
     *data =
         (workload_data){.workload = w, .count = samples, .coefficient_count = w->coefficient_count};
     format_parse(w->format, &data->format);
@@ -48,8 +48,8 @@ iqf_status workload_data_create(workload_data *data, const workload *w, int64_t 
     data->coefficients = iqf_calloc(w->coefficient_count, sizeof *data->coefficients);
     if (!data->samples || !data->coefficients)
         return IQF_FAILED;
-    if (w->is_survey)
-        return survey_band_generate(data);
+    if (w->scene)
+        return scene_band_generate(data);
 #pragma omp parallel for
     for (int64_t i = 0; i < samples << data->format.is_complex; i++) {
         if (data->format.scalar == IQF_I16)
@@ -70,6 +70,14 @@ void workload_data_free(workload_data *data)
     model_free(&data->network);
     free(data->activations[0]);
     free(data->activations[1]);
+}
+
+iqf_value workload_field(const iqf_stream *stream, const iqf_value *event, const char *name)
+{
+    for (int i = 0; i < stream->field_count; i++)
+        if (text_equal(stream->fields[i].name, name))
+            return event[i];
+    return (iqf_value){0};
 }
 
 double complex workload_sample(const workload_data *data, int64_t n)

@@ -171,8 +171,8 @@ const workload workloads[] = {
     {"dcblock", "ci16", "dcblock", NULL, 0,
      GPU_SAMPLES, CPU_SAMPLES, 256, dcblock_formula},
     {"acquire", "cf32", "acquire doppler=5k threshold=1", NULL, 0,
-     1 << 21, 1 << 17, 3, search_formula, .interval = INTERVAL,
-     .cells = (int64_t)INTERVAL * SEARCH_STEPS * SEARCH_CODES},
+     1 << 21, 1 << 17, 3, search_formula, .counted = "cells", .interval = INTERVAL,
+     .count = (int64_t)INTERVAL * SEARCH_STEPS * SEARCH_CODES},
     {"magnitude", "ci16", "magnitude", NULL, 0,
      GPU_SAMPLES, CPU_SAMPLES, 1024, magnitude_formula},
     {"correlate", "cf32", "correlate threshold=0.26", "template", 128,
@@ -184,7 +184,10 @@ const workload workloads[] = {
     {"classify", "cf32", "classify", NULL, 0,
      1 << 22, 1 << 19, 32, confidence_formula, .uses_network = true},
     {"survey", "ci16", "detect | classify", NULL, 0,
-     GPU_SAMPLES, 1 << 21, 100, survey_formula, .uses_network = true, .is_survey = true},
+     GPU_SAMPLES, 1 << 21, 100, survey_formula, .uses_network = true, .scene = &survey_scene},
+    {"ft8", "rs16", "skim mode=ft8", NULL, 0,
+     32 * FT8_SLOT, 2 * FT8_SLOT, 256, ft8_formula, .counted = "slots", .interval = FT8_SLOT,
+     .count = 1, .scene = &ft8_scene},
     {0},
 };
 /* clang-format on */

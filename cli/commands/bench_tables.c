@@ -20,8 +20,9 @@ static void print_device(const json_t *result)
 static void print_result(const json_t *result)
 {
     const json_t *stage = json_object_get(result, "stage");
-    const bool cells = strcmp(member_text(result, "counted"), "cells") == 0;
-    const char *rate = cells ? "cell/s" : "S/s";
+    const char *counted = member_text(result, "counted");
+    const bool cells = strcmp(counted, "cells") == 0, slots = strcmp(counted, "slots") == 0;
+    const char *rate = cells ? "cell/s" : slots ? "slot/s" : "S/s";
     printf("%-14s", member_text(result, "workload"));
     print_device(result);
     printf("%-19s%13s%14s%7.0f %%  %-9s%.1e%14s\n", member_text(stage, "kernel"),
@@ -29,7 +30,7 @@ static void print_result(const json_t *result)
            quantity_of(member_number(result, "end_to_end_per_s"), rate).text,
            100 * member_number(result, "roof_fraction"), member_text(stage, "bound"),
            member_number(result, "error"),
-           quantity_of(member_number(result, "per_joule"), cells ? "cell/J" : "S/J").text);
+           quantity_of(member_number(result, "per_joule"), cells ? "cell/J" : slots ? "slot/J" : "S/J").text);
 
     const json_t *list = json_object_get(result, "precisions"), *p;
     for (size_t i = 0; (p = json_array_get(list, i)); i++) {

@@ -6,21 +6,47 @@
 
 enum { SPREAD_POINTS = 1024 };
 
+#define LOUD_RATIO 3.0f /* of a frame's power in a subband, over the median frame's */
+
+/* Marks the frames of static, and those before a receiver's AGC has turned a strong signal down. */
+PER_BLOCK void find_loud_frames(const skim_slot *slot, const sync_map *m, uint8_t *is_loud)
+{
+    float *levels = m->powers[m->frames];
+    int absent = 0;
+    BLOCK_FOR (f, m->frames) {
+        const bool is_present = is_symbol_present(slot, (float)(m->first_frame + f) / SYMBOL_FRAMES);
+        levels[f] = 0;
+        for (int c = 0; c < COLUMNS && is_present; c++)
+            levels[f] += m->powers[f][c];
+        absent += !is_present;
+    }
+    const float median =
+        quantile_of(levels, m->frames, 0.5f + 0.5f * (float)block_count(absent) / (float)m->frames);
+    BLOCK_FOR (frame, SPAN_FRAMES) {
+        const int f = frame - m->first_frame;
+        is_loud[frame] = f >= 0 && f < m->frames && levels[f] > LOUD_RATIO * median;
+    }
+}
+
 /* Gives the subband's columns of the floor their mean power in one tone's bandwidth. */
 PER_BLOCK void measure_floor(skim_task *t, int number, search_space *space)
 {
     skim_slot *slot = t->slot;
     const int first = (COLUMNS - CORE_COLUMNS) / 2;
-    sync_map m = {(int)rintf(slot->usual_start * SYMBOL_FRAMES)};
-    m.frames = SYMBOL_FRAMES * (t->protocol->symbols - 1);
+    const int usual_frame = (int)rintf(slot->usual_start * SYMBOL_FRAMES);
+    const int usual_frames = SYMBOL_FRAMES * (t->protocol->symbols - 1);
+    const int margin = (int)(t->geometry->usual_reach * SYMBOL_FRAMES);
+    sync_map m = {usual_frame - margin};
+    m.frames = usual_frames + 2 * margin;
     m.powers = (float(*)[COLUMNS])t->scratch;
     const subband cut = cut_subband(t, slot->low + ((float)number + 0.5f) * SUBBAND_SPACING);
     make_spectrogram(&cut, &m, true, space);
+    find_loud_frames(slot, &m, slot->is_loud[number]);
     BLOCK_FOR (c, CORE_COLUMNS) {
         float sum = 0, frames = 1e-20f;
-        for (int f = 0; f < m.frames; f++) {
-            if (is_symbol_present(slot, (float)(m.first_frame + f) / SYMBOL_FRAMES)) {
-                sum += m.powers[f][first + c];
+        for (int frame = usual_frame; frame < usual_frame + usual_frames; frame++) {
+            if (is_symbol_present(slot, (float)frame / SYMBOL_FRAMES) && !slot->is_loud[number][frame]) {
+                sum += m.powers[frame - m.first_frame][first + c];
                 frames++;
             }
         }
@@ -60,12 +86,10 @@ PER_THREAD float share_point(const float *excess, int reach, float share)
 }
 
 /* The width, in tones, that holds the middle half of the power of the gains. It is summed over
- * three times that, beyond which there is little but noise. */
-PER_BLOCK float measure_spread(skim_task *t, const spot *s, float noise_energy)
+ * three times that, beyond which there is little but noise. The gains are in the transform's buffer. */
+PER_BLOCK float measure_spread(skim_task *t, float noise_energy)
 {
     const int symbols = t->protocol->symbols, resolution = SPREAD_POINTS / symbols + 1;
-    BLOCK_FOR (i, SPREAD_POINTS)
-        t->fft.points[i] = i < symbols ? s->measured[i] : complex_of(0, 0);
     const complex32 *bins = transform_rows(&t->fft, SPREAD_POINTS, 1);
     float *excess = t->scratch + SPREAD_POINTS / 2, width = 0;
     BLOCK_FOR (i, SPREAD_POINTS)
@@ -88,14 +112,18 @@ PER_BLOCK void measure_spot(skim_task *t, const spot *s, iqf_spot *record)
                 noise = noise_between(t, middle - reach, middle + reach);
     float energy = 0;
     int present = 0;
-    BLOCK_FOR (i, p->symbols) {
-        energy += complex_power(s->measured[i]);
-        present += complex_power(s->measured[i]) > 0;
+    const uint8_t *is_loud = t->slot->is_loud[clamped((int)((middle - t->slot->low) / SUBBAND_SPACING), 0, subband_count(t->slot) - 1)];
+    BLOCK_FOR (i, SPREAD_POINTS) {
+        const int frame = (int)rintf((place.start + (float)i) * SYMBOL_FRAMES) & (SPAN_FRAMES - 1);
+        const complex32 gain = i < p->symbols && !is_loud[frame] ? s->measured[i] : complex_of(0, 0);
+        t->fft.points[i] = gain;
+        energy += complex_power(gain);
+        present += complex_power(gain) > 0;
     }
     const float count = (float)IQF_MAX(block_count(present), 1);
     record->power = max_float(block_sum(energy) / count - noise, 0.1f * noise);
     record->noise_density = noise * symbol_s;
-    record->w50_hz = measure_spread(t, s, count * noise) / symbol_s;
+    record->w50_hz = measure_spread(t, count * noise) / symbol_s;
     record->extent.offset_hz = place.frequency / symbol_s;
     record->dt_s = (place.start - t->geometry->zero_start) * symbol_s;
     record->drift_hz_min = 60 * place.drift / (symbol_s * symbol_s * (float)p->symbols);

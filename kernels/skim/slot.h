@@ -72,6 +72,7 @@ typedef struct skim_slot {
     spot spots[MOST_SPOTS];
     heard_station stations[MOST_STATIONS];
     float floor[MOST_SUBBANDS * 2 * SUBBAND_SPACING]; /* in half tones from `low` */
+    uint8_t is_loud[MOST_SUBBANDS][SPAN_FRAMES];
 } skim_slot;
 
 /* What a block has to work with. The transform's buffers hold a subband. */

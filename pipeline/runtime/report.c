@@ -38,6 +38,8 @@ static iqf_cost whole_cost(const stage_meter *m)
 static const iqf_op *op_of(const node *n)
 {
     static const iqf_op on_host = {.kernel = "host", .unit = IQF_UNIT_CPU, .occupancy = NAN};
+    for (const node *at = n; at->plan.next.type; at++)
+        n = at[1].plan.is_chief_step ? at + 1 : n;
     return n->plan.host ? &on_host : n->op;
 }
 

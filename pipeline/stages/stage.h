@@ -66,6 +66,7 @@ typedef struct stage_plan {
     /* One thread block takes an item, and long over it. A GPU's blocks of a file then hold enough
      * items to occupy all of the card. */
     bool has_slow_items;
+    bool is_chief_step; /* a later one that does most of the work, so reports name its kernel */
     slot_plan slots;
 
     /* For a stage that reads events on the device, and with them the samples that they were found

@@ -64,6 +64,8 @@ static iqf_status add_stage(stage_meter *meter, const graph *g, const pass *p, i
         meter->cost.launches += s->cost.launches;
     }
     const node *last = &g->nodes[end - 1];
+    while (last > n && last->plan.host)
+        last--;
     for (const port *of = last->outputs; of < last->outputs + last->output_count; of++)
         IQF_TRY(add_counted_cost(meter, g, p, of));
     return IQF_OK;

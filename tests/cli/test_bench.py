@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT
 from PIL import Image
 
-NAMED = {"spectrum", "ddc", "fir63", "fir1025", "channelize", "acquire", "classify", "survey"}
+NAMED = {"spectrum", "ddc", "fir63", "fir1025", "channelize", "acquire", "classify", "survey", "ft8"}
 LAPTOP = {"memory_gbs": 100, "upload_gbs": 10, "fp32_gflops": 2000, "tf32_gflops": None}
 
 
@@ -65,7 +65,7 @@ def test_every_workload_computes_its_formula(iqflow, device, devices):
         assert result["threads"] >= 1
         is_half = result["stage"]["kernel"].endswith("fp16")
         # The survey's error is that of its signals' centres, where a bin is 4e-3 of their spread.
-        is_rough = is_half or result["workload"] == "survey"
+        is_rough = is_half or result["workload"] in ("survey", "ft8")
         assert 0 < result["error"] < (5e-3 if is_rough else 1e-5), result["workload"]
 
     by_name = {result["workload"]: result for result in results}

@@ -47,6 +47,7 @@ static iqf_status plan_slots(void *state, const iqf_stream *in, stage_plan *plan
     plan->slots.before = llround((SKIM_EARLY_S + longest_s - cycle_s) * in->rate_hz);
     plan->window += plan->slots.before + llround(SKIM_LATE_S * in->rate_hz);
     plan->tail = plan->window - 1;
+    plan->is_chief_step = true;
     plan->memory_s = s->recall_s;
     s->parameters = (iqf_skim){
         s->dials.bands,           in->rate_hz, cycle_s, plan->hop, plan->window, s->recall_s,
