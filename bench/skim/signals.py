@@ -121,6 +121,25 @@ def simulated_by_ft8sim(signal: Signal) -> Any:
             return np.frombuffer(file.readframes(file.getnframes()), np.int16) / 32768
 
 
+def simulated_by_wsprsim(signal: Signal) -> Any:
+    """It writes 375 S/s round 1500 Hz, with Q negated and a DT of 0."""
+    flags = ["-s", str(signal.snr_db), "-f", str(signal.audio_hz - 1500), "-o", "x.c2"]
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["wsprsim", *flags, signal.message], cwd=folder, capture_output=True, check=False)
+        x = np.fromfile(f"{folder}/x.c2", np.complex64, offset=26).conj()
+    bins = np.zeros(60 * RATE + 1, complex)
+    bins[120 * 1500 - len(x) // 2 :][: len(x)] = np.fft.fftshift(np.fft.fft(x))
+    y = np.roll(np.fft.irfft(bins), round(signal.dt_s * RATE))
+    return NOISE_RMS * y / y.std()
+
+
+def simulated(mode: str, signal: Signal, rng: Any) -> Any:
+    """Debian has no ft4sim."""
+    if mode == "ft4":
+        return audio(mode, [[signal]], rng)
+    return (simulated_by_ft8sim if mode == "ft8" else simulated_by_wsprsim)(signal)
+
+
 def write_wav(path: Path, x: Any) -> Path:
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, RATE, 0, "NONE", ""))

@@ -1,0 +1,28 @@
+"""Messages that nobody sent, in noise and in busy slots."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from .program import Program
+from .scenes import CENTRE_HZ, busy_scene, generate
+
+SLOTS_A_SCENE = 50  # after which the signals change places
+
+
+def in_noise(program: Program, folder: Path, mode: str, slots: int, rng: Any) -> Any:
+    (folder / "noise.yaml").write_text(json.dumps(busy_scene(mode, slots, rng, signals=0)))
+    spots = program.spots(f"scene:{folder}/noise.yaml", f"mode={mode} dial={CENTRE_HZ}")
+    return {"slots": slots, "false": [(s["message"], s["margin_bits"]) for s in spots]}
+
+
+def in_busy_slots(program: Program, folder: Path, mode: str, slots: int, rng: Any) -> Any:
+    sent, decoded, false = 0, 0, []
+    for first in range(0, slots, SLOTS_A_SCENE):
+        recording = folder / "busy.sigmf-meta"
+        scene = busy_scene(mode, min(SLOTS_A_SCENE, slots - first), rng)
+        truth = generate(program.path, scene, recording)
+        spots = program.spots(recording, f"mode={mode} dial={CENTRE_HZ}")
+        sent, decoded = sent + len(truth), decoded + len(truth & {s["message"] for s in spots})
+        false += [(s["message"], s["margin_bits"]) for s in spots if s["message"] not in truth]
+    return {"slots": slots, "sent": sent, "decoded": decoded, "false": false}
