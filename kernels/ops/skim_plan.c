@@ -48,7 +48,7 @@ skim_schedule skim_schedule_of(iqf_mode mode, int depth, bool recalls)
     static const skim_effort efforts[] = {{4, 4.0f, 15, 1, 1, 0, 20},
                                           {4, 3.5f, 15, 1, 1, 40, 20, true},
                                           {24, 2.8f, 15, 3, 2, 90, 21, true, 2},
-                                          {48, 2.6f, 10, 4, 3, 130, 22, true, 3}};
+                                          {40, 2.7f, 12, 4, 2, 130, 21, true, 2}};
     skim_effort deep = efforts[depth];
     if (mode == IQF_WSPR) {
         deep.depth *= 2;

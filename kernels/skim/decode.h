@@ -154,7 +154,7 @@ PER_BLOCK void take_best(const protocol *p, const ordered_basis *b, int depth,
 PER_BLOCK void decode_with_guess(const protocol *p, const float *chances, const guess *g,
                                  const skim_effort *effort, decode_space *space, candidate *c)
 {
-    const list_judge judge = {p, space->u.back.supports, g, g->is_assisted ? LEAST_MARGIN : 35};
+    const list_judge judge = {p, space->u.back.supports, g, LEAST_MARGIN + (g->is_assisted ? 0 : LEAST_COST)};
     code_graph *graph = &space->u.back.graph;
     float *llrs = space->u.back.llrs, *priors = space->u.back.priors;
     set_priors(p, g, priors);

@@ -7,6 +7,7 @@
 #include "kernels/ops/message_fields.h"
 
 #define NEVER_SENT 1000.0f
+#define LEAST_COST 24.0f /* no message costs less than CQ K1A does */
 
 /* Of the first 29 bits, the next 28, and the rest, as a standard message has them. Only their sum has
  * a meaning for WSPR. */

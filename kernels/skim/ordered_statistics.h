@@ -144,36 +144,48 @@ PER_THREAD bit_string codeword_of_pattern(const ordered_basis *b, int pattern)
 typedef struct list_judge list_judge;
 PER_THREAD_NOINLINE float judge_codeword(const list_judge *judge, bit_string codeword);
 
-PER_THREAD void try_pattern(const ordered_basis *b, const list_judge *judge, uint64_t conflicts,
-                            int pattern, highest *best)
+PER_THREAD_NOINLINE highest judge_patterns(const ordered_basis *b, const list_judge *judge, const int *patterns, int count, highest best)
 {
-    if (count_bits(conflicts) <= b->most_conflicts)
-        *best = higher(*best,
-                       argmax_of(judge_codeword(judge, codeword_of_pattern(b, pattern)), pattern));
+    for (const int *pattern = patterns; pattern < patterns + count; pattern++)
+        best = higher(best, argmax_of(judge_codeword(judge, codeword_of_pattern(b, *pattern)), *pattern));
+    return best;
 }
 
-/* Patterns of three and four errors are tried while their ranks add up to less than `depth`. */
+/* Patterns of three and four errors are tried while their ranks add up to less than `depth`. Each
+ * thread saves up the few that the witnesses let through, so that a warp judges them together. */
 PER_BLOCK highest best_of_list(const ordered_basis *b, int depth, const list_judge *judge)
 {
-    const int rows = b->free_rows, none = (1 << 28) - 1;
+    enum { ROOM = 192 };
+    const int rows = b->free_rows, most_conflicts = b->most_conflicts, none = (1 << 28) - 1;
     const uint64_t *flips = b->witness_flips;
     highest best = argmax_of(-INFINITY, none);
+    int patterns[ROOM], count = 0;
     BLOCK_FOR (i, rows + 1)
-        try_pattern(b, judge, b->first_conflicts ^ (i < rows ? flips[i] : 0),
-                    i < rows ? (none & ~NO_ROW) | i : none, &best);
+        if (count_bits(b->first_conflicts ^ (i < rows ? flips[i] : 0)) <= most_conflicts)
+            patterns[count++] = i < rows ? (none & ~NO_ROW) | i : none;
     BLOCK_FOR_2D (j, rows, i, rows) {
         if (j >= i)
             continue;
         const uint64_t two = b->first_conflicts ^ flips[i] ^ flips[j];
         const int pair = i | j << 7;
-        try_pattern(b, judge, two, pair | NO_ROW << 14 | NO_ROW << 21, &best);
-        for (int k = 0; k < IQF_MIN(j, depth - i - j); k++) {
-            try_pattern(b, judge, two ^ flips[k], pair | k << 14 | NO_ROW << 21, &best);
+        if (count_bits(two) <= most_conflicts)
+            patterns[count++] = pair | NO_ROW << 14 | NO_ROW << 21;
+        for (int k = 0;; k++) {
+            if (count >= ROOM - MOST_MESSAGE_BITS) {
+                best = judge_patterns(b, judge, patterns, count, best);
+                count = 0;
+            }
+            if (k >= IQF_MIN(j, depth - i - j))
+                break;
+            const uint64_t three = two ^ flips[k];
+            if (count_bits(three) <= most_conflicts)
+                patterns[count++] = pair | k << 14 | NO_ROW << 21;
             for (int l = 0; l < IQF_MIN(k, depth - RANK_OF_AN_ERROR - i - j - k); l++)
-                try_pattern(b, judge, two ^ flips[k] ^ flips[l], pair | k << 14 | l << 21, &best);
+                if (count_bits(three ^ flips[l]) <= most_conflicts)
+                    patterns[count++] = pair | k << 14 | l << 21;
         }
     }
-    return block_argmax(best);
+    return block_argmax(judge_patterns(b, judge, patterns, count, best));
 }
 
 #endif
