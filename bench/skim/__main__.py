@@ -13,7 +13,15 @@ from . import day, false_spots, real_air, threshold, wideband
 from .program import Program
 from .signals import MODES, random_signal
 
-COUNTS = {"air": 0, "speed": 0, "threshold": 40, "noise": 10_000, "busy": 1000, "wideband": 0, "day": 24}
+COUNTS = {
+    "air": 0,
+    "speed": 0,
+    "threshold": 40,
+    "noise": 10_000,
+    "busy": 1000,
+    "wideband": 0,
+    "day": 24,
+}
 
 
 def _of_mode(program: Program, folder: Path, mode: str, args: argparse.Namespace) -> Iterator[Any]:

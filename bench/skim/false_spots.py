@@ -10,8 +10,17 @@ from .scenes import CENTRE_HZ, busy_scene, generate
 SLOTS_A_SCENE = 50  # after which the signals change places
 
 
+def _scene(mode: str, slots: int, rng: Any, signals: int | None = None) -> Any:
+    """WSPR's is narrow, since generating its long slots takes longer than decoding them."""
+    scene = busy_scene(mode, slots, rng, signals)
+    if mode != "wspr":
+        return scene
+    moved = [signal | {"offset": round(signal["offset"] - 1500, 2)} for signal in scene["signals"]]
+    return scene | {"rate": 375, "freq": CENTRE_HZ + 1500, "signals": moved}
+
+
 def in_noise(program: Program, folder: Path, mode: str, slots: int, rng: Any) -> Any:
-    (folder / "noise.yaml").write_text(json.dumps(busy_scene(mode, slots, rng, signals=0)))
+    (folder / "noise.yaml").write_text(json.dumps(_scene(mode, slots, rng, signals=0)))
     spots = program.spots(f"scene:{folder}/noise.yaml", f"mode={mode} dial={CENTRE_HZ}")
     return {"slots": slots, "false": [(s["message"], s["margin_bits"]) for s in spots]}
 
@@ -20,7 +29,7 @@ def in_busy_slots(program: Program, folder: Path, mode: str, slots: int, rng: An
     sent, decoded, false = 0, 0, []
     for first in range(0, slots, SLOTS_A_SCENE):
         recording = folder / "busy.sigmf-meta"
-        scene = busy_scene(mode, min(SLOTS_A_SCENE, slots - first), rng)
+        scene = _scene(mode, min(SLOTS_A_SCENE, slots - first), rng)
         truth = generate(program.path, scene, recording)
         spots = program.spots(recording, f"mode={mode} dial={CENTRE_HZ}")
         sent, decoded = sent + len(truth), decoded + len(truth & {s["message"] for s in spots})

@@ -17,7 +17,9 @@ class Program(NamedTuple):
 
     def command(self, source: Any, options: str, *flags: Any) -> list[str]:
         chain = f"skim {options} {self.options}"
-        return [str(a) for a in (self.path, "run", source, chain, "-q", "--device", self.device, *flags)]
+        return [
+            str(a) for a in (self.path, "run", source, chain, "-q", "--device", self.device, *flags)
+        ]
 
     def spots(self, source: Any, options: str, *flags: Any) -> list[Spot]:
         lines = subprocess.check_output(self.command(source, options, *flags), text=True)

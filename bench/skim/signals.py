@@ -38,12 +38,13 @@ class Signal(NamedTuple):
     snr_db: float
     drift_hz_min: float = 0
     spread_hz: float = 0  # twice the sigma of each of two paths' Doppler spectra
+    tones: str = ""  # what the encoder gives, for a machine that lacks it
 
 
-def tones_of(mode: str, message: str) -> Any:
+def tones_of(mode: str, message: str) -> str:
     text = subprocess.check_output([f"{mode}code", message], text=True)
     digits = text.split("Channel symbols")[1].split("\n", 1)[1].split("Decoded")[0]
-    return np.array([int(digit) for digit in re.findall(r"\d", digits)])
+    return re.sub(r"\D", "", digits)
 
 
 def _word(rng: Any, *alphabets: str) -> str:
@@ -82,7 +83,7 @@ def _fade(rng: Any, count: int, spread_hz: float) -> Any:
 
 def waveform(mode: str, signal: Signal, rng: Any) -> Any:
     """Analytic, and of unit power."""
-    m, tones = MODES[mode], tones_of(mode, signal.message)
+    m, tones = MODES[mode], np.array(list(signal.tones or tones_of(mode, signal.message)), int)
     if m.bt:
         t = (np.arange(3 * m.symbol) / m.symbol - 1.5) * np.pi * m.bt * np.sqrt(2 / np.log(2))
         edge = np.pi * m.bt * np.sqrt(0.5 / np.log(2))
@@ -125,7 +126,9 @@ def simulated_by_wsprsim(signal: Signal) -> Any:
     """It writes 375 S/s round 1500 Hz, with Q negated and a DT of 0."""
     flags = ["-s", str(signal.snr_db), "-f", str(signal.audio_hz - 1500), "-o", "x.c2"]
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["wsprsim", *flags, signal.message], cwd=folder, capture_output=True, check=False)
+        subprocess.run(
+            ["wsprsim", *flags, signal.message], cwd=folder, capture_output=True, check=False
+        )
         x = np.fromfile(f"{folder}/x.c2", np.complex64, offset=26).conj()
     bins = np.zeros(60 * RATE + 1, complex)
     bins[120 * 1500 - len(x) // 2 :][: len(x)] = np.fft.fftshift(np.fft.fft(x))

@@ -8,7 +8,11 @@ import numpy as np
 from . import signals
 from .program import Program, wsjtx_messages
 
-SNRS_DB = {"ft8": (-21.5, -22.5, -23, -23.5), "ft4": (-18, -18.5, -19, -19.5), "wspr": (-32, -33, -34)}
+SNRS_DB = {
+    "ft8": (-21.5, -22.5, -23, -23.5),
+    "ft4": (-18, -18.5, -19, -19.5),
+    "wspr": (-32, -33, -34),
+}
 
 
 def score(program: Program, folder: Path, mode: str, sent: list[signals.Signal], rng: Any) -> Any:
@@ -18,7 +22,9 @@ def score(program: Program, folder: Path, mode: str, sent: list[signals.Signal],
         theirs += signal.message in wsjtx_messages(mode, wav)
         for spot in program.spots(wav, f"mode={mode}"):
             if spot["message"] == signal.message:
-                errors.append((spot["snr2500_db"] - signal.snr_db, spot["audio_hz"] - signal.audio_hz))
+                errors.append(
+                    (spot["snr2500_db"] - signal.snr_db, spot["audio_hz"] - signal.audio_hz)
+                )
             else:
                 false += 1
     snr_db, hz = np.array(errors or [(0, 0)]).T

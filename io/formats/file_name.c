@@ -85,7 +85,7 @@ static bool take_seconds(const char **text, civil_time *time)
 {
     if (!take_digits(text, 2, &time->second))
         return false;
-    if (**text == '.')
+    if (**text == '.' && strspn(*text + 1, DIGITS) > 0)
         for (int place = 100000000; *++*text >= '0' && **text <= '9'; place /= 10)
             time->nanosecond += place * (**text - '0');
     return true;

@@ -154,7 +154,8 @@ PER_BLOCK void take_best(const protocol *p, const ordered_basis *b, int depth,
 PER_BLOCK void decode_with_guess(const protocol *p, const float *chances, const guess *g,
                                  const skim_effort *effort, decode_space *space, candidate *c)
 {
-    const list_judge judge = {p, space->u.back.supports, g, LEAST_MARGIN + (g->is_assisted ? 0 : LEAST_COST)};
+    const list_judge judge = {p, space->u.back.supports, g,
+                              LEAST_MARGIN + (g->is_assisted ? 0 : LEAST_COST)};
     code_graph *graph = &space->u.back.graph;
     float *llrs = space->u.back.llrs, *priors = space->u.back.priors;
     set_priors(p, g, priors);
@@ -190,7 +191,7 @@ PER_BLOCK int try_fadings(skim_task *t, const subband *cut, placement place,
     const protocol *p = t->protocol;
     tone_cells *cells = &space->cells;
     fading_space *fading = &space->u.front.fading;
-    filter_tones(t, cut, place, cells);
+    filter_and_level_tones(t, cut, place, cells);
     for (int round = 0; round < 2; round++) {
         estimate_powers(p, cells, fading, round == 0);
         demodulate_without_phase(p, cells, fading);

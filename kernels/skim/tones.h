@@ -14,13 +14,15 @@ enum {
     MOST_TRIED_GAINS = 9 * 103, /* starts times symbols */
 };
 
+#define LOUDEST_SYMBOL 8.0f   /* over the usual one */
 #define NO_DRIFT_FAVOUR 1.03f /* over the best drift, which noise alone makes a little better */
 
 /* The filters' outputs, for tone t of symbol s at s * tones + t. */
 typedef struct tone_cells {
     complex32 outputs[MOST_CELLS];
-    float noise[MOST_CELLS];   /* their variance without the signal; 0 in a gap */
-    float chances[MOST_CELLS]; /* that the tone was sent */
+    float noise[MOST_CELLS];    /* their variance without the signal; 0 in a gap */
+    float chances[MOST_CELLS];  /* that the tone was sent */
+    float scales[MOST_SYMBOLS]; /* by which the outputs have been multiplied */
     float cosines[MOST_TONES][SYMBOL_POINTS + 1], sines[MOST_TONES][SYMBOL_POINTS + 1];
 } tone_cells;
 
@@ -83,8 +85,35 @@ PER_BLOCK void filter_tones(skim_task *t, const subband *cut, placement place, t
     BLOCK_FOR_2D (s, p->symbols, tone, p->tones) {
         const complex32 z = complex_multiply(filter_tone(cells, &x, s * SYMBOL_POINTS, tone),
                                              tone_of_turns((float)tone * x.lag));
-        cells->outputs[s * p->tones + tone] =
-            is_symbol_present(t->slot, place.start + (float)s) ? z : complex_of(0, 0);
+        cells->outputs[s * p->tones + tone] = is_symbol_present(t->slot, place.start + (float)s)
+                                                  ? complex_scale(cells->scales[s], z)
+                                                  : complex_of(0, 0);
+    }
+}
+
+/* The first filtering. It turns down the symbols whose weaker tones are loud too, as they are in
+ * static, and until a receiver's AGC has answered a strong signal. */
+PER_BLOCK void filter_and_level_tones(skim_task *t, const subband *cut, placement place,
+                                      tone_cells *cells)
+{
+    const protocol *p = t->protocol;
+    float *levels = cells->noise;
+    BLOCK_FOR (s, p->symbols)
+        cells->scales[s] = 1;
+    filter_tones(t, cut, place, cells);
+    BLOCK_FOR (s, p->symbols) {
+        float sum = 0, most = 0;
+        for (int i = s * p->tones; i < (s + 1) * p->tones; i++) {
+            sum += min_float(most, complex_power(cells->outputs[i]));
+            most = max_float(most, complex_power(cells->outputs[i]));
+        }
+        levels[s] = sum;
+    }
+    const float most = LOUDEST_SYMBOL * clipped_mean(levels, p->symbols, 1);
+    BLOCK_FOR (s, p->symbols) {
+        cells->scales[s] = levels[s] > most ? sqrtf(most / levels[s]) : 1;
+        for (int i = s * p->tones; i < (s + 1) * p->tones; i++)
+            cells->outputs[i] = complex_scale(cells->scales[s], cells->outputs[i]);
     }
 }
 

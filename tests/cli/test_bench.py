@@ -10,7 +10,17 @@ import pytest
 from conftest import ROOT
 from PIL import Image
 
-NAMED = {"spectrum", "ddc", "fir63", "fir1025", "channelize", "acquire", "classify", "survey", "ft8"}
+NAMED = {
+    "spectrum",
+    "ddc",
+    "fir63",
+    "fir1025",
+    "channelize",
+    "acquire",
+    "classify",
+    "survey",
+    "ft8",
+}
 LAPTOP = {"memory_gbs": 100, "upload_gbs": 10, "fp32_gflops": 2000, "tf32_gflops": None}
 
 

@@ -20,6 +20,7 @@ class Case:
     channels: int = 1
     first: int = 0
     blocks: tuple = (None, 4099, 61)
+    rate: int = RATE
     lengthy: bool = False  # gives the test that mark
 
     def __str__(self):
@@ -35,6 +36,7 @@ class Trial:
         self.stage, self.case, self.run, self.folder = stage, case, run, folder
         self.rng = np.random.default_rng(case.length)
         self.signal = noise(self.rng, case.channels, case.length)
+        self.flags = []
 
     def samples(self):
         """Writes `signal` as the input, and gives its exact values."""
@@ -55,8 +57,14 @@ class Trial:
         chain = " ".join(
             [before + self.stage, *(f"{key}={value}" for key, value in options.items())]
         )
-        flags = [f"--format={case.format}", f"--channels={case.channels}", f"--rate={RATE}"]
-        flags += [f"--skip={case.first}us", "--guard", "--overwrite", "--quiet"]
+        flags = [f"--format={case.format}", f"--channels={case.channels}", f"--rate={case.rate}"]
+        flags += [
+            f"--skip={case.first * 10**6 // case.rate}us",
+            "--guard",
+            "--overwrite",
+            "--quiet",
+            *self.flags,
+        ]
         for block in case.blocks:
             blocking = [f"--block={block}"] if block else []
             self.run(self.folder / "input", chain, "-o", output, *flags, *blocking)

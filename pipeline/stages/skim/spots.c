@@ -114,15 +114,26 @@ static iqf_value *place_event(const spot_reader *r, const spot_table *table,
     const dial *d = &r->dials->dials[channel];
     const double offset_hz = r->in->offset_hz[channel] - d->centre_audio_hz + audio_hz;
     const double slot_s = facts_of_mode(d->mode)->slot_s;
+    const int utc = host_find_field(r->in, "utc");
+    const int64_t slot_ns = columns_of(r, record)[SLOT].integer * llround(1e9 * slot_s);
+    const double time_s = record[host_find_field(r->in, "time_s")].real;
+    const double early_s = utc >= 0 && record[utc].integer != IQF_UTC_UNKNOWN
+                               ? 1e-9 * (double)(slot_ns - record[utc].integer)
+                               : -remainder(time_s, slot_s);
+    const int64_t later = llround(early_s * r->in->input_rate_hz); /* than a channel's sample */
     for (int f = 0; f < table->common; f++) {
         const char *name = table->fields[f].name;
         values[f] = table->sources[f] < 0 ? (iqf_value){.real = NAN} : record[table->sources[f]];
         if (text_equal(name, "channel")) {
             values[f].integer = d->source;
+        } else if (text_equal(name, "sample")) {
+            values[f].integer += later;
+        } else if (text_equal(name, "time_s")) {
+            values[f] = rounded(time_s + (double)later / r->in->input_rate_hz, 1e9);
         } else if (text_equal(name, "duration_s")) {
             values[f].real = slot_s;
         } else if (text_equal(name, "utc") && values[f].integer != IQF_UTC_UNKNOWN) {
-            values[f].integer = columns_of(r, record)[SLOT].integer * llround(1e9 * slot_s);
+            values[f].integer = slot_ns;
         } else if (text_equal(name, "offset_hz")) {
             values[f] = rounded(offset_hz, 1000);
         } else if (text_equal(name, "freq_hz")) {
