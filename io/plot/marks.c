@@ -105,7 +105,7 @@ static void draw_sorted(cairo_t *cr, const plot_marks *marks, int panel, const p
                         outline.height - 1);
         cairo_stroke(cr);
     }
-    const label_style style = {.size = 11, .ink = INK_TEXT, .max_width = 120};
+    const label_style style = {.size = 11, .ink = INK_TEXT, .max_width = 180};
     size_t count = 0;
     for (const plot_mark *mark = marks->items; mark < marks->items + marks->count; mark++) {
         const plot_box outline = outline_of(mark, across, upright, box);

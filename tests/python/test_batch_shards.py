@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from batch_runs import BEFORE_MIDNIGHT, assert_same_files, make_signal, work_in
+from weak_signals import known
 
+from bench.skim.signals import audio, write_wav
 from iqflow.batch import join, plan, shards
 
 pytestmark = pytest.mark.lengthy
@@ -127,3 +129,13 @@ def test_what_cannot_be_sharded_has_a_reason(chain, output, why):
     planned = plan.make(["long.cf32", chain, "--rate", "2k", "-o", output])
     assert why in planned.why_whole
     assert shards.cut(planned, 1) == []
+
+
+def test_shards_of_skim_remember_what_the_single_run_does(iqflow):
+    """The weak station is decoded only with the help of its earlier slots."""
+    slots = [[known("ft8", 0, 900, 0.2, -25 if i % 3 else -10)] for i in range(20)]
+    write_wav(Path("260301_235800.wav"), audio("ft8", slots, np.random.default_rng(1)))
+    words = ["260301_235800.wav", "skim mode=ft8,ft4 depth=1 recall=30", "--freq=14074k"]
+    words += [f"--output={name}" for name in ("a.jsonl", "daily:logs")]
+    compare_shards(iqflow, words, 80)
+    assert '"assisted": true' in Path("joined/a.jsonl").read_text()
