@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from bench.propagation import extremes
+from bench.skim import scenes
 
 # On an H100. A card that is 25 times slower then stays under the 2 s of Windows' watchdog.
 LONGEST_LAUNCH_MS = 40
@@ -65,6 +66,8 @@ def _runs(folder: Path) -> Iterator[tuple[str, list[str]]]:
     np.save(folder / "long.npy", rng.standard_normal(1 << 16) / 256)
     for name, (rate, chain) in HEAVY.items():
         yield name, ["noise.cs16", f"--rate={rate}", chain]
+    (folder / "busy.yaml").write_text(json.dumps(scenes.busy_scene("ft8", 32, rng)))
+    yield "skim", ["scene:busy.yaml", f"skim mode=ft8 dial={scenes.CENTRE_HZ}"]
     for name, case in extremes.CASES.items():
         case.samples(rng).astype(np.complex64).tofile(folder / "extreme.cf32")
         yield name, ["extreme.cf32", f"--rate={case.rate}", case.chain, *extremes.FLAGS]

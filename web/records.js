@@ -91,6 +91,7 @@ function readEvent(record) {
     stage: text(record.stage),
     label: text(record.label) || text(record.kind) || text(record.message),
     family: text(record.family) || text(record.mode),
+    isSpot: SPOT_BANDS.has(text(record.mode)),
     above: Number(above),
     freq: hertz(record.freq_hz),
     offset: hertz(record.offset_hz),

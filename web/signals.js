@@ -39,7 +39,7 @@ export class Signal {
   /** @param {Detection} event */
   goesOnIn(event) {
     const last = this.bursts.at(-1);
-    return !!last && event.time >= last.time && event.time <= last.end + SEAM_S;
+    return !!last && !event.isSpot && event.time >= last.time && event.time <= last.end + SEAM_S;
   }
 
   /** @param {Detection} event @param {number} hz */

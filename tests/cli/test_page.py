@@ -261,6 +261,16 @@ def test_viewer_that_restarts_brings_no_duplicates(page, mock):
     page.until(lambda: not page.texts("#signals"))
 
 
+def test_spots_on_top_of_each_other_keep_their_own_labels(page, mock):
+    texts = ["CQ K1ABC FN42", "<B> W9XYZ -11", "K1ABC G4XYZ IO91"]
+    spot = {"stage": "skim", "mode": "FT8", "time_s": 0, "duration_s": 15, "snr2500_db": -7}
+    spots = [spot | {"message": text, "offset_hz": 5 * i} for i, text in enumerate(texts)]
+    mock.tell([frame(15)], [*spots, spot | {"spots": 3, "offset_hz": -900}])
+    page.until(lambda: len(page.texts("#signal-rows tr")) == 3)
+    assert all(text in row for text, row in zip(texts, page.texts("#signal-rows tr"), strict=True))
+    page.shows("#box-labels", "K1ABC")
+
+
 def test_html_stays_text(page, mock):
     failure = good_timings(HTML, 1)["run"][0] | {"error": HTML, "final": True}
     mock.tell([frame(0)], [event(0, HTML), row(0, HTML)], name=HTML)

@@ -122,7 +122,11 @@ def test_wsjtx_s_own_server_reads_the_udp_messages(run, listener):
     command = ["stdbuf", "-oL", "udp_daemon", "-p", str(port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
         try:
-            wait_until(lambda: any(f":{port:04X} " in t.read_text() for t in Path("/proc/net").glob("udp*")))
+            wait_until(
+                lambda: any(
+                    f":{port:04X} " in t.read_text() for t in Path("/proc/net").glob("udp*")
+                )
+            )
             run("ft8", f"wsjtx:127.0.0.1:{port}")
             said = ""
             while "Removed" not in said:

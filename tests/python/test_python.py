@@ -314,3 +314,11 @@ def test_the_manual_on_a_gpu(gpu, monkeypatch, tmp_path):
     pytest.importorskip("pandas")
     monkeypatch.chdir(tmp_path)
     assert run_manual(skipping=None)["result"].report["device"]["id"] == "cuda:0"
+
+
+def test_spots_are_a_table_whose_text_stays_text(tmp_path):
+    sent = {"type": "ft4", "message": "73", "offset": 900, "snr": 0, "start": 0.5}
+    (tmp_path / "s.yaml").write_text(json.dumps({"rate": 12e3, "duration": 7.5, "signals": [sent]}))
+    source = f"scene:{tmp_path}/s.yaml"
+    spots = iq.run(source, "skim mode=ft4 depth=1", freq=14.08e6, device="cpu").events.table
+    assert (list(spots["message"]), spots["assisted"].dtype) == (["73"], bool)

@@ -1,5 +1,6 @@
 """The skimmer on WSJT-X's signals: its messages, its sensitivity, and bad conditions."""
 
+import itertools
 import json
 import re
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from conftest import shared_folder
 from recordings import core, write_sigmf
-from samples import read_events
+from samples import read_events, read_table
 from scipy.signal import resample_poly
 from weak_signals import as_iq, known, messages, needs_wsjtx
 
@@ -193,6 +194,25 @@ def test_a_wrong_clock_is_found_from_the_decodes(skim, tmp_path, mode, error_s):
     assert [spot["time_s"] for spot in spots] == [m.slot_s] * 6
     told = re.search(r"clock is about (\S+) s (fast|slow)", skim.said)
     assert float(told[1]) * (1 if told[2] == "fast" else -1) == pytest.approx(error_s, abs=0.35)
+
+
+@pytest.mark.lengthy
+def test_a_live_run_searches_less_and_loses_nothing(batch, tmp_path):
+    """One core would need over half a minute for the first slot of these 24 bands."""
+    places = itertools.product(range(-60_000, 60_000, 5000), range(300, 2900, 100))
+    sent = [{"type": "ft4", "offset": dial + hz, "snr": -19, "start": 0.5} for dial, hz in places]
+    scene = {"rate": 128e3, "freq": 7e6, "duration": 7.5, "signals": sent}
+    (tmp_path / "scene.yaml").write_text(json.dumps(scene))
+    batch("generate", tmp_path / "scene.yaml", "-o", tmp_path / "x.sigmf-meta")
+    dials = ",".join(map(str, range(6_940_000, 7_060_000, 5000)))
+    words = [tmp_path / "x.sigmf-meta", f"skim mode=ft4 depth=3 dial={dials}", "--utc", NOON]
+    words += ["--realtime", "--loop", "--duration=21", "--device=cpu", "--threads=1"]
+    said = batch("run", *words, "-o", f"daily:{tmp_path}", "--report", tmp_path / "r.json")
+    assert "searching some slots less deeply" in said
+    assert json.loads((tmp_path / "r.json").read_text())["run"]["lost_samples"] == 0
+    first = read_table(tmp_path / "skim-noise-2026-03-01.csv")[:24]
+    assert sum(row["hurried"] == "1" for row in first) >= 12
+    assert sum(int(row["spots"]) for row in first) > 50
 
 
 def test_every_mode_is_found_on_its_standard_dial(skim, rng, tmp_path):
