@@ -26,6 +26,9 @@ from bench.skim import scenes
 # On an H100. A card that is 25 times slower then stays under the 2 s of Windows' watchdog.
 LONGEST_LAUNCH_MS = 40
 
+# skim gives each resident block the same work on any card, so a small one takes little longer.
+LONGEST_SKIM_LAUNCH_MS = 200
+
 CONFIGS = Path(__file__).resolve().parents[1] / "configs"
 
 
@@ -103,7 +106,8 @@ def main() -> int:
         for name, words in _runs(Path(scratch)):
             found = _measure(args.iqflow.resolve(), args.card, Path(scratch), words)
             print(json.dumps({"run": name} | found), flush=True)
-            has_failed |= "error" in found or found["launch_ms"] > LONGEST_LAUNCH_MS
+            most_ms = LONGEST_SKIM_LAUNCH_MS if found.get("kernel") == "skim" else LONGEST_LAUNCH_MS
+            has_failed |= "error" in found or found["launch_ms"] > most_ms
     return has_failed
 
 

@@ -19,6 +19,7 @@ COUNTS = {
     "threshold": 40,
     "noise": 10_000,
     "busy": 1000,
+    "mixed": 1000,
     "wideband": 0,
     "day": 24,
 }
@@ -57,6 +58,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         if args.score == "wideband":
             print(json.dumps(wideband.score(program, Path(name), rng)))
+        elif args.score == "mixed":
+            print(json.dumps(false_spots.in_mixed_slots(program, Path(name), args.count, rng)))
         elif args.score == "day":
             print(json.dumps(day.score(program, Path(name), args.count, rng)))
         else:

@@ -49,13 +49,28 @@ PORTABLE bool bits_equal(const bit_string *a, const bit_string *b)
     return a->words[0] == b->words[0] && a->words[1] == b->words[1] && a->words[2] == b->words[2];
 }
 
+/* The 64 bits from `first` on. It chooses among the words, so that they can stay in registers. */
+PORTABLE uint64_t word_from(const bit_string *s, int first)
+{
+    const int word = first / 64, shift = first % 64;
+    const uint64_t low = word == 0 ? s->words[0] : word == 1 ? s->words[1] : s->words[2];
+    const uint64_t high = word == 0 ? s->words[1] : word == 1 ? s->words[2] : 0;
+    return low >> shift | high << 1 << (63 - shift);
+}
+
 /* A number of up to 64 bits, whose highest comes first. */
 PORTABLE uint64_t field_at(const bit_string *s, int first, int count)
 {
-    uint64_t value = 0;
-    for (int i = first; i < first + count; i++)
-        value = value << 1 | (uint64_t)bit_at(s, i);
-    return value;
+    uint64_t x = word_from(s, first);
+#ifdef __CUDA_ARCH__
+    x = __brevll(x);
+#else
+    x = __builtin_bswap64(x);
+    x = (x & 0x0F0F0F0F0F0F0F0F) << 4 | (x >> 4 & 0x0F0F0F0F0F0F0F0F);
+    x = (x & 0x3333333333333333) << 2 | (x >> 2 & 0x3333333333333333);
+    x = (x & 0x5555555555555555) << 1 | (x >> 1 & 0x5555555555555555);
+#endif
+    return x >> (64 - count);
 }
 
 PORTABLE void set_field(bit_string *s, int first, int count, uint64_t value)
@@ -110,12 +125,7 @@ PORTABLE bit_string encode_message(const protocol *p, const bit_string *message)
 
 PORTABLE int value_of_symbol(const protocol *p, const bit_string *codeword, int data_number)
 {
-    const int first = data_number * p->width, word = first / 64, shift = first % 64;
-    const uint64_t w[] = {word == 0   ? codeword->words[0]
-                          : word == 1 ? codeword->words[1]
-                                      : codeword->words[2],
-                          word == 0 ? codeword->words[1] : codeword->words[2]};
-    return (int)(w[0] >> shift | w[1] << 1 << (63 - shift)) & ((1 << p->width) - 1);
+    return (int)word_from(codeword, data_number * p->width) & ((1 << p->width) - 1);
 }
 
 PORTABLE int tone_of_symbol(const protocol *p, const bit_string *codeword, int symbol)

@@ -16,7 +16,6 @@
 
 enum { FADINGS = 5 }; /* the first has no coherence */
 
-#define LEAST_MARGIN 14.0f
 #define LEAST_CHANCE 1e-3f
 
 /* A candidate is decoded only if it expects this support for each bit of a message. */
@@ -24,6 +23,12 @@ enum { FADINGS = 5 }; /* the first has no coherence */
 #define NEEDED_LATE_SUPPORT 0.9f
 #define SUPPORT_OF_CQ 15.0f
 #define LATE_STEP 0.19f /* of the data, by which a start is tried later */
+
+/* Set by the false decodes that `python3 -m bench.skim` counts. WSPR has far fewer candidates. */
+PER_THREAD float least_margin(const protocol *p)
+{
+    return p->mode == IQF_WSPR ? 14 : 18;
+}
 
 typedef struct decode_space {
     tone_cells cells;
@@ -51,13 +56,16 @@ struct list_judge {
 PER_THREAD bit_string message_of_codeword(const protocol *p, const bit_string *codeword)
 {
     bit_string message = p->scrambling;
+    if (p->checks) { /* the code is systematic */
+        message.words[0] ^= codeword->words[0];
+        message.words[1] ^= codeword->words[1] & ((UINT64_C(1) << (p->message_bits - 64)) - 1);
+        return message;
+    }
     for (int i = 0; i < p->message_bits; i++) {
         uint64_t picked = 0;
         for (int w = 0; w < 3; w++)
             picked ^= codeword->words[w] & p->readers[i].words[w];
-        const uint64_t one = (uint64_t)(count_bits(picked) & 1) << i % 64;
-        message.words[0] ^= i < 64 ? one : 0;
-        message.words[1] ^= i < 64 ? 0 : one;
+        message.words[0] ^= (uint64_t)(count_bits(picked) & 1) << i;
     }
     return message;
 }
@@ -69,7 +77,6 @@ PER_THREAD bit_string message_of_codeword(const protocol *p, const bit_string *c
  * There are fewer real signals than candidates in noise, by about this many bits. */
 #define MOST_FIELD_GAIN 5.0f
 
-/* Of its first call, its second, and the rest. */
 PER_THREAD field_costs costs_with_guess(const protocol *p, const bit_string *message,
                                         const guess *g)
 {
@@ -97,11 +104,13 @@ PER_THREAD_NOINLINE float judge_codeword(const list_judge *judge, bit_string cod
     const float support = max_float(whole, end);
     if (support < judge->least_support)
         return -INFINITY;
-    for (int d = 0; p->checks && d * p->width < p->message_bits; d++)
-        fields[(d * p->width >= 29) + (d * p->width >= 57)] +=
-            judge->supports[(d << p->width) + value_of_symbol(p, &codeword, d)];
     const bit_string message = message_of_codeword(p, &codeword);
     const field_costs costs = costs_with_guess(p, &message, judge->guessed);
+    if (support - costs.of[0] - costs.of[1] - costs.of[2] < least_margin(p))
+        return -INFINITY;
+    for (int d = 0; p->checks && d * p->width < p->message_bits; d++)
+        fields[(d * p->width >= costs.ends[0]) + (d * p->width >= costs.ends[1])] +=
+            judge->supports[(d << p->width) + value_of_symbol(p, &codeword, d)];
     float margin = support, gain = 0;
     for (int i = 0; i < 3; i++) {
         margin -= costs.of[i];
@@ -155,13 +164,13 @@ PER_BLOCK void decode_with_guess(const protocol *p, const float *chances, const 
                                  const skim_effort *effort, decode_space *space, candidate *c)
 {
     const list_judge judge = {p, space->u.back.supports, g,
-                              LEAST_MARGIN + (g->is_assisted ? 0 : LEAST_COST)};
+                              least_margin(p) + (g->is_assisted ? 0 : LEAST_COST)};
     code_graph *graph = &space->u.back.graph;
     float *llrs = space->u.back.llrs, *priors = space->u.back.priors;
     set_priors(p, g, priors);
     clear_graph(p, priors, graph);
     const int lists = p->checks ? effort->lists : 1;
-    for (int list = 0, round = 0; list < lists && c->margin < LEAST_MARGIN; list++) {
+    for (int list = 0, round = 0; list < lists && c->margin < least_margin(p); list++) {
         const int first = round, end = p->checks ? IQF_MAX(4, 12 * list) : 1;
         for (; round < end; round++) {
             if (round > 0)
@@ -244,7 +253,7 @@ PER_BLOCK void decode_with_recall(const skim_task *t, const float *chances,
                 decode_with_guess(p, chances, &g, effort, space, c);
                 continue;
             }
-            const list_judge judge = {p, space->u.back.supports, &g, LEAST_MARGIN};
+            const list_judge judge = {p, space->u.back.supports, &g, least_margin(p)};
             const float margin = judge_codeword(&judge, encode_message(p, &g.bits));
             if (margin > c->margin) {
                 c->margin = margin;
@@ -264,7 +273,7 @@ PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_
     align_to_pattern(t, &cut, &space->cells, space->u.front.gains, &place);
     fading_result results[FADINGS];
     const int count = try_fadings(t, &cut, place, effort, space, results);
-    for (int tries = 0; tries < IQF_MIN(effort->fadings, count) && c->margin < LEAST_MARGIN;
+    for (int tries = 0; tries < IQF_MIN(effort->fadings, count) && c->margin < least_margin(p);
          tries++) {
         int best = 0;
         for (int i = 1; i < count; i++)
@@ -286,7 +295,7 @@ PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_
                 p, (int)((float)(late * p->data_symbols) * LATE_STEP), space->chances[best]);
             const float needed =
                 (late ? NEEDED_LATE_SUPPORT : NEEDED_SUPPORT) * (float)p->message_bits;
-            if (expected > needed && c->margin < LEAST_MARGIN)
+            if (expected > needed && c->margin < least_margin(p))
                 decode_with_guess(p, space->chances[best], &nothing, effort, space, c);
             if (p->checks && effort->guesses && expected > needed - SUPPORT_OF_CQ)
                 decode_with_guess(p, space->chances[best], &cq, effort, space, c);

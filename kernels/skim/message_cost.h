@@ -9,15 +9,16 @@
 #define NEVER_SENT 1000.0f
 #define LEAST_COST 24.0f /* no message costs less than CQ K1A does */
 
-/* Of the first 29 bits, the next 28, and the rest, as a standard message has them. Only their sum has
- * a meaning for WSPR. */
+/* Of three runs of a message's bits, which are usually its first call, its second, and the rest.
+ * Only their sum has a meaning for WSPR. */
 typedef struct field_costs {
     float of[3];
+    int ends[2];
 } field_costs;
 
 PER_THREAD field_costs spread_evenly(float cost)
 {
-    const field_costs costs = {{cost * 29 / 77, cost * 28 / 77, cost * 20 / 77}};
+    const field_costs costs = {{cost * 29 / 77, cost * 28 / 77, cost * 20 / 77}, {29, 57}};
     return costs;
 }
 
@@ -25,13 +26,13 @@ PER_THREAD field_costs spread_evenly(float cost)
  * space. The suffix's letters count from 1, after a space. */
 PER_THREAD float cost_of_call_parts(int first, int second, int a, int b, int c)
 {
-    const unsigned alone = 1u << ('B' - 'A') | 1 << ('F' - 'A') | 1 << ('G' - 'A') | 1 << ('I' - 'A') |
-                           1 << ('K' - 'A') | 1 << ('M' - 'A') | 1 << ('N' - 'A') | 1 << ('R' - 'A') |
-                           1 << ('W' - 'A');
-    const float prefix = second < 10    ? (first > 10 ? 12.5f : 24)
-                         : first == 0   ? (alone >> (second - 10) & 1 ? 4.8f : 14)
-                         : first <= 10  ? 12.5f
-                                        : 10.2f;
+    const unsigned alone = 1u << ('B' - 'A') | 1 << ('F' - 'A') | 1 << ('G' - 'A') |
+                           1 << ('I' - 'A') | 1 << ('K' - 'A') | 1 << ('M' - 'A') |
+                           1 << ('N' - 'A') | 1 << ('R' - 'A') | 1 << ('W' - 'A');
+    const float prefix = second < 10   ? (first > 10 ? 12.5f : 24)
+                         : first == 0  ? (alone >> (second - 10) & 1 ? 4.8f : 14)
+                         : first <= 10 ? 12.5f
+                                       : 10.2f;
     const float suffix = a == 0 || (b == 0 && c > 0) ? 26 : b == 0 ? 9.5f : c == 0 ? 11 : 14.8f;
     return prefix + 3.32f + suffix;
 }
@@ -41,9 +42,9 @@ PER_THREAD float cost_of_call(uint32_t code, bool is_first)
     if (code == CALL_CQ)
         return is_first ? 1.8f : NEVER_SENT;
     if (code < CALL_TOKENS)
-        return !is_first || code >= CALL_CQ_END ? NEVER_SENT
-               : code < CALL_CQ                 ? 11
-               : code < CALL_CQ_LETTERS         ? 21
+        return !is_first || code >= CALL_CQ_END   ? NEVER_SENT
+               : code < CALL_CQ                   ? 11
+               : code < CALL_CQ_LETTERS           ? 21
                : code < CALL_CQ_LETTERS + 27 * 27 ? 15.5f
                                                   : 26;
     if (code < CALL_STANDARD)
@@ -53,7 +54,8 @@ PER_THREAD float cost_of_call(uint32_t code, bool is_first)
            (is_first ? 0.6f : 0.1f);
 }
 
-/* Three quarters of all stations are in 32 of the 324 fields. The first letter counts from the west. */
+/* Three quarters of all stations are in 32 of the 324 fields. The first letter counts from the
+ * west. */
 PER_THREAD float cost_of_square(int east, int north)
 {
     const char *busy = "CMCNDMDNELEMENFMFNGGIMINIOJMJNJOJPKMKNKOKPLNLOMOOIOLOMPLPMQFQGRF";
@@ -98,9 +100,9 @@ PER_THREAD float cost_of_type_0(const bit_string *m)
 {
     const int kind = (int)field_at(m, 71, 3);
     if (kind == KIND_FREE_TEXT) /* 42^13 is 0x44 followed by 16 more digits; zeros are a carrier */
-        return field_at(m, 0, 7) > 0x44 || (m->words[0] == 0 && m->words[1] == 0) ? NEVER_SENT : 78;
+        return field_at(m, 0, 7) > 0x44 || (m->words[0] == 0 && m->words[1] == 0) ? NEVER_SENT : 81;
     if (kind == KIND_TELEMETRY)
-        return 82;
+        return 84;
     const float calls = cost_of_station(m, 0) + cost_of_station(m, 28);
     if (kind == KIND_DXPEDITION)
         return 7 + calls + 15;
@@ -115,8 +117,25 @@ PER_THREAD field_costs costs_of_standard(const bit_string *m, int type)
     const uint32_t first = (uint32_t)field_at(m, 0, 28);
     const int flags = bit_at(m, 28) + bit_at(m, 57);
     const float form = type == TYPE_STANDARD ? 0.25f + 9 * (float)flags : flags == 1 ? 7 : 12;
-    const field_costs costs = {{first < CALL_STANDARD && bit_at(m, 28) ? NEVER_SENT : cost_of_call(first, true),
-                                cost_of_station(m, 29), form + cost_of_exchange(m, first < CALL_TOKENS)}};
+    const field_costs costs = {
+        {first < CALL_STANDARD && bit_at(m, 28) ? NEVER_SENT : cost_of_call(first, true),
+         cost_of_station(m, 29), form + cost_of_exchange(m, first < CALL_TOKENS)},
+        {29, 57}};
+    return costs;
+}
+
+/* The call is flush right, and seldom has all 11 characters. The zeros before it are a field of
+ * their own, since any carrier looks like them. */
+PER_THREAD field_costs costs_of_nonstandard(const bit_string *m)
+{
+    uint64_t call = field_at(m, 12, 58);
+    int length = 0;
+    for (; call % 38 > 0; call /= 38)
+        length++;
+    if (call > 0 || length < 3 || length > 11)
+        return spread_evenly(84);
+    const field_costs costs = {{12, 3.2f, (length < 6 ? 13 : 10) + 5.21f * (float)length},
+                               {12, 70 - (int)ceilf(5.25f * (float)length)}};
     return costs;
 }
 
@@ -126,15 +145,9 @@ PER_THREAD float cost_of_other_type(const bit_string *m, int type)
         const int exchange = (int)field_at(m, 61, 13);
         return 6 + 5 + cost_of_station(m, 1) + cost_of_station(m, 29) +
                (exchange > 0 && exchange < ROUNDUP_SERIALS ? 14
-                : exchange > ROUNDUP_SERIALS && exchange <= ROUNDUP_SERIALS + STATE_COUNT ? 7.1f
-                                                                                          : NEVER_SENT);
-    }
-    if (type == TYPE_NONSTANDARD) { /* a call is flush right, and seldom has all 11 characters */
-        uint64_t call = field_at(m, 12, 58);
-        int length = 0;
-        for (; call % 38 > 0; call /= 38)
-            length++;
-        return call > 0 || length < 3 || length > 11 ? 84 : 6 + 16 + 3.2f + 5.21f * (float)length;
+                : exchange > ROUNDUP_SERIALS && exchange <= ROUNDUP_SERIALS + STATE_COUNT
+                    ? 7.1f
+                    : NEVER_SENT);
     }
     if (type == TYPE_VHF_CONTEST)
         return field_at(m, 49, 25) < SUBSQUARES ? 83 : NEVER_SENT;
@@ -156,23 +169,28 @@ PER_THREAD float cost_of_50_bits(const bit_string *m)
     /* Balloons send telemetry in calls that start with 0, 1 or Q, which are given to no one. */
     const int first = prefix / 36 == 36 ? 0 : prefix / 36 + 1;
     const float call = min_float(cost_of_call_parts(first, prefix % 36, (letters[0] + 1) % 27,
-                                                    (letters[1] + 1) % 27, (letters[2] + 1) % 27), 33);
+                                                    (letters[1] + 1) % 27, (letters[2] + 1) % 27),
+                                 33);
     if (is_wspr_power(type))
-        return square < 180 * 180 ? 0.3f + call + cost_of_square((179 - square / 180) / 10, square % 180 / 10) + cost_of_power(type) : NEVER_SENT;
+        return square < 180 * 180
+                   ? 0.3f + call + cost_of_square((179 - square / 180) / 10, square % 180 / 10) +
+                         cost_of_power(type)
+                   : NEVER_SENT;
     const bool has_affix = is_wspr_power(type - 1) || is_wspr_power(type - 2);
     const int affix = square + (is_wspr_power(type - 1) ? 0 : 32768);
-    return !has_affix                                 ? NEVER_SENT
-           : affix < 37 * 37 * 37                     ? 6 + call + 15.7f + 4.3f
+    return !has_affix                                              ? NEVER_SENT
+           : affix < 37 * 37 * 37                                  ? 6 + call + 15.7f + 4.3f
            : affix >= WSPR_SUFFIXES && affix < WSPR_SUFFIXES + 126 ? 6 + call + 7 + 4.3f
-                                                      : NEVER_SENT;
+                                                                   : NEVER_SENT;
 }
 
 PER_THREAD_NOINLINE field_costs costs_of_message(const protocol *p, const bit_string *message)
 {
     const int type = (int)field_at(message, 74, 3);
-    return p->mode == IQF_WSPR                              ? spread_evenly(cost_of_50_bits(message))
+    return p->mode == IQF_WSPR ? spread_evenly(cost_of_50_bits(message))
            : type == TYPE_STANDARD || type == TYPE_PORTABLE ? costs_of_standard(message, type)
-                                                            : spread_evenly(cost_of_other_type(message, type));
+           : type == TYPE_NONSTANDARD                       ? costs_of_nonstandard(message)
+                                      : spread_evenly(cost_of_other_type(message, type));
 }
 
 #endif

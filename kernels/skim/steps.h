@@ -186,7 +186,7 @@ PER_BLOCK void decode_job(const skim_batch *b, skim_task *t, candidate *stored, 
     prepare_filters(&space->cells);
     decode_candidate(t, &b->effort, space, &c);
     ONE_THREAD ()
-        if (c.margin >= LEAST_MARGIN)
+        if (c.margin >= least_margin(t->protocol))
             *stored = c;
 }
 
