@@ -12,6 +12,11 @@
 #include "pipeline/input/aligned/aligned.h"
 #include "pipeline/input/replay.h"
 
+static bool is_now(const input_options *o)
+{
+    return o->utc && text_equal(o->utc, "now");
+}
+
 static iqf_status take_options(input *in, const input_options *given)
 {
     iqf_format format;
@@ -20,8 +25,8 @@ static iqf_status take_options(input *in, const input_options *given)
         return IQF_REFUSE("format is '%.80s', but must be a name such as cu8, cs8, cs16, cf32, rs8 "
                           "or ci16_be",
                           given->format);
-    if (given->utc && !utc_parse(given->utc, &utc_ns))
-        return IQF_REFUSE("utc is '%.80s', but must be a time such as 2026-03-01T12:00:00Z",
+    if (given->utc && !is_now(given) && !utc_parse(given->utc, &utc_ns))
+        return IQF_REFUSE("utc is '%.80s', but must be a time such as 2026-03-01T12:00:00Z, or now",
                           given->utc);
     input_info *info = &in->info;
     *info = input_info_unknown();
@@ -61,10 +66,17 @@ static iqf_status open_source(input *in, const graph_spec *r)
             "realtime and loop need an input that is read, and not one in a device's memory");
     if (receiver && o->loop)
         return IQF_REFUSE("loop needs a recording, but '%s' is live", in->name);
-    const replay player = {r, in->threads, o->realtime, o->loop};
-    const live_reader live = {receiver ? receiver : &replay_receiver, receiver ? NULL : &player,
-                              &o->live};
-    in->is_replay = !receiver && (o->realtime || o->loop);
+    const bool is_live_pipe = !receiver && is_now(o);
+    if (is_live_pipe && (r->inputs.count > 1 || r->memory || o->realtime || o->loop ||
+                         !text_equal(source_find(in->name)->name, "pipe")))
+        return IQF_REFUSE("utc is now, which needs a pipe that samples come through as they are "
+                          "received; give a recording the time of its first sample");
+    const replay player = {r, in->threads, o->realtime, o->loop, is_live_pipe};
+    const live_reader live = {receiver       ? receiver
+                              : is_live_pipe ? &live_pipe_receiver
+                                             : &replay_receiver,
+                              receiver ? NULL : &player, &o->live};
+    in->is_replay = !receiver && (o->realtime || o->loop || is_live_pipe);
     in->may_have_gaps = in->may_have_segments = receiver || in->is_replay;
     if (receiver || in->is_replay)
         return source_open(&in->source, &live_source, &live, in->name, in->threads, &in->info);
@@ -88,6 +100,7 @@ static iqf_status open_input(input *in, const graph_spec *r, int threads, bool i
     if (is_played) {
         given->realtime = given->loop = false;
         given->duration_s = NAN;
+        given->utc = is_now(given) ? NULL : given->utc;
     }
     for (int i = 0; i < r->stage_count; i++)
         given->live.must_bear_bursts |= r->stages[i].type->works_in_bursts;
@@ -224,7 +237,8 @@ iqf_status input_select(input *in, iqf_stream *stream)
                            .offset_hz = info->offset_hz ? info->offset_hz : centred,
                            .input_rate_hz = info->rate_hz,
                            .input_utc_ns = info->utc_ns,
-                           .step_samples = 1, .is_recording = info->samples >= 0 && !info->is_live,
+                           .step_samples = 1,
+                           .is_recording = info->samples >= 0 && !info->is_live,
                            .was_real = info->was_real && info->format.is_complex};
     find_tuning(info, first, stop, stream);
     return IQF_OK;

@@ -11,7 +11,8 @@ const option_spec input_option_table[] = {
     {"freq", OPTION_NUMBER, offsetof(input_options, freq_hz), "The input's centre frequency.",
      .unit = "Hz", .min = -1e12, .max = 1e12},
     {"utc", OPTION_TEXT, offsetof(input_options, utc),
-     "The time of the first sample, such as 2026-03-01T12:00:00Z."},
+     "The time of the first sample, such as 2026-03-01T12:00:00Z. With now, a pipe is live and "
+     "follows this computer's clock."},
     {"channels", OPTION_INTEGER, offsetof(input_options, channels),
      "The number of channels in the input, interleaved sample by sample.", .min = 1,
      .max = MAX_CHANNELS},

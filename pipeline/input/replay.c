@@ -5,6 +5,7 @@
 #include "base/utc.h"
 
 #define TICK_S 1e-3
+#define LIVE_READ_S 5e-3
 
 static iqf_status open_recording(replay *r)
 {
@@ -34,7 +35,7 @@ static iqf_status replay_connect(void *state, const char *address, const radio_o
     for (size_t i = 0; i < own->files.count; i++)
         IQF_TRY(text_list_add(&info->files, own->files.items[i]));
     r->segment = r->recording.timeline.segment;
-    *can_wait = !r->is_paced;
+    *can_wait = !r->is_paced && !r->is_live;
     return IQF_OK;
 }
 
@@ -78,6 +79,8 @@ static iqf_status replay_receive(void *state, void *samples, int64_t max, recept
 {
     replay *r = state;
     max = r->is_paced ? samples_due(r, max) : max;
+    if (r->is_live) /* a read waits to be filled, which would blur the time of its arrival */
+        max = IQF_MIN(max, (int64_t)ceil(LIVE_READ_S * r->recording.info.rate_hz));
     if (max == 0)
         return IQF_OK;
     chunk p;
@@ -104,6 +107,14 @@ const receiver_type replay_receiver = {
     .keeps_time = true,
     .connect = replay_connect,
     .start = replay_start,
+    .receive = replay_receive,
+    .disconnect = replay_disconnect,
+};
+
+const receiver_type live_pipe_receiver = {
+    .prefix = "",
+    .state_size = sizeof(replay),
+    .connect = replay_connect,
     .receive = replay_receive,
     .disconnect = replay_disconnect,
 };

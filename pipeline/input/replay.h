@@ -8,7 +8,7 @@
 typedef struct replay {
     const graph_spec *spec;
     int threads;
-    bool is_paced, loops;
+    bool is_paced, loops, is_live;
 
     input recording;
     bool has_lapped;
@@ -18,5 +18,8 @@ typedef struct replay {
 } replay;
 
 extern const receiver_type replay_receiver;
+
+/* The same for a pipe that sets its own pace, and takes its time from this computer's clock. */
+extern const receiver_type live_pipe_receiver;
 
 #endif

@@ -41,6 +41,15 @@ def test_survey(batch, device, tmp_path):
     assert {row["label"] for row in rows} == set(signals)
 
 
+@pytest.mark.lengthy
+def test_skim(batch, device, tmp_path):
+    batch("run", "-c", ROOT / "configs/skim.yaml", "--device", device, "--out-dir", tmp_path)
+    calls = Counter(row["call"] for row in read_table(tmp_path / "logs/skim-2026-03-01.csv"))
+    assert calls >= Counter(K1ABC=4, G4XYZ=4, VK2ABC=3, DL1ABC=8, JA1XYZ=7, W9XYZ=1, ZL1ABC=1)
+    logs = [(tmp_path / name).read_text() for name in ("ALL.TXT", "ALL_WSPR.TXT")]
+    assert [log.count("\n") for log in logs] == [calls.total() - 2, 2]
+
+
 # In kHz, as the widest of the three IARU regions has them.
 BANDS = {"2200m": (135.7, 137.8), "630m": (472, 479), "160m": (1800, 2000), "80m": (3500, 4000)}
 BANDS |= {"60m": (5250, 5450), "40m": (7000, 7300), "30m": (10_100, 10_150)}

@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 import pytest
+from dateutil.parser import isoparse
 from processes import wait_until
 from recordings import RAMP, RAMP_SAMPLES, auxi, blue, chunk, ds64, fmt, kiwi, npy, riff, sdriq
 
@@ -102,3 +103,23 @@ def test_a_stream_cut_short_says_so(iqflow, tmp_path):
 )
 def test_refusals(iqflow, data, cause):
     assert cause in iqflow("info", "-", input=data, status=2).stderr
+
+
+def test_a_live_pipe_takes_this_computers_time(start, iqflow, tmp_path):
+    """Its first sample comes a second after the run has started."""
+    flags = ["--format=rs16", "--rate=8k", "--utc=now", "-o", tmp_path / "x.sigmf-meta"]
+    run = start("run", "-", *flags, "--device=cpu")
+    time.sleep(1)
+    began = time.time()
+    for i in range(50):
+        time.sleep(max(began + 0.02 * (i + 1) - time.time(), 0))
+        run.stdin.write(np.full(160, i, np.int16).tobytes())
+    run.stdin.close()
+    assert run.wait(60) == 0
+    first = json.loads((tmp_path / "x.sigmf-meta").read_text())["captures"][0]["core:datetime"]
+    assert began - 0.1 < isoparse(first).timestamp() < time.time()
+    assert (tmp_path / "x.sigmf-data").stat().st_size == 32_000
+    assert (
+        "needs a pipe"
+        in iqflow("run", tmp_path / "x.sigmf-meta", "--utc=now", "magnitude", status=2).stderr
+    )

@@ -244,6 +244,10 @@ def test_slots_follow_the_clock_and_not_the_start(skim, rng):
     x = audio("ft8", [[], [known("ft8", 0, 1000, 0.4, -10)]], rng)[4 * RATE :]
     (spot,) = skim(x, {"mode": "ft8", "depth": 1}, "--utc=2026-03-01T12:00:04Z")
     assert (spot["utc"][11:19], spot["time_s"], round(spot["dt_s"], 2)) == ("12:00:15", 11, 0.4)
+    assert [(row["sample"], row["utc"][17:19]) for row in skim.noise] == [
+        (0, "00"),
+        (132_000, "15"),
+    ]
 
 
 @pytest.mark.parametrize(

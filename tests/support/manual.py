@@ -40,16 +40,19 @@ STAND_INS = {
     r"\[NAME\]": "fir",
     r"\bSCORE\b": "labels",
     "--captures FOLDER": f"--captures {SHARED}/real-air",
+    "--slots FOLDER": f"--slots {SHARED}/weak-signals",
     r"--device D": "--device cpu",
     r"run \.\.\.": "run capture.sigmf-meta spectrum -o planned.npy",
     r"info --json": "info capture.sigmf-meta --json",
     "…": "-o joined.cf32",
+    r"^arecord [^|]*": "head -c 9600 /dev/zero ",
     "--radios": "--radios driver=iqflowtest",
     "driver=rtlsdr": "driver=iqflowtest",
     "--duration 24h": "",
     "--steps 27000 --batch 512": "--steps 2 --batch 16",
     r"--bands \d+ --epochs \d+": "--bands 20 --epochs 1",
     r"tcp://[\w.*]+:(\d+)": r"ipc://@iqflow-manual-PID-\1",
+    r"(?<=\| )iqflow ": f"{BUILD}/iqflow ",
     r"^(build/)?iqflow ": f"{BUILD}/iqflow ",
     r"^iqflow-(\w+)": rf"{sys.executable} -m iqflow.\1",
     r"^python3? (?=-m models|bench/)": f"{sys.executable} ",
@@ -64,6 +67,7 @@ ADDED = {
     r"iqflow bench --roofline": "--samples=65536 fir63",
     r"iqflow\.report": "--max-beacons=1",
     r"bench\.propagation": "--count=20",
+    r"bench\.skim": "--count=1",
     r"bench\.survey": "--count=1",
     r"bench\.peers": "--samples=4194304",
     r"bench/live": "--seconds=2",
@@ -98,8 +102,8 @@ def prepare(folder, page):
     (folder / "build").symlink_to(BUILD)
     text, rng = page.read_text(), np.random.default_rng(1)
     x = 0.1 * noise(rng, 1, 600_000) + 0.3 * np.exp(0.5j * np.arange(600_000))
-    for name in set(re.findall(r"\w+\.(?:cu8|cs8|cs16)\b", text)):
-        encode(x, name.split(".")[1].replace("cs", "ci"))[0].tofile(folder / name)
+    for name in set(re.findall(r"\w+\.(?:cu8|cs8|cs16|rs16)\b", text)):
+        encode(x, name.split(".")[1].replace("s", "i"))[0].tofile(folder / name)
     capture = core(sample_start=0, frequency=144.45e6, datetime="2026-03-01T12:00:00Z")
     for name in ("capture", "2m", "speech", "north", "south", "NAME_1"):
         fields = {"datatype": "cf32_le", "sample_rate": 2e6}
@@ -138,6 +142,10 @@ def prepare_formats(folder, rng):
         wavfile.write(folder / name, 48_000, rng.integers(-9000, 9000, (9000, 2), np.int16))
 
 
+def prepare_skimming(folder, rng):
+    wavfile.write(folder / "260301_120015.wav", 12_000, rng.integers(-900, 900, 9000, np.int16))
+
+
 def prepare_doppler(folder, rng):
     write_channel(folder / "ch0_G4HZX", [([(FIRST, 0)], ramp(200))])
 
@@ -158,6 +166,7 @@ PREPARATIONS = {
     "doppler.md": prepare_doppler,
     "tdoa.md": prepare_tdoa,
     "running.md": prepare_tdoa,
+    "skimming.md": prepare_skimming,
     "formats.md": prepare_formats,
     "classifier.md": prepare_classifier,
 }

@@ -120,7 +120,9 @@ static iqf_value *place_event(const spot_reader *r, const spot_table *table,
     const double early_s = utc >= 0 && record[utc].integer != IQF_UTC_UNKNOWN
                                ? 1e-9 * (double)(slot_ns - record[utc].integer)
                                : -remainder(time_s, slot_s);
-    const int64_t later = llround(early_s * r->in->input_rate_hz); /* than a channel's sample */
+    const int64_t later = /* than the channel's sample, but not before the input */
+        IQF_MAX(llround(early_s * r->in->input_rate_hz),
+                -record[host_find_field(r->in, "sample")].integer);
     for (int f = 0; f < table->common; f++) {
         const char *name = table->fields[f].name;
         values[f] = table->sources[f] < 0 ? (iqf_value){.real = NAN} : record[table->sources[f]];
