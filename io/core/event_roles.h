@@ -28,11 +28,17 @@ typedef struct iqf_event_roles {
     /* Only for a log, which has exactly one row for each channel in each of its turns. */
     const text_list *channel_names;
 
+    /* The fields that tell apart the events of one time, ending with NULL; or NULL. A log has such
+     * an event only once. The first `series_fields` of them name its band. */
+    const char *const *key_fields;
+    int series_fields;
+
     const text_list *meteor_kinds; /* the kinds that count as meteors; or NULL */
     bool has_several_stages;       /* the events have been merged */
     bool has_several_bands;        /* and the stream's rate and centres do not hold for all */
 
-    /* On a stream, a long event is not waited for, and can start this far before those ahead of it. */
+    /* On a stream, a long event is not waited for, and can start this far before those ahead of it.
+     */
     double late_s;
 } event_roles;
 

@@ -163,6 +163,7 @@ static bool is_wsjtx_name(const char *name, name_facts *facts)
     if (!matches("%Y%m%d_%H%M%S.wav", dated, facts) && !matches("%Y%m%d_%H%M.wav", dated, facts))
         return false;
     facts->time.nanosecond = facts->time.second % 15 == 7 ? 500000000 : 0;
+    facts->is_audio = true;
     return true;
 }
 

@@ -57,15 +57,17 @@ static bool overlap(plot_box a, plot_box b)
            b.top < a.top + a.height;
 }
 
-/* A tag sits on the box's top edge, or failing that a little lower. */
+/* A tag sits on the box's top edge, or failing that a little lower. One along a tall box is inside
+ * it. */
 static bool place_tag(plot_box *tag, plot_box outline, plot_box panel, const plot_box *tags,
                       size_t count)
 {
     tag->left = IQF_MAX(IQF_MIN(outline.left + (outline.width - tag->width) / 2,
                                 panel.left + panel.width - tag->width),
                         panel.left);
-    const int lowest = IQF_MIN(outline.top + outline.height, panel.top + panel.height) - TAG_HEIGHT;
-    for (tag->top = IQF_MAX(outline.top - TAG_HEIGHT, panel.top);
+    const int lowest =
+        IQF_MIN(outline.top + outline.height, panel.top + panel.height) - tag->height;
+    for (tag->top = IQF_MAX(outline.top - (tag->height == TAG_HEIGHT ? TAG_HEIGHT : 0), panel.top);
          tag->top <= IQF_MAX(lowest, panel.top); tag->top += TAG_HEIGHT + 1) {
         size_t i = 0;
         while (i < count && !overlap(*tag, tags[i]))
@@ -114,11 +116,19 @@ static void draw_sorted(cairo_t *cr, const plot_marks *marks, int panel, const p
         plot_box tag = {.width = (int)fmin(label_width(cr, style, mark->label), style.max_width) +
                                  2 * TAG_PADDING,
                         .height = TAG_HEIGHT};
+        label_style own = style;
+        own.upwards = outline.height > tag.width && outline.width < tag.width / 2;
+        if (own.upwards)
+            tag = (plot_box){.width = TAG_HEIGHT, .height = tag.width};
         if (!place_tag(&tag, outline, box, tags, count))
             continue;
         tags[count++] = tag;
         canvas_fill(cr, tag, INK_MARK);
-        label_draw(cr, style, tag.left + TAG_PADDING, tag.top + TAG_HEIGHT / 2.0, mark->label);
+        if (own.upwards)
+            label_draw(cr, own, tag.left + TAG_HEIGHT / 2.0, tag.top + tag.height - TAG_PADDING,
+                       mark->label);
+        else
+            label_draw(cr, own, tag.left + TAG_PADDING, tag.top + TAG_HEIGHT / 2.0, mark->label);
     }
 }
 

@@ -14,7 +14,8 @@ PER_BLOCK void find_loud_frames(const skim_slot *slot, const sync_map *m, uint8_
     float *levels = m->powers[m->frames];
     int absent = 0;
     BLOCK_FOR (f, m->frames) {
-        const bool is_present = is_symbol_present(slot, (float)(m->first_frame + f) / SYMBOL_FRAMES);
+        const bool is_present =
+            is_symbol_present(slot, (float)(m->first_frame + f) / SYMBOL_FRAMES);
         levels[f] = 0;
         for (int c = 0; c < COLUMNS && is_present; c++)
             levels[f] += m->powers[f][c];
@@ -45,7 +46,8 @@ PER_BLOCK void measure_floor(skim_task *t, int number, search_space *space)
     BLOCK_FOR (c, CORE_COLUMNS) {
         float sum = 0, frames = 1e-20f;
         for (int frame = usual_frame; frame < usual_frame + usual_frames; frame++) {
-            if (is_symbol_present(slot, (float)frame / SYMBOL_FRAMES) && !slot->is_loud[number][frame]) {
+            if (is_symbol_present(slot, (float)frame / SYMBOL_FRAMES) &&
+                !slot->is_loud[number][frame]) {
                 sum += m.powers[frame - m.first_frame][first + c];
                 frames++;
             }
@@ -73,6 +75,19 @@ PER_BLOCK float noise_between(const skim_task *t, float low, float high)
     return block_sum(sum) / (float)IQF_MAX(block_count(taken), 1) / (1 - 1.16f / sqrtf(looks));
 }
 
+/* On the slope of a receiver's filter, the quieter side is not the noise that the signal had. */
+PER_BLOCK float noise_round(const skim_task *t, float middle)
+{
+    const float reach = max_float(130 * t->geometry->symbol_s, 12),
+                half = middle_tone(t->protocol) + 1;
+    const float both = noise_between(t, middle - reach, middle + reach);
+    const float louder = max_float(noise_between(t, middle - reach, middle - half),
+                                   noise_between(t, middle + half, middle + reach));
+    return louder < 2 * both
+               ? both
+               : max_float(min_float(noise_between(t, middle - half, middle + half), louder), both);
+}
+
 /* Where the sum of `excess` from -reach to reach passes that share of its whole. */
 PER_THREAD float share_point(const float *excess, int reach, float share)
 {
@@ -86,7 +101,8 @@ PER_THREAD float share_point(const float *excess, int reach, float share)
 }
 
 /* The width, in tones, that holds the middle half of the power of the gains. It is summed over
- * three times that, beyond which there is little but noise. The gains are in the transform's buffer. */
+ * three times that, beyond which there is little but noise. The gains are in the transform's
+ * buffer. */
 PER_BLOCK float measure_spread(skim_task *t, float noise_energy)
 {
     const int symbols = t->protocol->symbols, resolution = SPREAD_POINTS / symbols + 1;
@@ -108,14 +124,15 @@ PER_BLOCK void measure_spot(skim_task *t, const spot *s, iqf_spot *record)
     const protocol *p = t->protocol;
     const placement place = s->found.place;
     const float symbol_s = t->geometry->symbol_s, middle = place.frequency + middle_tone(p);
-    const float reach = max_float(130 * symbol_s, 12),
-                noise = noise_between(t, middle - reach, middle + reach);
+    const float noise = noise_round(t, middle);
     float energy = 0;
     int present = 0;
-    const uint8_t *is_loud = t->slot->is_loud[clamped((int)((middle - t->slot->low) / SUBBAND_SPACING), 0, subband_count(t->slot) - 1)];
+    const uint8_t *is_loud = t->slot->is_loud[clamped(
+        (int)((middle - t->slot->low) / SUBBAND_SPACING), 0, subband_count(t->slot) - 1)];
     BLOCK_FOR (i, SPREAD_POINTS) {
         const int frame = (int)rintf((place.start + (float)i) * SYMBOL_FRAMES) & (SPAN_FRAMES - 1);
-        const complex32 gain = i < p->symbols && !is_loud[frame] ? s->measured[i] : complex_of(0, 0);
+        const complex32 gain =
+            i < p->symbols && !is_loud[frame] ? s->measured[i] : complex_of(0, 0);
         t->fft.points[i] = gain;
         energy += complex_power(gain);
         present += complex_power(gain) > 0;

@@ -33,7 +33,8 @@ static inline iqf_status skimmer_list_channels(iqf_device *device, const iqf_ski
         b->subbands = IQF_MAX(b->subbands, (int)(tones / SUBBAND_SPACING) + 1);
         channels[b->channel_count++] = channel;
     }
-    const iqf_status status = iqf_device_store(device, channels, count * sizeof *channels, &b->channels);
+    const iqf_status status =
+        iqf_device_store(device, channels, count * sizeof *channels, &b->channels);
     free(channels);
     return status;
 }
@@ -54,8 +55,12 @@ static inline iqf_status skimmer_plan(skimmer *s, iqf_device *device, const iqf_
         protocol p;
         protocol_of_mode((iqf_mode)mode, &p);
         IQF_TRY(iqf_device_store(device, &p, sizeof p, &b->protocol));
-        s->schedules[mode] = skim_schedule_of((iqf_mode)mode, skim->depth ? skim->depth : own_depth, b->geometry.recalled > 0);
-        tasks = IQF_MAX(tasks, b->channel_count * iqf_ceil_div(in_spec->max_items * lround(skim->cycle_s / SKIM_TICK_S), b->geometry.ticks));
+        s->schedules[mode] = skim_schedule_of((iqf_mode)mode, skim->depth ? skim->depth : own_depth,
+                                              b->geometry.recalled > 0);
+        tasks = IQF_MAX(tasks,
+                        b->channel_count *
+                            iqf_ceil_div(in_spec->max_items * lround(skim->cycle_s / SKIM_TICK_S),
+                                         b->geometry.ticks));
         buffer_bytes = IQF_MAX(buffer_bytes, 2 * sizeof(complex32) * b->geometry.points);
     }
     const int64_t room = (int64_t)(device->limit_bytes / 8 / (buffer_bytes + sizeof(skim_slot)));
@@ -71,12 +76,16 @@ static inline iqf_status skimmer_plan(skimmer *s, iqf_device *device, const iqf_
         b->slots = common.slots;
         b->buffers = common.buffers;
         b->remembered = b->geometry.recalled + s->most_tasks / IQF_MAX(b->channel_count, 1) + 2;
-        IQF_TRY(iqf_device_allocate(device, sizeof(heard_slot) * b->channel_count * b->remembered, &b->memory));
+        const size_t memory_bytes =
+            sizeof(heard_slot) * IQF_MAX(b->channel_count, 1) * b->remembered;
+        IQF_TRY(iqf_device_allocate(device, memory_bytes, &b->memory));
+        IQF_TRY(device->api->fill(device, b->memory, 0, memory_bytes));
     }
     return IQF_OK;
 }
 
-static inline iqf_status skimmer_run_batch(const skimmer *s, skim_batch *b, const skim_schedule *schedule)
+static inline iqf_status skimmer_run_batch(const skimmer *s, skim_batch *b,
+                                           const skim_schedule *schedule)
 {
     for (int step = STEP_BEGIN; step < STEP_SEARCH; step++)
         IQF_TRY(s->run_step(s->op, b, (skim_step)step));
@@ -96,13 +105,14 @@ static inline int64_t skimmer_place_slots(const iqf_skim *skim, const iqf_work *
 {
     enum { FINER = 32 - IQF_CYCLE_BITS };
     const int64_t each = lround(skim->cycle_s / SKIM_TICK_S), ticks = b->geometry.ticks;
-    const int64_t first = (work->first_cycle + work->done) * each, tick = (skim->hop << FINER) / each;
+    const int64_t first = (work->first_cycle + work->done) * each,
+                  tick = (skim->hop << FINER) / each;
     const int64_t first_end = work->start + skim->window - llround(SKIM_LATE_S * skim->rate_hz);
     b->work = *work;
-    b->earliest_slot = iqf_floor_div(work->first_cycle * each, ticks);
     b->first_slot = iqf_floor_div(first, ticks);
     b->slot_length = ticks * tick;
-    b->end = first_end * (INT64_C(1) << 32) + (uint32_t)((uint64_t)work->done * skim->hop << FINER) +
+    b->end = first_end * (INT64_C(1) << 32) +
+             (uint32_t)((uint64_t)work->done * skim->hop << FINER) +
              ((b->first_slot + 1) * ticks - (first + each)) * tick;
     return b->channel_count * (iqf_floor_div(first + work->items * each, ticks) - b->first_slot);
 }
@@ -111,7 +121,7 @@ static inline int64_t skimmer_place_slots(const iqf_skim *skim, const iqf_work *
 #define SEARCHING_SHARE 0.6
 
 /* Each batch's time is in proportion to its subbands, and what it does not use goes to the next. */
-static inline iqf_status skimmer_run(skimmer *s, iqf_device *device, const iqf_work *work)
+static inline iqf_status skimmer_run(skimmer *s, const iqf_work *work)
 {
     int64_t tasks[IQF_MODES], all = 0, so_far = 0;
     for (int mode = 0; mode < IQF_MODES; mode++) {
@@ -120,14 +130,13 @@ static inline iqf_status skimmer_run(skimmer *s, iqf_device *device, const iqf_w
     }
     for (int mode = 0; mode < IQF_MODES; mode++) {
         skim_batch *b = &s->batches[mode];
-        if (work->done == 0 && b->channel_count > 0)
-            IQF_TRY(device->api->fill(device, b->memory, 0, sizeof(heard_slot) * b->channel_count * b->remembered));
         for (b->first_task = 0; b->first_task < tasks[mode]; b->first_task += b->tasks) {
             const int64_t left = tasks[mode] - b->first_task;
             b->tasks = (int)iqf_ceil_div(left, iqf_ceil_div(left, s->most_tasks));
             b->begins_call = so_far == 0;
             so_far += (int64_t)b->tasks * b->subbands;
-            b->due_ns = (int64_t)(1e9 * SEARCHING_SHARE * work->spare_s * (double)so_far / (double)all);
+            b->due_ns =
+                (int64_t)(1e9 * SEARCHING_SHARE * work->spare_s * (double)so_far / (double)all);
             IQF_TRY(skimmer_run_batch(s, b, &s->schedules[mode]));
         }
     }

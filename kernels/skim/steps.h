@@ -43,7 +43,6 @@ typedef struct skim_batch {
 
     iqf_work work;
     int64_t first_slot, first_task;
-    int64_t earliest_slot;    /* of the stream */
     int64_t end, slot_length; /* of the first slot in the work's input, in 2^-32 samples */
     int tasks, pass;
     skim_effort effort;
@@ -90,7 +89,7 @@ PER_THREAD slot_samples samples_of_task(const skim_batch *b, int task)
 PER_THREAD heard_slot *memory_of(const skim_batch *b, int task, int64_t number)
 {
     return b->memory + channel_of_task(b, task) * b->remembered +
-           (number - b->earliest_slot) % b->remembered;
+           (number % b->remembered + b->remembered) % b->remembered;
 }
 
 PER_THREAD int64_t device_clock_ns(void)
@@ -267,7 +266,7 @@ PER_BLOCK void run_job(const skim_batch *b, skim_step step, int job, skim_scratc
     } else if (step == STEP_SUBTRACT) {
         end_pass(b, &t, (fit_space *)space);
     } else if (step == STEP_RECALL) {
-        const int64_t oldest = IQF_MAX(slot->number - b->geometry.recalled, b->earliest_slot);
+        const int64_t oldest = slot->number - b->geometry.recalled;
         for (int64_t number = slot->number - 1; number >= oldest; number--)
             if (memory_of(b, task, number)->number == number)
                 recall_stations(&t, memory_of(b, task, number));

@@ -70,8 +70,8 @@ void event_table_lay_out(event_table *table, const event_plan *events, const inp
     }
     stream->fields = table->fields;
     stream->field_count = (int)(field - table->fields);
-    table->roles =
-        (event_roles){table->field_roles, stream->field_count,
-                      events->rows ? events->columns[0].names : NULL, events->meteor_kinds};
+    table->roles = (event_roles){table->field_roles, stream->field_count,
+                                 events->rows ? events->columns[0].names : NULL,
+                                 .meteor_kinds = events->meteor_kinds};
     stream->roles = &table->roles;
 }

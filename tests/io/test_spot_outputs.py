@@ -7,7 +7,6 @@ import struct
 import subprocess
 from pathlib import Path
 
-import numpy as np
 import pytest
 from processes import wait_until
 from samples import read_events, read_table
@@ -17,10 +16,9 @@ from bench.skim.signals import audio, write_wav
 
 
 @pytest.fixture
-def run(batch, tmp_path):
+def run(batch, tmp_path, rng):
     def with_outputs(mode, *outputs, flags=("--freq=14074k",), name="260301_2358.wav", status=0):
         sent = [known(mode, 0, 1480.2, 0.3, 3), known(mode, 1, 1560.4, -0.2, -9)]
-        rng = np.random.default_rng(1)
         words = [write_wav(tmp_path / name, audio(mode, [sent], rng)), f"skim mode={mode} depth=1"]
         words += [f"--output={output}" for output in outputs]
         return batch("run", *words, *flags, "--device=cpu", "--out-dir", tmp_path, status=status)
@@ -65,8 +63,8 @@ def test_the_daily_log_has_the_noise_beside_it_and_no_row_twice(run, tmp_path):
 
 
 def test_the_bands_of_one_slot_can_be_logged_in_turn(run, tmp_path):
-    for dial in "14074k", "7074k":
-        run("ft8", "daily:logs", flags=["--freq", dial])
+    for dial in "14074k", "7074k", "7074k":
+        assert "earlier run" not in run("ft8", "daily:logs", flags=["--freq", dial, "--overwrite"])
     assert len(read_table(tmp_path / "logs/skim-2026-03-01.csv")) == 4
     assert len(read_table(tmp_path / "logs/skim-noise-2026-03-01.csv")) == 2
 

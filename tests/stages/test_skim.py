@@ -153,6 +153,21 @@ def test_a_station_heard_before_is_decoded_lower_and_marked(skim, rng):
     assert not any(spot["assisted"] for spot in skim(x, {"mode": "ft8", "depth": 2, "recall": 0}))
 
 
+def test_stations_are_recalled_across_missing_files(batch, tmp_path, rng):
+    paths = [tmp_path / f"260301_12{time}.wav" for time in ("0000", "0030", "0100", "0130")]
+    for path, snr_db in zip(paths, (-10, -24.5, -24.5, -24.5), strict=True):
+        write_wav(path, audio("ft8", [[known("ft8", 1, 1200, 0.3, snr_db)]], rng))
+    batch("run", *paths, "skim mode=ft8 depth=1", "--device=cpu", "-o", tmp_path / "a.jsonl")
+    assert sum(spot["assisted"] for spot in read_events(tmp_path / "a.jsonl")) >= 2
+
+
+def test_the_edge_of_a_receivers_filter_does_not_move_the_snr(skim, rng):
+    bins = np.fft.rfft(audio("ft8", [[known("ft8", 0, 320, 0, -10)]], rng))
+    bins[: 300 * 15] *= 0.03
+    (spot,) = skim(np.fft.irfft(bins), {"mode": "ft8", "depth": 1})
+    assert spot["snr2500_db"] == pytest.approx(-10, abs=1)
+
+
 def test_a_station_that_has_stopped_is_not_heard_again(skim, rng):
     """Nor is it taken for another that comes in its place."""
     slots = [[known("ft8", 0, 1200, 0.3, -10)], [], [known("ft8", 1, 1200, 0.3, -26)], []]
@@ -296,6 +311,7 @@ def test_wsjtx_decodes_what_a_scene_sends(batch, tmp_path, mode):
         (["skim", "--freq=100M"], "no standard dial frequency"),
         (["skim dial=14074", "--freq=14074k"], "as 14074k"),
         (["skim dial=7074k", "--freq=14074k", "--format=rf32"], "whose dial is 14074000"),
+        (["skim", "--format=rf32", "--freq=14.074"], "give 14074k"),
         (["skim", "--format=rf32", "--rate=1k"], "cannot hold these modes"),
     ],
 )

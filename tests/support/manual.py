@@ -41,6 +41,7 @@ STAND_INS = {
     r"\bSCORE\b": "labels",
     "--captures FOLDER": f"--captures {SHARED}/real-air",
     "--slots FOLDER": f"--slots {SHARED}/weak-signals",
+    "wsjtx:127.0.0.1:2237": "wsjtx:127.0.0.1:9",  # which discards, where 2237 may feed a logger
     r"--device D": "--device cpu",
     r"run \.\.\.": "run capture.sigmf-meta spectrum -o planned.npy",
     r"info --json": "info capture.sigmf-meta --json",
@@ -144,6 +145,7 @@ def prepare_formats(folder, rng):
 
 def prepare_skimming(folder, rng):
     wavfile.write(folder / "260301_120015.wav", 12_000, rng.integers(-900, 900, 9000, np.int16))
+    (folder / "save").symlink_to(".")
 
 
 def prepare_doppler(folder, rng):

@@ -27,7 +27,8 @@ static const option_spec options[] = {
 static iqf_status add_column(daily_state *s, const char *name)
 {
     const int field = stream_column(s->request.stream, name);
-    if (s->has_rows && field >= 0 && stream_role(s->request.stream, field) == ROLE_VALID_SHARE)
+    if (s->log.rules.key_cells && field >= 0 &&
+        stream_role(s->request.stream, field) == ROLE_VALID_SHARE)
         s->log.rules.rank_cell = s->count;
     IQF_TRY(iqf_make_room(&s->columns, s->count, sizeof *s->columns));
     char *header = text_new("%s%s%s", s->count ? s->log.columns : "", s->count ? "," : "", name);
@@ -39,9 +40,9 @@ static iqf_status add_column(daily_state *s, const char *name)
 
 static bool is_among(const char *name, const char *const *names)
 {
-    while (*names && !text_equal(name, *names))
+    while (names && *names && !text_equal(name, *names))
         names++;
-    return *names;
+    return names && *names;
 }
 
 /* A log's row is known by its time and name, and its length is the spacing of the rows. */
@@ -56,15 +57,21 @@ static bool follows_leading_columns(const daily_state *s, int field)
         return stream->roles->has_several_stages;
     if (s->has_rows && (is_among(name, implied) || stream_role(stream, field) == ROLE_CHANNEL_NAME))
         return false;
-    return !is_among(name, leading) && !is_among(name, of_run);
+    return !is_among(name, leading) && !is_among(name, stream->roles->key_fields) &&
+           !is_among(name, of_run);
 }
 
 static iqf_status choose_columns(daily_state *s)
 {
     const iqf_stream *stream = s->request.stream;
     s->has_rows = stream->roles->channel_names;
-    s->log.rules = (log_rules){s->has_rows ? 2 : 0, -1, s->request.overwrite};
+    s->log.rules = (log_rules){s->has_rows ? 2 : 0, -1, s->request.overwrite,
+                               s->has_rows ? 1 : stream->roles->series_fields};
     IQF_TRY(add_column(s, "utc"));
+    for (const char *const *key = stream->roles->key_fields; key && *key; key++) {
+        IQF_TRY(add_column(s, *key));
+        s->log.rules.key_cells = s->count;
+    }
     if (s->has_rows)
         IQF_TRY(add_column(s, stream->fields[stream_column_for(stream, ROLE_CHANNEL_NAME)].name));
     IQF_TRY(add_column(s, "freq_hz"));
@@ -92,7 +99,9 @@ static iqf_status daily_plan(void *state, const sink_request *request, text_list
     const char *name = s->name ? s->name : request->stage_id;
     if (!*name || strchr(name, '/'))
         return IQF_REFUSE("the log's name is '%.80s', but must be a word without a slash", name);
-    s->log.before = request->companion ? text_new("%s/%s-%s-", request->target, name, request->companion) : text_new("%s/%s-", request->target, name);
+    s->log.before = request->companion
+                        ? text_new("%s/%s-%s-", request->target, name, request->companion)
+                        : text_new("%s/%s-", request->target, name);
     s->log.late_ns = (int64_t)(1e9 * request->stream->roles->late_s);
     s->log.after = text_new("%s", "");
     return s->log.before && s->log.after ? choose_columns(s) : IQF_FAILED;

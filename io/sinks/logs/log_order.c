@@ -16,7 +16,7 @@ enum { MOST_BYTES_IN_PLACE = 16 << 10 };
 
 typedef struct log_line {
     const char *text; /* in the file, so that the address gives the order */
-    size_t length, time_length, key_length;
+    size_t length, time_length, key_length, series_length;
     double rank;
     ptrdiff_t precedence; /* the lowest wins a tie */
     bool is_new, is_covered;
@@ -61,11 +61,11 @@ static int by_time(const void *first, const void *second)
     return order ? order : a->text > b->text ? 1 : -1;
 }
 
-static int by_beacon(const void *first, const void *second)
+static int by_series(const void *first, const void *second)
 {
     const log_line *a = first, *b = second;
-    return compare_starts(a->text + a->time_length, a->key_length - a->time_length,
-                          b->text + b->time_length, b->key_length - b->time_length);
+    return compare_starts(a->text + a->time_length, a->series_length, b->text + b->time_length,
+                          b->series_length);
 }
 
 static int against_span(const void *utc_ns, const void *item)
@@ -91,13 +91,13 @@ static size_t mark_covered(log_line *lines, size_t count, const log_rules *rules
     size_t earlier = 0, kept = 0;
     while (earlier < count && !lines[earlier].is_new)
         earlier++;
-    const bool has_beacons = rules->key_cells > 1;
-    if (has_beacons)
-        qsort(lines + earlier, count - earlier, sizeof *lines, by_beacon);
+    const bool has_series = rules->series_cells > 0;
+    if (has_series)
+        qsort(lines + earlier, count - earlier, sizeof *lines, by_series);
     for (log_line *line = lines; line < lines + earlier; line++)
         line->is_covered =
-            lies_in(line, added) && (!has_beacons || bsearch(line, lines + earlier, count - earlier,
-                                                             sizeof *lines, by_beacon));
+            lies_in(line, added) && (!has_series || bsearch(line, lines + earlier, count - earlier,
+                                                            sizeof *lines, by_series));
     for (size_t i = 0; i < count; i++)
         if (!(rules->overwrite && lines[i].is_covered))
             lines[kept++] = lines[i];
@@ -169,6 +169,7 @@ static log_line read_line(bytes file, const char *line, const log_rules *rules,
         length,
         cell_start(line, 1),
         rules->key_cells ? cell_start(line, rules->key_cells) : length,
+        cell_start(line + cell_start(line, 1), rules->series_cells),
         rules->rank_cell < 0 ? 0 : text_to_double(line + cell_start(line, rules->rank_cell), &end),
         rules->overwrite ? -at : at,
         at >= added->earlier_bytes};

@@ -5,10 +5,11 @@
 #include "io/sinks/logs/coverage.h"
 
 typedef struct log_rules {
-    int key_cells;  /* rows that agree in so many are the same row; 0 for all. The second names a
-                     * beacon, whose rows do not bear on another's */
-    int rank_cell;  /* of those, the one with the highest number here stays; or -1 */
-    bool overwrite; /* earlier rows in the times that this run covered go, and they lose a tie */
+    int key_cells;    /* rows that agree in so many are the same row; 0 for all */
+    int rank_cell;    /* of those, the one with the highest number here stays; or -1 */
+    bool overwrite;   /* earlier rows in the times that this run covered go, and they lose a tie */
+    int series_cells; /* after the time, which name a beacon or a band; its rows do not bear on
+                         another's */
 } log_rules;
 
 /* What this run has added to a file. */

@@ -40,9 +40,11 @@ static iqf_status list_channels(const char *input, text_list *properties)
 static iqf_status choose_channel(const char *input, const text_list *properties, input_info *info)
 {
     if (properties->count == 0)
-        return IQF_REFUSE("cannot read '%s': it is a folder, and neither it nor any folder in it "
-                          "has the " DRF_PROPERTIES " of a Digital RF channel",
-                          input);
+        return IQF_REFUSE(
+            "cannot read '%s': it is a folder, and neither it nor any folder in it "
+            "has the " DRF_PROPERTIES
+            " of a Digital RF channel; for files in a row, name them, as in FOLDER/*.wav",
+            input);
     if (properties->count == 1 && !info->recording)
         return text_list_add(&info->files, properties->items[0]);
     name_hint names = {.given = ""};

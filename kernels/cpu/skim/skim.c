@@ -43,7 +43,7 @@ static iqf_status run_step(void *self, const skim_batch *batch, skim_step step)
 static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 {
     skim_op *op = (skim_op *)self;
-    return skimmer_run(&op->skimmer, op->base.base.device, work);
+    return skimmer_run(&op->skimmer, work);
 }
 
 static iqf_status create_skim(iqf_device *device, const iqf_input_spec *in_spec,

@@ -86,7 +86,7 @@ class Skim : public CudaOp
 
     iqf_status run(const iqf_work &work) override
     {
-        return skimmer_run(&steps, device, &work);
+        return skimmer_run(&steps, &work);
     }
 
     skimmer steps = {};

@@ -64,6 +64,7 @@ typedef struct own_field {
 
 /* clang-format off */
 static const own_field spot_fields[] = {
+    {{"dial_hz", IQF_FIELD_DOUBLE}},
     {{"mode", IQF_FIELD_TEXT}, ROLE_MODE}, {{"message", IQF_FIELD_TEXT}, ROLE_LABEL},
     {{"snr2500_db", IQF_FIELD_DOUBLE}}, {{"dt_s", IQF_FIELD_DOUBLE}}, {{"audio_hz", IQF_FIELD_DOUBLE}},
     {{"call", IQF_FIELD_TEXT}}, {{"locator", IQF_FIELD_TEXT}}, {{"power_dbm", IQF_FIELD_DOUBLE}},
@@ -72,6 +73,7 @@ static const own_field spot_fields[] = {
     {{"margin_bits", IQF_FIELD_DOUBLE}},
     {{"valid_fraction", IQF_FIELD_FLOAT}, ROLE_VALID_SHARE}, {{NULL}}};
 static const own_field noise_fields[] = {
+    {{"dial_hz", IQF_FIELD_DOUBLE}},
     {{"mode", IQF_FIELD_TEXT}}, {{"n0_dbfs_hz", IQF_FIELD_DOUBLE}}, {{"spots", IQF_FIELD_INTEGER}},
     {{"median_dt_s", IQF_FIELD_DOUBLE}}, {{"hurried", IQF_FIELD_BOOLEAN}},
     {{"valid_fraction", IQF_FIELD_FLOAT}, ROLE_VALID_SHARE}, {{NULL}}};
@@ -176,6 +178,7 @@ static iqf_status give_spot(const spot_reader *r, const iqf_value *record, const
     const iqf_value audio_hz =
         rounded(audio_hz_of(r, record) + facts->stated_tone / facts->symbol_s, 100);
     const iqf_value own[] = {
+        {.real = r->dials->dials[channel_of(r, record)].hz},
         {.text = facts->name},
         {.text = m->text},
         rounded(10 * log10(columns[POWER].real / columns[DENSITY].real / 2500), 10),
@@ -255,7 +258,8 @@ static iqf_status end_slot(spot_reader *r, const iqf_value *record, const host_o
     }
     r->held_count = 0;
     tell_of_slot(r, record, mode, spots);
-    const iqf_value own[] = {{.text = facts_of_mode(mode)->name},
+    const iqf_value own[] = {{.real = r->dials->dials[channel_of(r, record)].hz},
+                             {.text = facts_of_mode(mode)->name},
                              density_of(r, columns),
                              {.integer = spots},
                              rounded(spots ? columns[DT].real : NAN, 100),
@@ -288,8 +292,13 @@ static void lay_out(const spot_reader *r, spot_table *table, const own_field *ow
 {
     const iqf_stream *in = r->in;
     table->roles = (event_roles){table->of_field, .has_several_bands = true, .late_s = r->late_s};
+    static const char *const keys[][5] = {[SPOTS] = {"channel", "dial_hz", "mode", "message"},
+                                          [NOISE] = {"channel", "dial_hz", "mode"}};
+    const bool has_one_channel = r->stage_input->channels == 1;
+    table->roles.key_fields = keys[table - r->tables] + has_one_channel;
+    table->roles.series_fields = 3 - has_one_channel;
     for (int f = 0; f < in->field_count - RECORD_COLUMNS; f++) {
-        if (!text_equal(in->fields[f].name, "channel") || r->stage_input->channels > 1)
+        if (!text_equal(in->fields[f].name, "channel") || !has_one_channel)
             add_field(table, in->fields[f], ROLE_NONE, f);
         if (text_equal(in->fields[f].name, "offset_hz") && host_find_field(in, "freq_hz") < 0 &&
             !isnan(r->dials->dials->hz))
