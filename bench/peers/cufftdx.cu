@@ -119,7 +119,8 @@ struct Trial {
     template <int Size, int Elements, class... Parameters, class... Arguments>
     void time(void (*kernel)(Parameters...), int blocks, Arguments... arguments)
     {
-        constexpr int bytes = Fft<Size, Elements, cufftdx::fft_direction::forward>::shared_memory_size;
+        constexpr int bytes =
+            Fft<Size, Elements, cufftdx::fft_direction::forward>::shared_memory_size;
         check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
         check(cudaMemset(out, 0xFF, kept_floats * sizeof(float)));
         std::vector<cudaEvent_t> marks(repeats + 2);
@@ -134,7 +135,8 @@ struct Trial {
         for (int i = 0; i < repeats; i++)
             check(cudaEventElapsedTime(&ms[i], marks[i + 1], marks[i + 2]));
         std::sort(ms.begin(), ms.end());
-        std::printf("cuFFTDx, %d points, %d a thread\t%g\n", Size, Elements, 1e-3 * ms[repeats / 2]);
+        std::printf("cuFFTDx, %d points, %d a thread\t%g\n", Size, Elements,
+                    1e-3 * ms[repeats / 2]);
     }
 
     template <int Elements>

@@ -30,7 +30,10 @@ static void print_result(const json_t *result)
            quantity_of(member_number(result, "end_to_end_per_s"), rate).text,
            100 * member_number(result, "roof_fraction"), member_text(stage, "bound"),
            member_number(result, "error"),
-           quantity_of(member_number(result, "per_joule"), cells ? "cell/J" : slots ? "slot/J" : "S/J").text);
+           quantity_of(member_number(result, "per_joule"), cells   ? "cell/J"
+                                                           : slots ? "slot/J"
+                                                                   : "S/J")
+               .text);
 
     const json_t *list = json_object_get(result, "precisions"), *p;
     for (size_t i = 0; (p = json_array_get(list, i)); i++) {

@@ -15,7 +15,7 @@ typedef struct sink_request {
     const char
         *given_name; /* as the user wrote it, for what holds of all the files that it names */
     const iqf_stream *stream;
-    const char *stage_id; /* the stage whose results these are */
+    const char *stage_id;  /* the stage whose results these are */
     const char *companion; /* the name of its output, if that is one; or NULL */
     const input_info *input;
     const char *input_name;  /* INPUT as it was typed */

@@ -18,7 +18,8 @@ static uint32_t wspr_hash_of(const char *call)
         words[i / 4] += (uint32_t)(unsigned char)call[i] << 8 * (i % 4);
     for (size_t i = 0; i < IQF_COUNT(turns); i++) {
         const uint32_t other = words[(i + 1) % 3];
-        words[(i + 2) % 3] = (words[(i + 2) % 3] ^ other) - (other << turns[i] | other >> (32 - turns[i]));
+        words[(i + 2) % 3] =
+            (words[(i + 2) % 3] ^ other) - (other << turns[i] | other >> (32 - turns[i]));
     }
     return words[2] % (1 << WSPR_HASH_BITS);
 }

@@ -38,6 +38,7 @@ bool spell_number(uint64_t number, const char *const *alphabets, char *text);
 /* Takes the spaces from both ends. */
 char *trim_spaces(char *text);
 
-extern const char *const standard_call_alphabets[], *const wspr_call_alphabets[], *const square_alphabets[];
+extern const char *const standard_call_alphabets[], *const wspr_call_alphabets[],
+                                                        *const square_alphabets[];
 
 #endif

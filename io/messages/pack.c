@@ -35,7 +35,8 @@ static uint64_t number_of_call(const char *call, const char *const *alphabets)
 static void pack_wspr(char (*words)[WORD_SIZE], bit_string *bits)
 {
     const int square = (int)number_of(words[1], square_alphabets);
-    const int east = square / 1800 * 10 + square / 10 % 10, north = square / 100 % 18 * 10 + square % 10;
+    const int east = square / 1800 * 10 + square / 10 % 10,
+              north = square / 100 % 18 * 10 + square % 10;
     set_field(bits, 0, 28, number_of_call(words[0], wspr_call_alphabets));
     set_field(bits, 28, 15, (179 - east) * 180 + north);
     set_field(bits, 43, 7, (uint64_t)strtol(words[2], NULL, 10) + 64);
@@ -46,7 +47,7 @@ static uint64_t code_of_cq(const char *word)
     static const char *const letters[] = {" " LETTERS, " " LETTERS, " " LETTERS, " " LETTERS, NULL};
     char padded[WORD_SIZE];
     text_format(padded, sizeof padded, "%4s", word);
-    return !*word          ? CALL_CQ
+    return !*word           ? CALL_CQ
            : isdigit(*word) ? CALL_CQ + 1 + strtoul(word, NULL, 10)
                             : CALL_CQ_LETTERS + number_of(padded, letters);
 }
@@ -67,14 +68,17 @@ static void pack_standard(char (*words)[WORD_SIZE], bool is_directed, bit_string
 {
     const char *to = words[0], *from = words[1 + is_directed], *last = words[2 + is_directed];
     const bool has_roger = last[0] == 'R' && !isalnum(last[1]);
-    set_field(bits, 0, 28, text_equal(to, "CQ") ? code_of_cq(is_directed ? words[1] : "")
-                                                : CALL_STANDARD + number_of_call(to, standard_call_alphabets));
+    set_field(bits, 0, 28,
+              text_equal(to, "CQ") ? code_of_cq(is_directed ? words[1] : "")
+                                   : CALL_STANDARD + number_of_call(to, standard_call_alphabets));
     set_field(bits, 28, 1, strchr(to, '/') != NULL);
     set_field(bits, 29, 28, CALL_STANDARD + number_of_call(from, standard_call_alphabets));
     set_field(bits, 57, 1, strchr(from, '/') != NULL);
     set_field(bits, 58, 1, has_roger);
     set_field(bits, 59, 15, code_of_exchange(!has_roger ? last : last[1] ? last + 1 : words[3]));
-    set_field(bits, 74, 3, text_ends_with(to, "/P") || text_ends_with(from, "/P") ? TYPE_PORTABLE : TYPE_STANDARD);
+    set_field(bits, 74, 3,
+              text_ends_with(to, "/P") || text_ends_with(from, "/P") ? TYPE_PORTABLE
+                                                                     : TYPE_STANDARD);
 }
 
 static void pack_free_text(const char *text, bit_string *bits)
@@ -105,7 +109,9 @@ iqf_status message_to_bits(iqf_mode mode, const char *text, bit_string *bits)
         if (message_of_bits(mode, bits, &no_calls, &read) && strcmp(read.text, upper) == 0)
             return IQF_OK;
     }
-    return IQF_REFUSE("the message is '%.80s', but must be like %s", text,
-                      mode == IQF_WSPR ? "'K1ABC FN42 37'"
-                                       : "'CQ K1ABC FN42' or 'K1ABC W9XYZ R-09', or up to 13 letters, digits and +-./?");
+    return IQF_REFUSE(
+        "the message is '%.80s', but must be like %s", text,
+        mode == IQF_WSPR
+            ? "'K1ABC FN42 37'"
+            : "'CQ K1ABC FN42' or 'K1ABC W9XYZ R-09', or up to 13 letters, digits and +-./?");
 }

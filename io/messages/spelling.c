@@ -6,8 +6,8 @@
 
 const char *const standard_call_alphabets[] = {
     " " DIGITS LETTERS, DIGITS LETTERS, DIGITS, " " LETTERS, " " LETTERS, " " LETTERS, NULL};
-const char *const wspr_call_alphabets[] = {
-    DIGITS LETTERS " ", DIGITS LETTERS, DIGITS, LETTERS " ", LETTERS " ", LETTERS " ", NULL};
+const char *const wspr_call_alphabets[] = {DIGITS LETTERS " ", DIGITS LETTERS, DIGITS, LETTERS " ",
+                                           LETTERS " ",        LETTERS " ",    NULL};
 const char *const square_alphabets[] = {FIELDS, FIELDS, DIGITS, DIGITS, NULL};
 
 bool spell_number(uint64_t number, const char *const *alphabets, char *text)

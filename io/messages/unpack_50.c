@@ -8,13 +8,15 @@
 static bool read_square(int code, message_text *m)
 {
     const int east = 179 - code / 180, north = code % 180;
-    text_format(m->locator, sizeof m->locator, "%c%c%d%d", 'A' + east / 10, 'A' + north / 10, east % 10, north % 10);
+    text_format(m->locator, sizeof m->locator, "%c%c%d%d", 'A' + east / 10, 'A' + north / 10,
+                east % 10, north % 10);
     return east >= 0;
 }
 
 static bool read_affix(const char *base, int code, message_text *m)
 {
-    static const char *const alphabets[] = {DIGITS LETTERS " ", DIGITS LETTERS " ", DIGITS LETTERS " ", NULL};
+    static const char *const alphabets[] = {DIGITS LETTERS " ", DIGITS LETTERS " ",
+                                            DIGITS LETTERS " ", NULL};
     const int suffix = code - WSPR_SUFFIXES;
     char prefix[4];
     if (suffix >= 36)
@@ -32,8 +34,10 @@ static bool read_hashed(const char *turned, int hash, const call_book *book, mes
     const char *call = call_book_find(book, hash, WSPR_HASH_BITS);
     text_format(m->locator, sizeof m->locator, "%c%.5s", turned[5], turned);
     text_format(m->call, CALL_SIZE, "%s", call ? call : "");
-    text_format(m->text, sizeof m->text, "<%s> %s %g", call ? call : "...", m->locator, m->power_dbm);
-    return !strchr(turned, ' ') && strspn(m->locator, LETTERS) == 2 && strspn(m->locator + 2, DIGITS) == 2;
+    text_format(m->text, sizeof m->text, "<%s> %s %g", call ? call : "...", m->locator,
+                m->power_dbm);
+    return !strchr(turned, ' ') && strspn(m->locator, LETTERS) == 2 &&
+           strspn(m->locator + 2, DIGITS) == 2;
 }
 
 bool message_of_50_bits(const bit_string *bits, const call_book *book, message_text *m)
@@ -42,7 +46,8 @@ bool message_of_50_bits(const bit_string *bits, const call_book *book, message_t
     const int added = is_wspr_power(type) ? 0 : is_wspr_power(type - 1) ? 1 : 2;
     char base[8];
     m->power_dbm = type < 0 ? -type - 1 : type - added;
-    if (!spell_number(field_at(bits, 0, 28), wspr_call_alphabets, base) || !is_wspr_power((int)m->power_dbm))
+    if (!spell_number(field_at(bits, 0, 28), wspr_call_alphabets, base) ||
+        !is_wspr_power((int)m->power_dbm))
         return false;
     if (type < 0)
         return read_hashed(base, code, book, m);
@@ -51,7 +56,8 @@ bool message_of_50_bits(const bit_string *bits, const call_book *book, message_t
         text_format(m->call, CALL_SIZE, "%s", base);
     if (!(added ? read_affix(base, code + ((added - 1) << 15), m) : read_square(code, m)))
         return false;
-    text_format(m->text, sizeof m->text, "%s%s%s %g", m->call, added ? "" : " ", m->locator, m->power_dbm);
+    text_format(m->text, sizeof m->text, "%s%s%s %g", m->call, added ? "" : " ", m->locator,
+                m->power_dbm);
     text_format(m->spelled[0], CALL_SIZE, "%s", m->call);
     return !strchr(m->call, ' ');
 }

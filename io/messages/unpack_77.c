@@ -7,10 +7,22 @@
 #include "io/messages/message.h"
 
 /* As they have been since 2023, when three Canadian sections were renamed and two added. */
-static const char sections[SECTION_COUNT][4] = {"AB", "AK", "AL", "AR", "AZ", "BC", "CO", "CT", "DE", "EB", "EMA", "ENY", "EPA", "EWA", "GA", "GH", "IA", "ID", "IL", "IN", "KS", "KY", "LA", "LAX", "NS", "MB", "MDC", "ME", "MI", "MN", "MO", "MS", "MT", "NC", "ND", "NE", "NFL", "NH", "NL", "NLI", "NM", "NNJ", "NNY", "TER", "NTX", "NV", "OH", "OK", "ONE", "ONN", "ONS", "OR", "ORG", "PAC", "PR", "QC", "RI", "SB", "SC", "SCV", "SD", "SDG", "SF", "SFL", "SJV", "SK", "SNJ", "STX", "SV", "TN", "UT", "VA", "VI", "VT", "WCF", "WI", "WMA", "WNY", "WPA", "WTX", "WV", "WWA", "WY", "DX", "PE", "NB"};
+static const char sections[SECTION_COUNT][4] = {
+    "AB",  "AK",  "AL",  "AR",  "AZ",  "BC",  "CO", "CT",  "DE", "EB",  "EMA", "ENY", "EPA",
+    "EWA", "GA",  "GH",  "IA",  "ID",  "IL",  "IN", "KS",  "KY", "LA",  "LAX", "NS",  "MB",
+    "MDC", "ME",  "MI",  "MN",  "MO",  "MS",  "MT", "NC",  "ND", "NE",  "NFL", "NH",  "NL",
+    "NLI", "NM",  "NNJ", "NNY", "TER", "NTX", "NV", "OH",  "OK", "ONE", "ONN", "ONS", "OR",
+    "ORG", "PAC", "PR",  "QC",  "RI",  "SB",  "SC", "SCV", "SD", "SDG", "SF",  "SFL", "SJV",
+    "SK",  "SNJ", "STX", "SV",  "TN",  "UT",  "VA", "VI",  "VT", "WCF", "WI",  "WMA", "WNY",
+    "WPA", "WTX", "WV",  "WWA", "WY",  "DX",  "PE", "NB"};
 
 /* States and provinces, and then those of the Netherlands. */
-static const char states[][4] = {"AL", "AK", "AZ", "AR", "CA", "CO", "CT", "DE", "FL", "GA", "HI", "ID", "IL", "IN", "IA", "KS", "KY", "LA", "ME", "MD", "MA", "MI", "MN", "MS", "MO", "MT", "NE", "NV", "NH", "NJ", "NM", "NY", "NC", "ND", "OH", "OK", "OR", "PA", "RI", "SC", "SD", "TN", "TX", "UT", "VT", "VA", "WA", "WV", "WI", "WY", "NB", "NS", "QC", "ON", "MB", "SK", "AB", "BC", "NWT", "NF", "LB", "NU", "YT", "PEI", "DC", "DR", "FR", "GD", "GR", "OV", "ZH", "ZL"};
+static const char states[][4] = {
+    "AL", "AK", "AZ", "AR",  "CA", "CO", "CT", "DE", "FL", "GA", "HI", "ID", "IL", "IN",  "IA",
+    "KS", "KY", "LA", "ME",  "MD", "MA", "MI", "MN", "MS", "MO", "MT", "NE", "NV", "NH",  "NJ",
+    "NM", "NY", "NC", "ND",  "OH", "OK", "OR", "PA", "RI", "SC", "SD", "TN", "TX", "UT",  "VT",
+    "VA", "WA", "WV", "WI",  "WY", "NB", "NS", "QC", "ON", "MB", "SK", "AB", "BC", "NWT", "NF",
+    "LB", "NU", "YT", "PEI", "DC", "DR", "FR", "GD", "GR", "OV", "ZH", "ZL"};
 
 typedef struct reader {
     const bit_string *bits;
@@ -35,7 +47,8 @@ IQF_PRINTF(2) static void say(reader *r, const char *format, ...)
     vsnprintf(word, sizeof word, format, arguments);
     va_end(arguments);
     const size_t length = strlen(text);
-    text_format(text + length, sizeof r->message->text - length, "%s%s", length && *word ? " " : "", word);
+    text_format(text + length, sizeof r->message->text - length, "%s%s", length && *word ? " " : "",
+                word);
 }
 
 typedef struct station {
@@ -71,7 +84,8 @@ static station token_of(reader *r, uint32_t code)
     } else if (code < CALL_CQ_LETTERS) {
         text_format(s.shown, sizeof s.shown, "CQ %03u", code - CALL_CQ - 1);
     } else {
-        r->is_bad |= !spell_number(code - CALL_CQ_LETTERS, letters, word) || !*trim_spaces(word) || strchr(word, ' ');
+        r->is_bad |= !spell_number(code - CALL_CQ_LETTERS, letters, word) || !*trim_spaces(word) ||
+                     strchr(word, ' ');
         text_format(s.shown, sizeof s.shown, "CQ %s", word);
     }
     return s;
@@ -88,8 +102,12 @@ static station take_station(reader *r, const char *suffix)
         return hashed_station(r, code - CALL_TOKENS, 22);
     char sent[8], call[CALL_SIZE];
     spell_number(code - CALL_STANDARD, standard_call_alphabets, sent);
-    const bool is_eswatini = text_starts_with(sent, "3D0"), is_guinea = *sent == 'Q' && sent[1] >= 'A';
-    text_format(call, sizeof call, "%s%s", is_eswatini ? "3DA" : is_guinea ? "3X" : "",
+    const bool is_eswatini = text_starts_with(sent, "3D0"),
+               is_guinea = *sent == 'Q' && sent[1] >= 'A';
+    text_format(call, sizeof call, "%s%s",
+                is_eswatini ? "3DA"
+                : is_guinea ? "3X"
+                            : "",
                 trim_spaces(sent) + (is_eswatini ? 2 : is_guinea));
     return spelled_station(r, call, has_suffix ? suffix : "");
 }
@@ -119,7 +137,8 @@ static void read_standard(reader *r, const char *suffix)
         spell_number(code, square_alphabets, square);
         say(r, "%s", roger);
         say(r, "%s", square);
-        text_format(r->message->locator, sizeof r->message->locator, "%s", code == EXCHANGE_RR73_SQUARE ? "" : square);
+        text_format(r->message->locator, sizeof r->message->locator, "%s",
+                    code == EXCHANGE_RR73_SQUARE ? "" : square);
     } else if (code > EXCHANGE_73) {
         say(r, "%s%+03d", roger, report > 50 ? report - 101 : report);
     } else if (code > EXCHANGE_WORDS) {
@@ -134,7 +153,8 @@ static void read_roundup(reader *r)
     read_stations(r, NULL);
     say(r, "%s", take(r, 1) ? "R" : "");
     say(r, "5%u9", take(r, 3) + 2);
-    const int code = (int)take(r, 13), state = code - ROUNDUP_SERIALS - 1, named = IQF_COUNT(states);
+    const int code = (int)take(r, 13), state = code - ROUNDUP_SERIALS - 1,
+              named = IQF_COUNT(states);
     if (state < 0)
         say(r, "%04d", code);
     else if (state < named)
@@ -166,7 +186,8 @@ static void read_nonstandard(reader *r)
 
 static void read_vhf_contest(reader *r)
 {
-    const station to = hashed_station(r, take(r, 12), 12), from = hashed_station(r, take(r, 22), 22);
+    const station to = hashed_station(r, take(r, 12), 12),
+                  from = hashed_station(r, take(r, 22), 22);
     say_stations(r, &to, &from);
     say(r, "%s", take(r, 1) ? "R" : "");
     const uint32_t report = 52 + take(r, 3), serial = take(r, 11), place = take(r, 25);
@@ -178,7 +199,8 @@ static void read_vhf_contest(reader *r)
 
 static void read_free_text(reader *r)
 {
-    unsigned __int128 number = (unsigned __int128)field_at(r->bits, 0, 7) << 64 | field_at(r->bits, 7, 64);
+    unsigned __int128 number =
+        (unsigned __int128)field_at(r->bits, 0, 7) << 64 | field_at(r->bits, 7, 64);
     char text[14] = "";
     for (int i = 12; i >= 0; i--, number /= 42)
         text[i] = FREE_TEXT_CHARACTERS[number % 42];
@@ -209,7 +231,8 @@ static void read_field_day(reader *r, unsigned least_transmitters)
 {
     read_stations(r, NULL);
     say(r, "%s", take(r, 1) ? "R" : "");
-    const unsigned transmitters = least_transmitters + take(r, 4), class = take(r, 3), section = take(r, 7) - 1;
+    const unsigned transmitters = least_transmitters + take(r, 4), class = take(r, 3),
+                   section = take(r, 7) - 1;
     r->is_bad |= section >= SECTION_COUNT;
     say(r, "%u%c %s", transmitters, 'A' + class, sections[section % SECTION_COUNT]);
 }

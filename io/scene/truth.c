@@ -36,7 +36,8 @@ static bool put_own_remark(json_t *note, const emitter *source, int64_t number)
     char text[REMARK_SIZE];
     if (!source->type->describe_burst)
         return true;
-    const char *key = source->type->describe_burst(source->state, random_bits(source->key, number), text);
+    const char *key =
+        source->type->describe_burst(source->state, random_bits(source->key, number), text);
     return json_object_set_new(note, key, json_string(text)) == 0;
 }
 
@@ -57,7 +58,8 @@ static json_t *describe_burst(const emitter *source, int64_t number, burst on, d
         put_number(note, "iqflow:snr_db", source->snr_db) &&
         put_number(note, "iqflow:symbol_rate_hz", unless_zero(facts->symbol_rate_hz)) &&
         put_number(note, "iqflow:snr_bandwidth_hz", unless_zero(facts->snr_bandwidth_hz)) &&
-        put_drift(note, &source->drift) && put_remarks(note, facts->remarks) && put_own_remark(note, source, number))
+        put_drift(note, &source->drift) && put_remarks(note, facts->remarks) &&
+        put_own_remark(note, source, number))
         return note;
     json_decref(note);
     return NULL;
@@ -98,7 +100,8 @@ iqf_status scene_annotate(const scene *self, double freq_hz, json_t *annotations
             return IQF_OK;
         }
         on.length = IQF_MIN(on.length, self->samples - on.start);
-        if (json_array_append_new(annotations, describe_burst(self->emitters[i], next[i].number, on, freq_hz)) != 0)
+        if (json_array_append_new(
+                annotations, describe_burst(self->emitters[i], next[i].number, on, freq_hz)) != 0)
             return IQF_FAIL("out of memory for the scene's annotations");
         next[i].on = emitter_burst(self->emitters[i], ++next[i].number);
     }

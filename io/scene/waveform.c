@@ -5,7 +5,7 @@ static const waveform_type *const waveforms[] = {
     &fm_waveform,       &fsk2_waveform,    &fsk4_waveform,  &gmsk_waveform,   &bpsk_waveform,
     &qpsk_waveform,     &psk8_waveform,    &qam16_waveform, &qam64_waveform,  &ofdm_waveform,
     &chirp_waveform,    &pattern_waveform, &code_waveform,  &beacon_waveform, &meteor_waveform,
-    &aircraft_waveform, &impulse_waveform, &ft8_waveform, &ft4_waveform, &wspr_waveform,
+    &aircraft_waveform, &impulse_waveform, &ft8_waveform,   &ft4_waveform,    &wspr_waveform,
 };
 
 iqf_status waveform_find(const char *name, const waveform_type **type)

@@ -64,7 +64,8 @@ typedef struct waveform_type {
     /* Runs before `prepare`, for a waveform that depends on where and when it is. May be NULL. */
     iqf_status (*place)(void *state, const placement *where);
 
-    /* Gives the text of a remark that differs from burst to burst, and returns its key. May be NULL. */
+    /* Gives the text of a remark that differs from burst to burst, and returns its key. May be
+     * NULL. */
     const char *(*describe_burst)(const void *state, uint64_t key, char text[REMARK_SIZE]);
 } waveform_type;
 

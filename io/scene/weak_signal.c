@@ -29,8 +29,13 @@ static const option_spec options[] = {
 static void draw_call(uint64_t bits, char call[CALL_SIZE])
 {
     static const char letters[] = "ABCDEFGHIJKLMNOPRSTUVWXYZ";
-    const char *const alphabets[] = {bits % 3 ? letters : " ", bits % 3 ? letters : "FGIKMNRW", DIGITS,
-                                     LETTERS, LETTERS, bits % 5 < 2 ? " " : LETTERS, NULL};
+    const char *const alphabets[] = {bits % 3 ? letters : " ",
+                                     bits % 3 ? letters : "FGIKMNRW",
+                                     DIGITS,
+                                     LETTERS,
+                                     LETTERS,
+                                     bits % 5 < 2 ? " " : LETTERS,
+                                     NULL};
     spell_number(bits / 15, alphabets, call);
     trim_spaces(call);
 }
@@ -46,7 +51,8 @@ static void draw_message(const weak_signal *self, uint64_t key, char text[REMARK
     if (self->message)
         text_format(text, REMARK_SIZE, "%s", self->message);
     else if (self->mode == IQF_WSPR)
-        text_format(text, REMARK_SIZE, "%s %s %d", from, square, (int[]){10, 20, 23, 27, 30, 33, 37}[form]);
+        text_format(text, REMARK_SIZE, "%s %s %d", from, square,
+                    (int[]){10, 20, 23, 27, 30, 33, 37}[form]);
     else if (form < 3)
         text_format(text, REMARK_SIZE, "%s %s %s", form ? to : "CQ", from, square);
     else if (form < 5)
@@ -70,7 +76,8 @@ static iqf_status find_tones(weak_signal *self, uint64_t key)
     IQF_TRY(message_to_bits(self->mode, text, &message));
     const bit_string codeword = encode_message(p, &message);
     for (int s = -1; s <= p->symbols; s++)
-        self->tones[s + 1] = (float)tone_of_symbol(p, &codeword, IQF_MAX(IQF_MIN(s, p->symbols - 1), 0));
+        self->tones[s + 1] =
+            (float)tone_of_symbol(p, &codeword, IQF_MAX(IQF_MIN(s, p->symbols - 1), 0));
     self->key = key;
     return IQF_OK;
 }
@@ -109,7 +116,8 @@ static void render(void *state, stretch at, chunk *out)
         const double within = fmin(time - symbol, 1), edge = 8 * fmin(time, symbols - time);
         const float *tone = self->tones + symbol + 1;
         const int near = (int)(within * LAG_POINTS + 0.5);
-        const double turns = tone[0] * within - stated * time + (tone[0] - tone[-1]) * self->lags[near] +
+        const double turns = tone[0] * within - stated * time +
+                             (tone[0] - tone[-1]) * self->lags[near] +
                              (tone[1] - tone[0]) * self->lags[LAG_POINTS - near];
         out->re[i] = (float)(turns - rint(turns));
         amplitudes[i] = edge < 1 ? (float)(1 - cos(M_PI * edge)) / 2 : 1;
@@ -119,7 +127,14 @@ static void render(void *state, stretch at, chunk *out)
 }
 
 #define WEAK_SIGNAL(name, mode)                                                                    \
-    const waveform_type name##_waveform = {#name, "fsk", mode, options, sizeof(weak_signal), prepare, render, .describe_burst = describe_burst}
+    const waveform_type name##_waveform = {#name,                                                  \
+                                           "fsk",                                                  \
+                                           mode,                                                   \
+                                           options,                                                \
+                                           sizeof(weak_signal),                                    \
+                                           prepare,                                                \
+                                           render,                                                 \
+                                           .describe_burst = describe_burst}
 
 WEAK_SIGNAL(ft8, IQF_FT8);
 WEAK_SIGNAL(ft4, IQF_FT4);

@@ -16,7 +16,7 @@ static const sink_type *const sinks[] = {
     &events_occupancy_sink, &events_transmitters_sink, /* before the shorter .csv */
     &events_csv_sink,       &events_clips_sink,        &events_sigmf_sink, &samples_zmq_sink,
     &frames_zmq_sink,       &events_zmq_sink,          &events_daily_sink, &events_grape_sink,
-    &events_rmob_sink, &events_all_txt_sink, &events_wsjtx_sink,
+    &events_rmob_sink,      &events_all_txt_sink,      &events_wsjtx_sink,
 };
 
 bool sink_is_address(const char *target)

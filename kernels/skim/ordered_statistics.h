@@ -144,10 +144,12 @@ PER_THREAD bit_string codeword_of_pattern(const ordered_basis *b, int pattern)
 typedef struct list_judge list_judge;
 PER_THREAD_NOINLINE float judge_codeword(const list_judge *judge, bit_string codeword);
 
-PER_THREAD_NOINLINE highest judge_patterns(const ordered_basis *b, const list_judge *judge, const int *patterns, int count, highest best)
+PER_THREAD_NOINLINE highest judge_patterns(const ordered_basis *b, const list_judge *judge,
+                                           const int *patterns, int count, highest best)
 {
     for (const int *pattern = patterns; pattern < patterns + count; pattern++)
-        best = higher(best, argmax_of(judge_codeword(judge, codeword_of_pattern(b, *pattern)), *pattern));
+        best = higher(best,
+                      argmax_of(judge_codeword(judge, codeword_of_pattern(b, *pattern)), *pattern));
     return best;
 }
 

@@ -1,6 +1,6 @@
-/* Prior knowledge. A station that was heard in the last few slots is likely to send again at the same
- * frequency and DT. Only decodes that had no such help are remembered, so that the slots of a batch
- * need not wait for each other, and an error cannot keep itself alive. */
+/* Prior knowledge. A station that was heard in the last few slots is likely to send again at the
+ * same frequency and DT. Only decodes that had no such help are remembered, so that the slots of a
+ * batch need not wait for each other, and an error cannot keep itself alive. */
 #ifndef IQF_SKIM_RECALL_H
 #define IQF_SKIM_RECALL_H
 
@@ -91,8 +91,9 @@ PER_BLOCK void recall_stations(const skim_task *t, const heard_slot *memory)
         int same = 0;
         BLOCK_FOR (i, slot->spot_count + slot->station_count)
             same += have_same_sender(t->protocol, &h->message,
-                                     i < slot->spot_count ? &slot->spots[i].found.message
-                                                          : &slot->stations[i - slot->spot_count].message);
+                                     i < slot->spot_count
+                                         ? &slot->spots[i].found.message
+                                         : &slot->stations[i - slot->spot_count].message);
         if (block_count(same) == 0 && slot->station_count < MOST_STATIONS)
             ONE_THREAD ()
                 slot->stations[slot->station_count++] = *h;

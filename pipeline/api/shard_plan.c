@@ -76,7 +76,8 @@ static int64_t find_margin(const job *j, int64_t alignment)
 {
     double margin = 0;
     for (const node *n = j->graph.nodes + 1; n < j->graph.nodes + j->graph.count; n++)
-        margin = fmax(margin, n->reach + n->plan.memory_s * j->input.info.rate_hz + n->plan.out->step_samples * (n->plan.group > 1));
+        margin = fmax(margin, n->reach + n->plan.memory_s * j->input.info.rate_hz +
+                                  n->plan.out->step_samples * (n->plan.group > 1));
     return iqf_round_up((int64_t)ceil(margin + LOG_TIME_SLACK_S * j->input.info.rate_hz),
                         alignment);
 }

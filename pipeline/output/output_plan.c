@@ -103,7 +103,9 @@ static iqf_status plan_sink(outputs *o, output *out, const node *n, const iqf_st
         .given_name = target,
         .stream = stream,
         .stage_id = is_input ? "input" : n->id,
-        .companion = out->from && n->type->outputs[out->from->port->index].is_companion ? n->type->outputs[out->from->port->index].name : NULL,
+        .companion = out->from && n->type->outputs[out->from->port->index].is_companion
+                         ? n->type->outputs[out->from->port->index].name
+                         : NULL,
         .input = &o->input->info,
         .input_name = o->input->name,
         .is_input = is_input,
@@ -155,14 +157,16 @@ static iqf_status plan_output(outputs *o, port *from, const node_spec *wanted)
 
 static bool is_daily_log_of(const graph *g, const node_spec *out, const port *from)
 {
-    return out->target && text_starts_with(out->target, "daily:") && graph_port(g, *out->from) == from;
+    return out->target && text_starts_with(out->target, "daily:") &&
+           graph_port(g, *out->from) == from;
 }
 
 /* A companion that the user logs elsewhere is left to that. */
 static iqf_status plan_companions(outputs *o, const graph_spec *spec, const node_spec *log)
 {
     node *n = graph_port(o->graph, *log->from)->node;
-    for (int i = 0; i < n->output_count && is_daily_log_of(o->graph, log, node_main_output(n)); i++) {
+    for (int i = 0; i < n->output_count && is_daily_log_of(o->graph, log, node_main_output(n));
+         i++) {
         bool is_wanted = n->type->outputs[i].is_companion;
         for (int other = 0; other < spec->output_count; other++)
             is_wanted &= !is_daily_log_of(o->graph, &spec->outputs[other], &n->outputs[i]);

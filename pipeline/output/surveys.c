@@ -14,8 +14,7 @@ static json_t *describe_value(iqf_field_type type, iqf_value value)
     char buffer[EVENT_VALUE_SIZE];
     if (type == IQF_FIELD_TEXT || type == IQF_FIELD_UTC)
         return json_text_or_null(event_value_text(buffer, type, value));
-    return is_whole_number(type) ? json_integer(value.integer)
-                                     : json_number_or_null(value.real);
+    return is_whole_number(type) ? json_integer(value.integer) : json_number_or_null(value.real);
 }
 
 static json_t *describe_transmitter(const transmitter *t)

@@ -9,7 +9,7 @@
 typedef struct host_event {
     const iqf_value *values;     /* one for each field of its stream */
     const iqf_signal_clip *clip; /* NULL unless that has clips */
-    int output; /* to which a stage gives it */
+    int output;                  /* to which a stage gives it */
 } host_event;
 
 /* Takes a host stage's events, in order of time, and copies them. */

@@ -8,7 +8,7 @@
 /* All zero is for a stage that does not follow the clock. */
 typedef struct slot_plan {
     int64_t slot_ns;
-    int count; /* in a cycle */
+    int count;      /* in a cycle */
     int64_t before; /* samples by which a window starts ahead of its cycle */
 } slot_plan;
 

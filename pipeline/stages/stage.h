@@ -60,9 +60,10 @@ typedef struct stage_plan {
     int64_t window, hop, up, lead, tail;
     /* Items in each output. If the stream ends within a group, that gives an output too. */
     int64_t group;
-    double delay;   /* in input samples, which the engine takes out of the outputs' times */
-    bool remembers; /* its results depend on more than their windows, so it cannot be sharded */
-    double memory_s; /* or they depend on no more than this before them, which a shard then reads too */
+    double delay;    /* in input samples, which the engine takes out of the outputs' times */
+    bool remembers;  /* its results depend on more than their windows, so it cannot be sharded */
+    double memory_s; /* or they depend on no more than this before them, which a shard then reads
+                        too */
     /* One thread block takes an item, and long over it. A GPU's blocks of a file then hold enough
      * items to occupy all of the card. */
     bool has_slow_items;
@@ -102,8 +103,8 @@ struct stage_type {
     /* Given events, it only chooses among them or joins them, on the host. A stage that needs their
      * samples can then follow it, since the engine can run the two in the other order. */
     bool routes_events;
-    /* It works for seconds at the end of a slot. A radio then gets a long buffer, and viewers a slow
-     * waterfall. */
+    /* It works for seconds at the end of a slot. A radio then gets a long buffer, and viewers a
+     * slow waterfall. */
     bool works_in_bursts;
     bool shares_input;          /* see stage_plan */
     const option_spec *options; /* over the state; or NULL */

@@ -50,7 +50,8 @@ void display_plan(display *d, graph *g, telemetry *t)
     d->source = read;
     d->bins = in->is_complex ? size : size / 2 + 1;
     d->spectrum = (iqf_spectrum){
-        .size = size, .hop = (int)fmax(fmin(in->rate_hz / d->rows_a_second, size / 2.0), size / 16.0)};
+        .size = size,
+        .hop = (int)fmax(fmin(in->rate_hz / d->rows_a_second, size / 2.0), size / 16.0)};
     read->least_history = size;
 }
 

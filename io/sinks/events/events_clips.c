@@ -87,9 +87,9 @@ static bool add_fields(json_t *annotation, const iqf_block *block, int64_t event
             continue;
         char key[NAME_SIZE];
         text_format(key, sizeof key, "iqflow:%s", field->name);
-        json_t *json = is_whole_number(field->type) ? json_integer(value.integer)
-                       : field->type == IQF_FIELD_TEXT  ? json_text_or_null(value.text)
-                                                        : json_number_or_null(value.real);
+        json_t *json = is_whole_number(field->type)    ? json_integer(value.integer)
+                       : field->type == IQF_FIELD_TEXT ? json_text_or_null(value.text)
+                                                       : json_number_or_null(value.real);
         if (!json_is_null(json) && json_object_set_new(annotation, key, json) != 0)
             return false;
     }

@@ -1,4 +1,5 @@
-/* Spots as WSJT-X's UDP messages. WSJT-X has one dial and one mode, so each of those is a client. */
+/* Spots as WSJT-X's UDP messages. WSJT-X has one dial and one mode, so each of those is a client.
+ */
 #include <errno.h>
 #include <netdb.h>
 #include <stdlib.h>
@@ -79,7 +80,8 @@ static datagram begin(const client *c, int type)
 /* A network that is down must not end the run's other outputs. */
 static void send_datagram(wsjtx_state *s, const datagram *d)
 {
-    if (sendto(s->socket, d->bytes, d->size, 0, s->address->ai_addr, s->address->ai_addrlen) >= 0 || s->has_warned)
+    if (sendto(s->socket, d->bytes, d->size, 0, s->address->ai_addr, s->address->ai_addrlen) >= 0 ||
+        s->has_warned)
         return;
     iqf_log(IQF_LOG_WARNING, "cannot send to '%s': %s", s->request.target, strerror(errno));
     s->has_warned = true;
@@ -104,10 +106,10 @@ static void send_heartbeat(wsjtx_state *s, const client *c)
     put_integer(&d, 8, 0); /* on no audio frequencies */
     put_text(&d, s->call);
     put_text(&d, s->locator);
-    put_text(&d, NULL);    /* the other station's */
-    put_integer(&d, 1, 0); /* no watchdog */
-    put_text(&d, NULL);    /* no submode */
-    put_integer(&d, 2, 0); /* neither fast nor in a contest */
+    put_text(&d, NULL);     /* the other station's */
+    put_integer(&d, 1, 0);  /* no watchdog */
+    put_text(&d, NULL);     /* no submode */
+    put_integer(&d, 2, 0);  /* neither fast nor in a contest */
     put_integer(&d, 4, -1); /* no tolerance */
     put_integer(&d, 4, (int64_t)m->slot_s);
     put_text(&d, "iqflow"); /* its configuration, and the message that it sends */
@@ -147,20 +149,24 @@ static iqf_status wsjtx_plan(void *state, const sink_request *request, text_list
     const char *given = request->target + strlen(WSJTX_PREFIX), *colon = strrchr(given, ':');
     const bool is_bracketed = *given == '[', has_port = colon && !text_ends_with(given, "]");
     char host[NI_MAXHOST];
-    text_format(host, sizeof host, "%.*s", (int)strcspn(given + is_bracketed, is_bracketed ? "]" : ":"), given + is_bracketed);
+    text_format(host, sizeof host, "%.*s",
+                (int)strcspn(given + is_bracketed, is_bracketed ? "]" : ":"), given + is_bracketed);
     const char *port = has_port ? colon + 1 : USUAL_PORT;
     const long number = strtol(port, NULL, 10);
     if (!*host || port[strspn(port, "0123456789")] || number < 1 || number > UINT16_MAX)
         return IQF_REFUSE("'%s' must be like wsjtx:127.0.0.1:2237", request->target);
-    const int error = getaddrinfo(host, port, &(struct addrinfo){.ai_socktype = SOCK_DGRAM}, &s->address);
-    return error ? IQF_REFUSE("cannot send to '%s': %s", request->target, gai_strerror(error)) : IQF_OK;
+    const int error =
+        getaddrinfo(host, port, &(struct addrinfo){.ai_socktype = SOCK_DGRAM}, &s->address);
+    return error ? IQF_REFUSE("cannot send to '%s': %s", request->target, gai_strerror(error))
+                 : IQF_OK;
 }
 
 static iqf_status wsjtx_open(void *state)
 {
     wsjtx_state *s = state;
     s->socket = socket(s->address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return s->socket >= 0 ? IQF_OK : IQF_FAIL("cannot send to '%s': %s", s->request.target, strerror(errno));
+    return s->socket >= 0 ? IQF_OK
+                          : IQF_FAIL("cannot send to '%s': %s", s->request.target, strerror(errno));
 }
 
 static iqf_status wsjtx_observe(void *state, int64_t first, int64_t count)
@@ -183,7 +189,8 @@ static iqf_status wsjtx_write(void *state, const iqf_block *block)
             continue;
         const client own = {spot.mode, spot.dial_hz};
         int i = 0;
-        while (i < s->client_count && (s->clients[i].mode != own.mode || s->clients[i].dial_hz != own.dial_hz))
+        while (i < s->client_count &&
+               (s->clients[i].mode != own.mode || s->clients[i].dial_hz != own.dial_hz))
             i++;
         if (i == s->client_count)
             send_heartbeat(s, &own);

@@ -63,7 +63,8 @@ signal_view signal_view_of(const iqf_block *block, int64_t event)
         const mode_facts *m = facts_of_mode(mode);
         view.offset_hz += ((m->tones - 1) / 2.0 - m->stated_tone) / m->symbol_s;
         view.bandwidth_hz = m->tones / m->symbol_s;
-        view.snr_db = value_or(block, event, "snr2500_db", zero).real + 10 * log10(2500 / view.bandwidth_hz);
+        view.snr_db =
+            value_or(block, event, "snr2500_db", zero).real + 10 * log10(2500 / view.bandwidth_hz);
     }
     return view;
 }

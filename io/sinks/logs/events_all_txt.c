@@ -26,8 +26,9 @@ static void write_wspr(output_file *file, const spot_view *s)
 {
     char time[UTC_TEXT_SIZE];
     utc_format_as(time, sizeof time, "%Y%m%d %H%M", s->utc_ns);
-    output_print(file, "%s %3ld %5.2f %11.7f  %-22s %2d  0.00  0  0    0  0   0     0     0\n", time + 2,
-                 lround(s->snr_db), s->dt_s, (s->dial_hz + s->audio_hz) / 1e6, s->message, s->drift_hz);
+    output_print(file, "%s %3ld %5.2f %11.7f  %-22s %2d  0.00  0  0    0  0   0     0     0\n",
+                 time + 2, lround(s->snr_db), s->dt_s, (s->dial_hz + s->audio_hz) / 1e6, s->message,
+                 s->drift_hz);
 }
 
 static void write_other(output_file *file, const spot_view *s)
@@ -35,7 +36,8 @@ static void write_other(output_file *file, const spot_view *s)
     char time[UTC_TEXT_SIZE];
     utc_format_as(time, sizeof time, "%Y%m%d_%H%M%S", s->utc_ns);
     output_print(file, "%s%10.3f Rx %-6s%4ld%5.1f%5ld %s\n", time + 2, s->dial_hz / 1e6,
-                 facts_of_mode(s->mode)->name, lround(s->snr_db), s->dt_s, lround(s->audio_hz), s->message);
+                 facts_of_mode(s->mode)->name, lround(s->snr_db), s->dt_s, lround(s->audio_hz),
+                 s->message);
 }
 
 static iqf_status all_txt_write(void *state, const iqf_block *block)
@@ -44,7 +46,8 @@ static iqf_status all_txt_write(void *state, const iqf_block *block)
     IQF_TRY(row_sink_follow(state));
     for (int64_t event = 0; event < block->count; event++) {
         spot_view spot;
-        if (!spot_view_of(block, event, &spot) || (spot.mode == IQF_WSPR) != is_for_wspr(&s->request))
+        if (!spot_view_of(block, event, &spot) ||
+            (spot.mode == IQF_WSPR) != is_for_wspr(&s->request))
             continue;
         (spot.mode == IQF_WSPR ? write_wspr : write_other)(&s->file, &spot);
         output_end_record(&s->file);

@@ -270,9 +270,10 @@ static iqf_status make_buffers(live *l)
     const double rate_hz = l->granted.rate_hz, asked_s = l->options.buffer_s;
     const double least = (double)IQF_MAX(l->type->least_buffer, DEFAULT_LEAST_BUFFER);
     const double usual = fmin(USUAL_BUFFER_S * rate_hz, USUAL_BUFFER_BYTES / (double)frame_bytes);
-    const double samples = isnan(asked_s) && l->options.must_bear_bursts ? fmax(USUAL_BUFFER_S * rate_hz, least) : isnan(asked_s)
-                               ? fmax(fmax(rate_hz, least), l->type->keeps_time ? 0 : usual)
-                               : fmax(asked_s * rate_hz, 4 * MIN_CHUNK);
+    const double samples =
+        isnan(asked_s) && l->options.must_bear_bursts ? fmax(USUAL_BUFFER_S * rate_hz, least)
+        : isnan(asked_s) ? fmax(fmax(rate_hz, least), l->type->keeps_time ? 0 : usual)
+                         : fmax(asked_s * rate_hz, 4 * MIN_CHUNK);
     const int64_t capacity = (int64_t)fmin(samples, MAX_BUFFER_BYTES / (double)frame_bytes);
     l->chunk_samples = IQF_MIN(capacity / 4, MAX_CHUNK);
     l->chunk = iqf_calloc(l->chunk_samples, frame_bytes);

@@ -186,7 +186,8 @@ backlog ring_backlog(sample_ring *r)
     pthread_mutex_lock(&r->lock);
     const double waiting = (double)(r->put - r->taken);
     const backlog now = {(double)(r->shown - r->taken) / (double)r->capacity,
-                         r->put_at_s - waiting / r->rate_hz, r->waited_s, ((double)r->capacity - waiting) / r->rate_hz};
+                         r->put_at_s - waiting / r->rate_hz, r->waited_s,
+                         ((double)r->capacity - waiting) / r->rate_hz};
     r->waited_s = 0;
     pthread_mutex_unlock(&r->lock);
     return now;

@@ -16,7 +16,8 @@ static iqf_status take(void *state, int input, host_event event, const host_outp
     for (size_t f = 0; f < u->field_count; f++) {
         const int own = u->sources[input * u->field_count + f];
         u->values[f] = own < 0 ? blank_value(u->fields[f].type) : event.values[own];
-        if (own >= 0 && is_whole_number(u->in[input].fields[own].type) && !is_whole_number(u->fields[f].type))
+        if (own >= 0 && is_whole_number(u->in[input].fields[own].type) &&
+            !is_whole_number(u->fields[f].type))
             u->values[f].real = (double)event.values[own].integer;
     }
     return output->give(output, (host_event){u->values, event.clip});

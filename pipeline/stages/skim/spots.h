@@ -5,7 +5,11 @@
 #include "io/messages/message.h"
 #include "pipeline/stages/skim/dials.h"
 
-#define SPOT_OUTPUTS {"spots", IQF_EVENTS}, {"noise", IQF_EVENTS, .is_companion = true}
+#define SPOT_OUTPUTS                                                                               \
+    {"spots", IQF_EVENTS},                                                                         \
+    {                                                                                              \
+        "noise", IQF_EVENTS, .is_companion = true                                                  \
+    }
 
 enum { MOST_SPOT_FIELDS = 32 };
 
@@ -13,7 +17,7 @@ typedef struct spot_table {
     iqf_field fields[MOST_SPOT_FIELDS];
     field_role of_field[MOST_SPOT_FIELDS];
     event_roles roles;
-    int common; /* the fields that come first, and that every event has */
+    int common;                    /* the fields that come first, and that every event has */
     int sources[MOST_SPOT_FIELDS]; /* of those, in a record; or -1 */
 } spot_table;
 
@@ -26,7 +30,7 @@ typedef struct spot_reader {
 
     const iqf_stream *in;
     spot_table tables[2];
-    call_book *books; /* one for each dial */
+    call_book *books;                    /* one for each dial */
     iqf_value (*held)[MOST_SPOT_FIELDS]; /* a slot's records, until its last */
     int held_count;
     double told_clock_s; /* the error that the user last heard of */
