@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 pd = pytest.importorskip("pandas")
-for package in ("matplotlib", "bs4", "jinja2", "maidenhead", "pyproj"):
+for package in ("matplotlib", "bs4", "jinja2", "maidenhead", "pyproj", "itmlogic", "PyIRI"):
     pytest.importorskip(package)
 
 START = pd.Timestamp("2026-03-01")

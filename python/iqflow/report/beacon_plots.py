@@ -85,7 +85,7 @@ def day_map(beacon: Beacon) -> Figure:
     return figure
 
 
-def exceedance(beacon: Beacon) -> Figure:
+def exceedance(beacon: Beacon, predicted: "pd.Series[Any] | None" = None) -> Figure:
     figure = Figure((style.WIDTH_IN, 2.9), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
     left.set_title(f"{beacon.name}: exceedance")
@@ -102,6 +102,12 @@ def exceedance(beacon: Beacon) -> Figure:
             axes.fill_between(grid, least, most, **band, label="Possible, under the upper limits")
         axes.set(xlabel=label, xlim=(grid[0], grid[-1]))
         axes.locator_params("x", nbins=7, integer=True)
+    if predicted is not None:
+        left.plot(
+            predicted.to_numpy(), predicted.index, color=RED, lw=1.2, label="Predicted by ITM"
+        )
+        low, high = left.get_xlim()
+        left.set_xlim(min(low, predicted.min() - 1), max(high, predicted.max() + 1))
     left.set(yscale="log", ylabel="Time at or above (%)")
     left.set_ylim(min(max(100 / beacon.usable, 0.01), 1), 120)
     style.log_ticks(left.yaxis)

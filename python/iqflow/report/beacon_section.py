@@ -1,44 +1,30 @@
 """The overview of all beacons, and a section for each of the liveliest."""
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from . import beacon_plots, censored, forecast, geometry, logs, model, openings, style
+from . import (
+    beacon_plots,
+    censored,
+    forecast,
+    geometry,
+    hf_plots,
+    links,
+    logs,
+    model,
+    ncdxf,
+    openings,
+    style,
+)
+from .beacon_study import USUAL_HEIGHT_M, Study, course
 from .beacons import HISTORY, Beacon
-from .errors import InputError
 from .options import Options
 from .page import Link, Page, number
 from .style import duration
-from .table import Reading
 
 PERCENTS = (99, 90, 50, 10, 1)
-USUAL_HEIGHT_M = 10.0
 WORTHWHILE_DB = 0.1
-
-
-class Study(NamedTuple):
-    whole: Beacon  # With the history before --from.
-    shown: Beacon
-    openings: openings.Openings
-    comparison: model.Comparison | None
-
-    @property
-    def open_for(self) -> pd.Timedelta:
-        return sum((opening.open_for for opening in self.openings.found), pd.Timedelta(0))
-
-    @property
-    def detected(self) -> int:
-        return int(np.isfinite(self.shown.snr["low"]).sum())
-
-
-def _course(beacon: Beacon, options: Options) -> tuple[float, float]:
-    if options.locator and beacon.listed and beacon.listed.site:
-        return geometry.course(options.locator, beacon.listed.site)
-    return math.nan, math.nan
 
 
 def path_facts(beacon: Beacon, options: Options) -> dict[str, str]:
@@ -49,13 +35,15 @@ def path_facts(beacon: Beacon, options: Options) -> dict[str, str]:
         return facts | {"Path": "Unknown: the beacon list gives no locator for this call"}
     if not options.locator:
         return facts | {"Path": f"From {entry.site.name}; give --locator for its length"}
-    km, bearing = _course(beacon, options)
+    km, bearing = course(beacon, options)
     if km < 1:
         return facts | {"Path": f"Both ends are at {entry.site.name}; finer locators would tell"}
     facts["Path"] = (
         f"{km:.0f} km from {options.locator.name} to {entry.site.name}, "
         f"on a bearing of {round(bearing) % 360}° from true north"
     )
+    if beacon.is_hf:
+        return facts
     assumed = math.isnan(entry.height_m)
     height = USUAL_HEIGHT_M if assumed else entry.height_m
     horizon = geometry.horizon_km(options.height, height)
@@ -99,7 +87,7 @@ def _peak(opening: openings.Opening) -> str:
 def _overview(page: Page, studies: list[Study], anchors: dict[str, str], options: Options) -> None:
     def row(study: Study) -> list[str | Link]:
         beacon, found = study.shown, study.openings.found
-        km, bearing = _course(beacon, options)
+        km, bearing = course(beacon, options)
         span_s = (style.end_of(beacon.rows) - beacon.rows.index[0]).total_seconds()
         covered = beacon.rows["cycle_s"][beacon.snr["high"].notna()].sum() / span_s
         judged = study.openings.excess["db"].notna().any()
@@ -116,20 +104,18 @@ def _overview(page: Page, studies: list[Study], anchors: dict[str, str], options
             _peak(max(found, key=lambda opening: opening.peak_db)) if found else "–",
         ]
 
-    page.section("Beacons")
+    is_hf = studies[0].shown.is_hf
+    page.text(
+        "A path on HF is open while it is heard."
+        if is_hf
+        else f"A path above HF is open while it is {options.opening:g} dB over its median."
+    )
     titles = ["Beacon", "Frequency (MHz)", "Distance (km)", "Bearing (°)", "Observed (%)"]
     titles += ["Detected (%)", "Median SNR2500 (dB)", "Top 1 % SNR2500 (dB)"]
-    page.table([*titles, "Openings", "Open (h)", "Best (dB)"], map(row, studies))
-    page.text(
-        "SNR2500 is the signal over the noise in 2500 Hz. Percentiles include the rows in which a "
-        "beacon was not detected, so some are upper limits (<) or ranges. A row is damaged, and "
-        f"is left out, if it is over 0.1 % clipped or under {100 * options.min_valid:g} % valid."
+    page.table(
+        [*titles, "Openings", "Open (h)", "Best SNR2500 (dB)" if is_hf else "Best (dB)"],
+        map(row, studies),
     )
-    if len(anchors) < len(studies):
-        page.text(
-            f"Figures follow for the {len(anchors)} of {len(studies)} beacons that were open the "
-            "longest, or else heard the most. Choose others with --beacon, or raise --max-beacons."
-        )
 
 
 def _model_scores(page: Page, studies: list[Study], outside: model.Model) -> None:
@@ -198,8 +184,37 @@ def _openings(page: Page, study: Study, threshold_db: float) -> None:
         page.text("A peak with ≥ is measured from a median that is only an upper limit.")
 
 
+def _times_heard(page: Page, study: Study, options: Options) -> None:
+    beacon, link, chances = study.shown, study.link, None
+    page.heading("Openings")
+    if options.locator and links.has_model(link) and len(link.opens):
+        day = link.opens.index[len(link.opens) // 2] // 24
+        chances = links.model_chances(
+            [link], 24 * day + np.arange(24), options.locator, options.ssn
+        )[:, 0]
+    figure = hf_plots.by_hour(beacon, study.openings, chances)
+    page.figure(
+        f"{beacon.name} by hour",
+        figure,
+        "A row counts as heard if most of the five round it were detected.",
+    )
+    if study.openings.found:
+        page.table(
+            ["Start (UTC)", "End (UTC)", "Heard for", "Best SNR2500 (dB)"],
+            (
+                [
+                    f"{o.start:%Y-%m-%d %H:%M}",
+                    f"{o.end:%Y-%m-%d %H:%M}",
+                    duration(o.open_for),
+                    _peak(o),
+                ]
+                for o in study.openings.found
+            ),
+        )
+
+
 def _forecast(page: Page, beacon: Beacon) -> None:
-    page.heading("Forecast")
+    page.heading("Forecast of the level")
     made = forecast.make(beacon)
     if isinstance(made, str):
         page.text(made)
@@ -247,8 +262,8 @@ def _details(page: Page, study: Study, anchor: str, options: Options) -> None:
     page.heading("Exceedance")
     page.figure(
         f"{beacon.name} exceedance",
-        beacon_plots.exceedance(beacon),
-        f"The share of all {beacon.usable:,} usable rows, detected or not, that reach each value.",
+        beacon_plots.exceedance(beacon, study.predicted),
+        f"The share of all {beacon.usable:,} usable rows, detected or not, that reach each value. {study.remark}",
     )
     page.table(
         ["Reached for", *(f"{percent} % of the time" for percent in PERCENTS)],
@@ -260,54 +275,46 @@ def _details(page: Page, study: Study, anchor: str, options: Options) -> None:
             )
         ),
     )
-    _openings(page, study, options.opening)
-    _forecast(page, study.whole)
+    if beacon.is_hf:
+        _times_heard(page, study, options)
+    else:
+        _openings(page, study, options.opening)
+        _forecast(page, study.whole)
     if study.comparison:
         page.heading("Outside model")
         figure = beacon_plots.comparison(beacon, study.comparison)
         page.figure(f"{beacon.name} model", figure, "The errors are tabled under Beacons.")
 
 
-def _check_model(outside: model.Model, studies: list[Study], reading: Reading) -> None:
-    path, rows = outside.path, outside.rows
-    if len(studies) > 1 and (rows["beacon"] == "").all():
-        cause = f"the logs have {len(studies)} beacons; choose one with --beacon"
-        raise InputError(f"{path}: it has no beacon column, and {cause}")
-    used = {name for study in studies for name in model.names_for(outside, study.shown)}
-    unlogged = rows["beacon"][~rows["beacon"].isin(list(used))].drop_duplicates()
-    if len(unlogged):
-        cause = f"the chosen logs have no rows of {', '.join(unlogged.iloc[:5])}"
-        message = f"{path}:{unlogged.index[0]}: {cause}"
-        if not used:
-            raise InputError(message if studies else f"{path}: there is no beacon log to compare")
-        reading.notes.append(message)
-    if not any(study.comparison for study in studies):
-        span = f"{rows['utc'].min():%Y-%m-%d %H:%M} to {rows['utc'].max():%Y-%m-%d %H:%M} UTC"
-        raise InputError(f"{path}: no usable row of the logs falls in its times, {span}")
+def _overviews(page: Page, studies: list[Study], anchors: dict[str, str], options: Options) -> None:
+    page.section("Beacons")
+    for is_hf in (True, False):
+        if own := [study for study in studies if study.shown.is_hf == is_hf]:
+            _overview(page, own, anchors, options)
+    page.text(
+        "SNR2500 is the signal over the noise in 2500 Hz. Percentiles include the rows in which a "
+        "beacon was not detected, so some are upper limits (<) or ranges. A row is damaged, and "
+        f"is left out, if it is over 0.1 % clipped or under {100 * options.min_valid:g} % valid."
+    )
+    if project := [
+        (s.shown, s.openings) for s in studies if s.shown.is_hf and ncdxf.call_of(s.shown.call)
+    ]:
+        page.figure("NCDXF by hour", hf_plots.ncdxf_chart(project), "Grey was not observed.")
+    if len(anchors) < len(studies):
+        page.text(
+            f"Figures follow for the {len(anchors)} of {len(studies)} beacons that were open the "
+            "longest, or else heard the most. Choose others with --beacon, or raise --max-beacons."
+        )
 
 
-def add(
-    page: Page,
-    beacons: Iterable[Beacon],
-    outside: model.Model | None,
-    options: Options,
-    reading: Reading,
-) -> None:
-    studies = []
-    for whole in beacons:
-        shown = whole.since(options.start)
-        found = openings.find(whole, options.opening, options.start)
-        made = model.compare(outside, shown, options.gain) if outside else None
-        studies.append(Study(whole, shown, found, made))
-    if outside:
-        _check_model(outside, studies, reading)
+def add(page: Page, studies: list[Study], outside: model.Model | None, options: Options) -> None:
     if not studies:
         return
     ranked = sorted(studies, key=lambda study: (study.open_for, study.detected), reverse=True)
     names = {study.shown.name for study in ranked[: max(options.max_beacons, len(options.beacon))]}
     chosen = [study for study in studies if study.shown.name in names]
     anchors = {study.shown.name: page.unique(study.shown.name) for study in chosen}
-    _overview(page, studies, anchors, options)
+    _overviews(page, studies, anchors, options)
     if outside:
         _model_scores(page, studies, outside)
     for study in chosen:

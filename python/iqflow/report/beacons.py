@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from . import beacon_list, censored, logs
+from . import beacon_list, censored, logs, ncdxf
 from .table import Reading
 
 HISTORY = pd.Timedelta(days=30)
+HF_BELOW_HZ = 35e6
 BANDWIDTH_DB = 10 * math.log10(2500)
 
 
@@ -35,6 +36,11 @@ class Beacon(NamedTuple):
         return pd.Timedelta(seconds=self.rows["cycle_s"].median())
 
     @property
+    def is_hf(self) -> bool:
+        """Such a path is open when it is heard."""
+        return self.hz < HF_BELOW_HZ
+
+    @property
     def usable(self) -> int:
         return int(self.snr["high"].count())
 
@@ -57,9 +63,12 @@ def from_rows(
     elif known.any():
         reading.notes.append(f"{name}: only some rows are calibrated, so all are shown in dBFS")
 
-    heard = rows["freq_hz"].dropna()
+    scheduled = rows["scheduled_hz"].iloc[0] if "scheduled_hz" in rows else 0
+    heard = pd.Series([scheduled]) if scheduled else rows["freq_hz"].dropna()
     hz = float(heard.median()) if len(heard) else math.nan
     entry = beacon_list.look_up(listed, call, hz)
+    if ncdxf.call_of(call) and (scheduled or hz < HF_BELOW_HZ) and not (entry and entry.site):
+        entry = ncdxf.listed(call, hz)
     if entry and abs(entry.hz - hz) > hz / 100:
         both = f"{entry.hz / 1e6:g} MHz but was heard at {hz / 1e6:g} MHz"
         reading.notes.append(f"{name} is listed at {both}, which is used")
@@ -71,6 +80,19 @@ def from_rows(
     return Beacon(name, call, entry, hz, kept, level, snr, "dBm" if calibrated else "dBFS")
 
 
+def _by_ncdxf_band(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Adds scheduled_hz. A call that was logged on several bands in turn gets a name for each."""
+    if not any(ncdxf.call_of(name) for rows in frames for name in rows["beacon"].unique()):
+        return frames
+    rows = pd.concat(frames, ignore_index=True).assign(scheduled_hz=0.0)
+    for name, own in rows.groupby("beacon"):
+        if ncdxf.call_of(str(name)):
+            hz = rows.loc[own.index, "scheduled_hz"] = ncdxf.scheduled_hz(str(name), own["utc"])
+            if hz.min() < hz.max():
+                rows.loc[own.index, "beacon"] = [f"{name}@{each:.0f}" for each in hz]
+    return [rows]
+
+
 def read(
     files: list[logs.LogFile],
     selection: logs.Selection,
@@ -79,6 +101,7 @@ def read(
 ) -> Iterator[Beacon]:
     """Each beacon that has selected rows, with the history before them that its median needs."""
     longer = dataclasses.replace(selection, start=selection.start - HISTORY)
-    for name, call, rows in logs.series(logs.read_all(files, "beacon", longer, reading), "beacon"):
+    frames = _by_ncdxf_band(logs.read_all(files, "beacon", longer, reading))
+    for name, call, rows in logs.series(frames, "beacon"):
         if rows.index[-1] >= selection.start:
             yield from_rows(name, call, rows, listed, reading)

@@ -1,40 +1,51 @@
 """Reads all the input, builds the page, and writes it."""
 
+import contextlib
+import dataclasses
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import matplotlib as mpl
+import pandas as pd
 
 from . import (
     aircraft,
     aircraft_section,
     beacon_list,
     beacon_section,
+    beacon_study,
     beacons,
+    chance_section,
     doppler_section,
     echo_section,
+    geometry,
+    links,
     logs,
     model,
+    predictors,
     rmob,
     sound_section,
+    spot_section,
+    spots,
     style,
 )
 from .errors import InputError
-from .options import Options, parse
+from .options import Options, parse, reading_of
 from .page import Page, check_free
-from .table import Reading
 
 _PRINTED_NOTES = 10
 
 
 def build(page: Page, options: Options) -> list[str]:
     """Fills the page, and gives the notes on the input. Nothing is drawn until all is read."""
-    reading = Reading({"point": ".", "comma": ","}.get(options.decimal or ""), options.date_order)
+    reading = reading_of(options)
     selection = logs.Selection(options.start, options.end, options.beacon, options.min_valid)
     usual_list = options.logdir / "beacons.csv"
-    files = logs.find(options.logdir, [options.list_file, options.model, options.track], reading)
+    foreign = spots.find(options.logdir)
+    others = [options.list_file, options.model, options.track, options.predictors, options.terrain]
+    files = logs.find(options.logdir, others + [file.path for file in foreign], reading) + foreign
     is_list = usual_list.is_file() and all(file.path != usual_list for file in files)
     list_file = options.list_file or (usual_list if is_list else None)
 
@@ -47,21 +58,42 @@ def build(page: Page, options: Options) -> list[str]:
     soundings = sound_section.read(files, selection, reading)
     heard = list(beacons.read(files, selection, listed, reading))
     paths, earlier = doppler_section.read(files, selection, options.max_days, reading)
+    longer = dataclasses.replace(selection, start=selection.start - beacons.HISTORY)
+    spotted = None if options.beacon else spots.read(files, longer, options.station, reading)
+    quantities = (
+        predictors.read(options.predictors, reading) if options.predictors else pd.DataFrame()
+    )
+    if spotted and spotted.locator and not options.locator:
+        with contextlib.suppress(ValueError):
+            options.locator = geometry.site(spotted.locator)
 
     calls = [beacon.call for beacon in heard] + [path.call for path in paths]
     for name in options.beacon:
         if not any(logs.is_called(call, name) for call in calls):
             raise InputError(f"{options.logdir}: no row in the chosen period is of beacon '{name}'")
 
+    studies = beacon_study.make(heard, outside, options, reading)
+    forecast_links = [study.link for study in studies]
+    shown = spotted.since(options.start) if spotted else None
+    if spotted and shown and shown.bands:
+        forecast_links += links.of_spots(spotted, options.locator)
+    outlook = chance_section.make(forecast_links, options, quantities)
+
     with mpl.rc_context(style.SETTINGS):
-        beacon_section.add(page, heard, outside, options, reading)
+        if outlook:
+            chance_section.add(page, outlook, options)
+        if shown:
+            spot_section.add(page, shown, options)
+        beacon_section.add(page, studies, outside, options)
+        if outlook:
+            chance_section.add_scores(page, outlook)
         doppler_section.add(page, paths, earlier, options)
         echo_section.add(page, echoes, counts)
         if link:
             aircraft_section.add(page, echoes, tracks, *link)
         sound_section.add(page, soundings)
     if not page.blocks:
-        cause = "no log of beacons, Doppler, echoes or soundings is there"
+        cause = "no log of spots, beacons, Doppler, echoes or soundings is there"
         cause = "its logs have no rows in the chosen period" if files else cause
         raise InputError("; ".join([f"{options.logdir}: {cause}", *reading.notes[:3]]))
     return reading.notes

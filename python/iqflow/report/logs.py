@@ -31,6 +31,9 @@ class Kind(NamedTuple):
 
 
 KINDS = {
+    # spot_files.py reads these two.
+    "spots": Kind(("message", "audio_hz", "dt_s"), (), ()),
+    "noise": Kind(("spots", "median_dt_s", "hurried"), (), ()),
     "beacon": Kind(
         ("c_dbfs", "n0_dbfs_hz", "limit_db"),
         ("beacon", "c_dbfs", "n0_dbfs_hz", "snr2500_db", "detected", "limit_db"),

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..propagation import itm
 from . import dates, geometry, numerals
+from .table import Reading
 
 _HERTZ = {"": 1, "hz": 1, "k": 1e3, "khz": 1e3, "m": 1e6, "mhz": 1e6, "g": 1e9, "ghz": 1e9}
 
@@ -28,6 +30,11 @@ class Options(argparse.Namespace):
     locator: geometry.Site | None
     height: float
     gain: float
+    station: str | None
+    ssn: float | None
+    predictors: Path | None
+    terrain: Path | None
+    climate: str
     model: Path | None
     track: Path | None
     transmitter: str | None
@@ -36,14 +43,14 @@ class Options(argparse.Namespace):
     date_order: str | None
 
 
-def _site(text: str) -> geometry.Site:
+def site(text: str) -> geometry.Site:
     try:
         return geometry.site(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(f"'{text}' {error}") from None
 
 
-def _start(text: str) -> pd.Timestamp:
+def utc_time(text: str) -> pd.Timestamp:
     try:
         if not text[:4].isdecimal():
             raise ValueError("is not a time such as 2026-03-01 or 2026-03-01T12:00")
@@ -54,10 +61,10 @@ def _start(text: str) -> pd.Timestamp:
 
 def _end(text: str) -> pd.Timestamp:
     is_day = re.fullmatch(r"\d{8}|\d{4}\D\d\d?\D\d\d?", text)
-    return _start(text) + pd.Timedelta(days=1 if is_day else 0)
+    return utc_time(text) + pd.Timedelta(days=1 if is_day else 0)
 
 
-def _between(low: float, high: float) -> Callable[[str], float]:
+def between(low: float, high: float) -> Callable[[str], float]:
     def number(text: str) -> float:
         if not low <= float(text) <= high:
             raise argparse.ArgumentTypeError(f"{text} is not between {low:g} and {high:g}")
@@ -72,11 +79,51 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _hertz(text: str) -> float:
+def hertz(text: str) -> float:
     readings, unit = numerals.parse(text)
     if unit not in _HERTZ or not 0 < readings.get(".", 0) < math.inf:
         raise argparse.ArgumentTypeError(f"'{text}' is not a frequency such as 143.05M")
     return readings["."] * _HERTZ[unit]
+
+
+def add_model_options(add: Callable[..., object]) -> None:
+    add(
+        "--ssn",
+        type=between(0, 400),
+        metavar="N",
+        help="The smoothed sunspot number, on today's scale (version 2). By default it is a rough one for the date.",
+    )
+    add(
+        "--terrain",
+        type=Path,
+        metavar="FILE",
+        help="A table of distance and height along a path above HF, from your end.",
+    )
+    add(
+        "--climate",
+        choices=itm.CLIMATES,
+        default="continental",
+        metavar="NAME",
+        help=f"The radio climate of a path above HF: {', '.join(itm.CLIMATES)}. By default it is continental.",
+    )
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("cells that can be read in two ways").add_argument
+    add(
+        "--decimal",
+        choices=["point", "comma"],
+        help="The decimal mark of a number such as 1.234 or 1,234.",
+    )
+    add(
+        "--date-order",
+        choices=["dmy", "mdy"],
+        help="The order of day and month in a date such as 01/02/2026.",
+    )
+
+
+def reading_of(options: argparse.Namespace) -> Reading:
+    return Reading({"point": ".", "comma": ","}.get(options.decimal or ""), options.date_order)
 
 
 def parse(arguments: Sequence[str] | None) -> Options:
@@ -105,7 +152,7 @@ def parse(arguments: Sequence[str] | None) -> Options:
         metavar="CALL",
         help="Show only this beacon. The flag can be repeated.",
     )
-    add("--from", dest="start", type=_start, metavar="UTC", help="The first day or time to show.")
+    add("--from", dest="start", type=utc_time, metavar="UTC", help="The first day or time to show.")
     add(
         "--to",
         dest="end",
@@ -129,17 +176,17 @@ def parse(arguments: Sequence[str] | None) -> Options:
     )
     add(
         "--min-valid",
-        type=_between(0, 1),
+        type=between(0, 1),
         default=0.9,
         metavar="SHARE",
         help="The smallest valid_fraction of a row that is used. By default it is 0.9.",
     )
     add(
         "--opening",
-        type=_between(0.1, 200),
+        type=between(0.1, 200),
         default=10.0,
         metavar="DB",
-        help="How far over its baseline a path must rise to count as open. By default it is 10.",
+        help="How far over its baseline a path above HF must rise to count as open. By default it is 10.",
     )
     parser.set_defaults(start=pd.Timestamp("1970"), end=pd.Timestamp("2200"))
 
@@ -151,23 +198,31 @@ def parse(arguments: Sequence[str] | None) -> Options:
         metavar="FILE",
         help="The beacon list. By default it is LOGDIR/beacons.csv.",
     )
-    add("--locator", type=_site, help="The receiver's locator, or its LATITUDE,LONGITUDE.")
+    add("--locator", type=site, help="The receiver's locator, or its LATITUDE,LONGITUDE.")
+    add("--station", metavar="CALL", help="Your call, to choose your spots from wsprnet's archive.")
     add(
         "--height",
-        type=_between(0, 1e5),
+        type=between(0, 1e5),
         default=10.0,
         metavar="M",
         help="The height of the receiving antenna. By default it is 10.",
     )
     add(
         "--gain",
-        type=_between(-100, 100),
+        type=between(-100, 100),
         default=0.0,
         metavar="DBI",
         help="The gain of the receiving antenna. By default it is 0.",
     )
 
     add = parser.add_argument_group("predictions").add_argument
+    add_model_options(add)
+    add(
+        "--predictors",
+        type=Path,
+        metavar="FILE",
+        help="A table of times and of quantities, such as Kp, that may help the forecast.",
+    )
     add(
         "--model",
         type=Path,
@@ -187,23 +242,12 @@ def parse(arguments: Sequence[str] | None) -> Options:
     )
     add(
         "--carrier",
-        type=_hertz,
+        type=hertz,
         metavar="HZ",
         help="The carrier frequency of the echoes, if the log does not give it.",
     )
 
-    add = parser.add_argument_group("cells that can be read in two ways").add_argument
-    add(
-        "--decimal",
-        choices=["point", "comma"],
-        help="The decimal mark of a number such as 1.234 or 1,234.",
-    )
-    add(
-        "--date-order",
-        choices=["dmy", "mdy"],
-        help="The order of day and month in a date such as 01/02/2026.",
-    )
-
+    add_reading_options(parser)
     options = parser.parse_args(arguments, Options())
     if options.start >= options.end:
         parser.error("--from must be before --to")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, SupportsFloat
 
 import jinja2
+import pandas as pd
 from matplotlib.figure import Figure
 
 from .errors import InputError
@@ -22,6 +23,11 @@ _OPEN_ROWS = 25  # A longer table scrolls.
 class Link(NamedTuple):
     text: str
     anchor: str
+
+
+class Shaded(NamedTuple):
+    text: str
+    shade: float  # From 0 to 1.
 
 
 def number(value: SupportsFloat, spec: str = ".1f", unit: str = "") -> str:
@@ -41,6 +47,7 @@ class Page:
     def __init__(self, title: str, scratch: Path) -> None:
         self.title, self._scratch = title, scratch
         self.blocks: list[dict[str, Any]] = []
+        self._tables: dict[str, pd.DataFrame] = {}
         self._names: set[str] = set()
 
     def unique(self, name: str) -> str:
@@ -63,10 +70,21 @@ class Page:
     def facts(self, facts: dict[str, str]) -> None:
         self.blocks.append({"sort": "facts", "facts": facts})
 
-    def table(self, titles: Sequence[str], rows: Iterable[Sequence[str | Link]]) -> None:
+    def table(
+        self,
+        titles: Sequence[str],
+        rows: Iterable[Sequence[str | Link | Shaded]],
+        is_grid: bool = False,
+    ) -> None:
         rows = list(rows)
         long = len(rows) > _OPEN_ROWS
-        self.blocks.append({"sort": "table", "titles": titles, "rows": rows, "long": long})
+        self.blocks.append(
+            {"sort": "table", "titles": titles, "rows": rows, "long": long, "grid": is_grid}
+        )
+
+    def attach(self, name: str, rows: pd.DataFrame) -> None:
+        """A table for other programs. Text that a spreadsheet would evaluate gets an apostrophe."""
+        self._tables[name] = rows.replace(r"^(?=[=+@-])", "'", regex=True)
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         name = self.unique(name)
@@ -102,5 +120,7 @@ class Page:
                     (figures / f"{name.decode()}.{suffix}").unlink(missing_ok=True)
         for file in self._scratch.iterdir():
             shutil.copyfile(file, figures / file.name)
+        for name, rows in self._tables.items():
+            rows.to_csv(folder / name, index=False, errors="replace")
         page.write_text(html, "utf-8", "replace")
         return page

@@ -50,13 +50,13 @@ def panels(title: str, *heights_in: float) -> tuple[Figure, list[Axes]]:
     return figure, list(grid[:, 0])
 
 
-def legend(figure: Figure, *handles: Any) -> None:
+def legend(figure: Figure, *handles: Any, columns: int = 4) -> None:
     """Below the figure, with each label once."""
     found = {handle.get_label(): handle for handle in handles}
     for axes in figure.axes:
         found |= {label: h for h, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     if found:
-        columns = len(found) if len(found) <= 5 else 4
+        columns = len(found) if len(found) <= columns + 1 else columns
         figure.legend(found.values(), found, loc="outside lower center", ncols=columns)
 
 

@@ -34,7 +34,7 @@ class Table:
 
     path: Path
     header: Header
-    _cells: pd.DataFrame
+    cells: pd.DataFrame
     _columns: Mapping[str, Column]
     places: dict[str, Place]
     _reading: Reading
@@ -44,14 +44,19 @@ class Table:
         return key in self.places
 
     def __len__(self) -> int:
-        return len(self._cells)
+        return len(self.cells)
+
+    def add(self, key: str, column: Column, place: Place) -> None:
+        """A column whose title was not known beforehand."""
+        self._columns = {**self._columns, key: column}
+        self.places[key] = place
 
     def refuse(self, key: str, wrong: "pd.Series[bool]", cause: str) -> None:
         """Names the first row that is `wrong`."""
         if not wrong.any():
             return
         place, line = self.places[key], wrong[wrong].index[0]
-        cell = self._cells[place.position].loc[line]
+        cell = self.cells[place.position].loc[line]
         text = "" if pd.isna(cell) else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
         shown = f" {text.strip()[:60]!r}" if text.strip() else ""
         error = fault(self.path, line, f"{place.title}{shown} {cause}")
@@ -73,8 +78,8 @@ class Table:
     def text(self, key: str, read: Callable[[str], Any] = str) -> "pd.Series[Any]":
         """Without the apostrophe that keeps text from being a formula. No column gives ""."""
         if key not in self:
-            return pd.Series([read("")] * len(self), self._cells.index, dtype=object)
-        cells = self._cells[self.places[key].position]
+            return pd.Series([read("")] * len(self), self.cells.index, dtype=object)
+        cells = self.cells[self.places[key].position]
         plain = str.strip if read is str else tidy  # A name stays as it is written.
         return self._each(key, cells, lambda cell: read(re.sub(r"^'(?=[=+@-])", "", plain(cell))))
 
@@ -82,9 +87,7 @@ class Table:
     def decimal(self) -> str | None:
         """The mark that the file's own numbers show, if they agree."""
         numeric = [place for key, place in self.places.items() if self._columns[key].units]
-        cells = (
-            cell for place in numeric for cell in self._cells[place.position].dropna().unique()
-        )
+        cells = (cell for place in numeric for cell in self.cells[place.position].dropna().unique())
         return numerals.shown_mark(numerals.parse(tidy(str(cell))).readings for cell in cells)
 
     def _number(self, key: str, cell: str) -> float:
@@ -110,10 +113,10 @@ class Table:
     def numbers(self, key: str) -> "pd.Series[float]":
         """In the column's first unit. An unknown value, or no such column, gives NaN."""
         if key not in self:
-            return pd.Series(math.nan, self._cells.index)
+            return pd.Series(math.nan, self.cells.index)
         column, place = self._columns[key], self.places[key]
         assert column.units
-        cells = self._cells[place.position]
+        cells = self.cells[place.position]
         values: pd.Series[float]
         with np.errstate(all="ignore"):
             if cells.dtype.kind in "if":
@@ -128,7 +131,7 @@ class Table:
 
     def times(self, key: str, day: date | None = None) -> "pd.Series[pd.Timestamp]":
         """UTC without a zone. A column with the key `date` is put in front of bare clock times."""
-        cells = self._cells[self.places[key].position].fillna("")
+        cells = self.cells[self.places[key].position].fillna("")
         if "date" in self and self.places["date"] != self.places[key]:
             bare = cells.str.match(r"\s*\d{1,2}(:|\s*$)")
             clock = cells.str.replace(r"^\s*(\d{1,2})\s*$", r"\1:00", regex=True)
@@ -157,8 +160,12 @@ def read_table(
     *,
     log: bool = False,
     titles: Sequence[str] = (),
+    as_text: bool = False,
 ) -> Table:
-    """A `log` may have been cut by a killed run. `titles` stands in for a missing header."""
+    """A `log` may have been cut by a killed run. `titles` stands in for a missing header.
+
+    With `as_text`, every cell is kept as it is written.
+    """
     text = csv_file.read_text(path)
     if titles:
         head = Header(max(header.SEPARATORS, key=text.count), 0, list(titles))
@@ -171,4 +178,5 @@ def read_table(
     texts = [
         at.position for key, at in places.items() if columns[key].units in (None, header.TIME.units)
     ]
+    texts = list(range(len(head.cells))) if as_text else texts
     return Table(path, head, csv_file.cells(path, head, lines, texts), columns, places, reading)

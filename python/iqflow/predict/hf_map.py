@@ -1,0 +1,93 @@
+"""The world as one place reaches it on HF, at one hour."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..propagation import hf, ionosphere, sphere
+from ..report import style, world
+from ..report.page import Page
+from .options import Options
+
+_STEP = 2  # Degrees.
+_NORTH, _EAST = np.mgrid[-90 : 90 + _STEP : _STEP, -180 : 180 + _STEP : _STEP]
+
+
+def _maps(
+    options: Options, hour: float, maps: dict[str, Any], label: str, levels: Any, colours: str
+) -> Figure:
+    columns = min(len(maps), 2)
+    rows = -(-len(maps) // columns)
+    figure = Figure((style.WIDTH_IN, 0.6 + rows * (0.25 + 3.5 / columns)), layout="constrained")
+    grid = figure.subplots(rows, columns, squeeze=False)
+    for axes, (title, values) in zip(grid.flat, maps.items(), strict=False):
+        filled = axes.contourf(
+            _EAST, _NORTH, values.clip(levels[0], levels[-1]), levels, cmap=colours
+        )
+        world.frame(axes, options.start, "#333333")
+        world.night(axes, round(30.44 * options.date.month - 15), hour, shade=False)
+        axes.set_title(title)
+    for axes in grid.flat[len(maps) :]:
+        axes.remove()
+    figure.colorbar(filled, ax=figure.axes, label=label, location="bottom", pad=0.01, aspect=50)
+    return figure
+
+
+def predict(options: Options, page: Page) -> None:
+    hour = options.date.hour if options.hour is None else options.hour
+    home, names = sphere.point(*options.start[1:]), list(options.freq)
+    paths = sphere.paths(home, sphere.point(_NORTH, _EAST), options.long_path)
+    sky = hf.sky(paths, options.date.month, hour, ionosphere.OLD_SCALE * options.sunspots)
+    mhz = np.array(list(options.freq.values()))[:, None, None]
+    chances = hf.chance(sky, mhz, options.link)
+    fields = hf.field_dbuv(sky, mhz) + 10 * np.log10(options.power / 1000)
+
+    when = f"{int(hour) % 24:02}:{int(hour % 1 * 60):02} UTC"
+    page.facts({"Hour": when, "Way": "Long" if options.long_path else "Short"} | options.conditions)
+    line = "The orange line is that of sunrise and sunset."
+    figures: Any = [
+        (
+            "chance",
+            dict(zip(names, 100 * chances, strict=True)),
+            f"Chance of a contact at {when} (%)",
+            range(0, 101, 10),
+            "Blues",
+        ),
+        (
+            "MUF",
+            {f"From {options.start.name} at {when}": sky.muf},
+            "Median MUF (MHz)",
+            range(0, 46, 3),
+            "YlGnBu",
+        ),
+        (
+            "field",
+            dict(zip(names, fields, strict=True)),
+            f"Median field at {when} (dBµV/m)",
+            range(-40, 41, 10),
+            "Greens",
+        ),
+    ]
+    for name, *figure in figures:
+        page.figure(
+            name, _maps(options, hour, *figure), f"{line} The values are in prediction.csv."
+        )
+    columns = {
+        "latitude": _NORTH,
+        "longitude": _EAST,
+        "mhz": mhz,
+        "muf_mhz": sky.muf.round(2),
+        "field_dbuv": fields.round(1),
+        "chance": chances.round(3),
+    }
+    page.attach(
+        "prediction.csv",
+        pd.DataFrame(
+            {
+                name: np.broadcast_to(values, fields.shape).ravel()
+                for name, values in columns.items()
+            }
+        ),
+    )

@@ -1,0 +1,99 @@
+"""One path on HF, by band and hour."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..propagation import hf, ionosphere, sphere
+from ..report import style
+from ..report.page import Page, Shaded
+from .options import Options
+
+_HOURS = np.arange(24)
+
+
+def _figure(title: str, names: list[str], muf: Any, fields: Any, chances: Any) -> Figure:
+    height_in = 0.3 + 0.16 * len(names)
+    figure, (top, *panels) = style.panels(title, 1.2, height_in, height_in)
+    top.plot(_HOURS, muf, "o-", color=style.RED, markersize=2.5, lw=1.2)
+    top.set(ylabel="MUF (MHz)", ylim=(0, 1.1 * muf.max()))
+    scales: Any = [
+        (100 * chances, "Chance (%)", {"vmin": 0, "vmax": 100, "cmap": "Blues"}),
+        (fields, "Field (dBµV/m)", {"vmin": fields.max() - 60, "cmap": "magma_r"}),
+    ]
+    for axes, (values, label, colours) in zip(panels, scales, strict=True):
+        mesh = axes.pcolormesh(
+            np.arange(25) - 0.5, np.arange(len(names) + 1) - 0.5, values, **colours
+        )
+        figure.colorbar(mesh, label=label, pad=0.02, aspect=10)
+        axes.set_yticks(range(len(names)), names)
+        axes.grid(False)
+    panels[-1].set(xlabel="Hour (UTC)", xticks=range(0, 24, 3))
+    return figure
+
+
+def _print_rows(title: str, rows: dict[str, Any]) -> None:
+    print(f"\n{title}")
+    for name, values in rows.items():
+        print(f"{name:<11}" + "".join(f"{max(round(value), -99):4}" for value in values))
+
+
+def predict(options: Options, page: Page | None) -> None:
+    assert options.to
+    ends = (sphere.point(*place[1:]) for place in (options.start, options.to))
+    path = sphere.paths(next(ends), next(ends), options.long_path)
+    names, mhz = list(options.freq), np.array(list(options.freq.values()))[:, None]
+    sky = hf.sky(path, options.date.month, _HOURS, ionosphere.OLD_SCALE * options.sunspots)
+    fields = hf.field_dbuv(sky, mhz) + 10 * np.log10(options.power / 1000)
+    chances, snr = hf.chance(sky, mhz, options.link), hf.snr_db(sky, mhz, options.link)
+
+    title = f"{options.start.name} to {options.to.name}"
+    way = "long" if options.long_path else "short"
+    facts = {
+        "Path": f"{title}, {path.km:.0f} km on a bearing of {round(float(path.bearing)) % 360}°, the {way} way"
+    }
+    facts |= options.conditions
+    for name, fact in facts.items():
+        print(f"{name:<11}{fact}")
+    _print_rows("Median MUF (MHz)", {"UTC": _HOURS, "MUF": sky.muf})
+    _print_rows(
+        "Chance of a contact (%)", dict(zip(names, 100 * chances.clip(0, 0.99), strict=True))
+    )
+    _print_rows("Median field (dBµV/m)", dict(zip(names, fields, strict=True)))
+    if not page:
+        return
+    page.facts(facts)
+    rows = (
+        [name, *(Shaded(f"{100 * p:.0f}", p) for p in own)]
+        for name, own in zip(names, chances.clip(0, 0.99), strict=True)
+    )
+    page.table(
+        ["Chance (%) at UTC", *(f"{hour:02}" for hour in _HOURS)],
+        reversed(list(rows)),
+        is_grid=True,
+    )
+    page.figure(
+        "path",
+        _figure(f"{title}, {options.date:%B %Y}", names, sky.muf, fields, chances),
+        "The MUF and the field are the month's medians, and the chance is the share of its days. "
+        "The values are in prediction.csv.",
+    )
+    columns = {
+        "utc_hour": _HOURS,
+        "mhz": mhz,
+        "muf_mhz": sky.muf.round(2),
+        "field_dbuv": fields.round(1),
+        "snr2500_db": snr.round(1),
+        "chance": chances.round(3),
+    }
+    page.attach(
+        "prediction.csv",
+        pd.DataFrame(
+            {
+                name: np.broadcast_to(values, fields.shape).ravel()
+                for name, values in columns.items()
+            }
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Models of radio propagation, which need no logs and no network."""

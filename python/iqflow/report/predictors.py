@@ -1,0 +1,44 @@
+"""A table of outside quantities, such as Kp or the solar flux, that may help the forecast."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import header
+from .errors import fault
+from .header import Column, scales
+from .table import Reading, read_table
+
+MOST = 6
+_TIMES = {"time": header.TIME, "date": Column(("date",))}
+_STALE_STEPS = 3
+
+
+def read(path: Path, reading: Reading) -> pd.DataFrame:
+    """By time, with a column for each predictor."""
+    table = read_table(path, _TIMES, ["time"], reading, as_text=True)
+    taken = {place.position for place in table.places.values()}
+    titles = {i: header.tidy(cell) for i, cell in enumerate(table.header.cells) if i not in taken}
+    titles = {i: title for i, title in titles.items() if title}
+    if not 0 < len(titles) <= MOST or len(set(titles.values())) < len(titles) or not len(table):
+        cause = f"beside the time it needs 1 to {MOST} columns of numbers, with different names"
+        raise fault(path, table.header.line, cause)
+    for i, title in titles.items():
+        table.add(f"#{i}", Column([title], scales()), header.Place(i, title, ""))
+    rows = pd.DataFrame({title: table.numbers(f"#{i}") for i, title in titles.items()})
+    return rows.groupby(table.times("time")).mean()
+
+
+def departures(values: "pd.Series[Any]", hours: Any) -> Any:
+    """At the end of each hour since 1970, the latest value less its recent mean, in deviations.
+    It is 0 where there is no recent value."""
+    values = values.dropna()
+    if len(values) < 2:
+        return np.zeros(len(hours), np.float32)
+    past = values.rolling("81D")
+    scaled = ((values - past.mean()) / past.std().where(past.std() > 0)).fillna(0).clip(-4, 4)
+    ends = pd.to_datetime(hours + 1, unit="h") - pd.Timedelta(seconds=1)
+    stale = _STALE_STEPS * max(values.index.to_series().diff().median(), pd.Timedelta(hours=1))
+    return scaled.reindex(ends, method="ffill", tolerance=stale).fillna(0).to_numpy(np.float32)
