@@ -37,4 +37,4 @@ double complex ft8_formula(const workload_data *data, int64_t index, int station
     return station_hz(station);
 }
 
-const workload_scene ft8_scene = {FT8_RATE_HZ, 64 * FT8_SLOT, write_stations, station_of};
+const workload_scene ft8_scene = {FT8_RATE_HZ, 64L * FT8_SLOT, write_stations, station_of};

@@ -112,7 +112,7 @@ static void make_ldpc_code(protocol *p)
 static void make_wspr_code(protocol *p)
 {
     static const uint32_t polynomials[] = {0xF2D05351, 0xE4613C47};
-    int places[MOST_SYMBOLS];
+    int places[MOST_SYMBOLS] = {0};
     for (int i = 0, count = 0; count < p->symbols; i++)
         if (field_at(&(bit_string){{i}}, 0, 8) < (uint64_t)p->symbols)
             places[count++] = (int)field_at(&(bit_string){{i}}, 0, 8);

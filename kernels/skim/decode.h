@@ -264,6 +264,22 @@ PER_BLOCK void decode_with_recall(const skim_task *t, const float *chances,
     }
 }
 
+/* Tries the whole signal, and then ever later starts. */
+PER_BLOCK void decode_unaided(const protocol *p, float *chances, int starts,
+                              const skim_effort *effort, decode_space *space, candidate *c)
+{
+    const guess nothing = {{{0}}}, cq = guess_of_cq();
+    for (int late = 0; late < starts; late++) {
+        const float expected =
+            erase_start(p, (int)((float)(late * p->data_symbols) * LATE_STEP), chances);
+        const float needed = (late ? NEEDED_LATE_SUPPORT : NEEDED_SUPPORT) * (float)p->message_bits;
+        if (expected > needed && c->margin < least_margin(p))
+            decode_with_guess(p, chances, &nothing, effort, space, c);
+        if (p->checks && effort->guesses && expected > needed - SUPPORT_OF_CQ)
+            decode_with_guess(p, chances, &cq, effort, space, c);
+    }
+}
+
 PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_space *space,
                                 candidate *c)
 {
@@ -285,21 +301,11 @@ PER_BLOCK void decode_candidate(skim_task *t, const skim_effort *effort, decode_
         c->place = r.place;
         BLOCK_FOR (i, p->data_symbols << p->width)
             space->u.back.supports[i] = log2f(space->chances[best][i]) + (float)p->width;
-        if (effort->recalls) {
+        if (effort->recalls)
             decode_with_recall(t, space->chances[best], effort, space, c);
-            continue;
-        }
-        const guess nothing = {{{0}}}, cq = guess_of_cq();
-        for (int late = 0; late < (tries < effort->late_fadings ? 3 : 1); late++) {
-            const float expected = erase_start(
-                p, (int)((float)(late * p->data_symbols) * LATE_STEP), space->chances[best]);
-            const float needed =
-                (late ? NEEDED_LATE_SUPPORT : NEEDED_SUPPORT) * (float)p->message_bits;
-            if (expected > needed && c->margin < least_margin(p))
-                decode_with_guess(p, space->chances[best], &nothing, effort, space, c);
-            if (p->checks && effort->guesses && expected > needed - SUPPORT_OF_CQ)
-                decode_with_guess(p, space->chances[best], &cq, effort, space, c);
-        }
+        else
+            decode_unaided(p, space->chances[best], tries < effort->late_fadings ? 3 : 1, effort,
+                           space, c);
     }
 }
 

@@ -109,7 +109,7 @@ PER_BLOCK void estimate_levels(const protocol *p, const tone_cells *cells, const
         const bool counts = powers[(ptrdiff_t)s * p->tones] > 0 && (!is_first || has_pilot(p, s));
         float sum = 0;
         for (int i = s * p->tones; i < (s + 1) * p->tones; i++)
-            sum += (is_first ? cells->chances[i] > 0 : cells->chances[i]) *
+            sum += (is_first ? (float)(cells->chances[i] > 0) : cells->chances[i]) *
                    (powers[i] - space->floors[s]);
         space->sums[s] =
             counts ? min_float(sum, is_first ? INFINITY : 5 * (space->levels[s] + space->floors[s]))

@@ -76,11 +76,10 @@ PER_THREAD float cost_of_exchange(const bit_string *m, bool follows_cq)
     const bool has_r = bit_at(m, 58);
     const int code = (int)field_at(m, 59, 15);
     const float square = cost_of_square(code / 1800, code / 100 % 18);
+    if (follows_cq && !has_r && code < EXCHANGE_WORDS)
+        return 0.1f + square;
     if (follows_cq)
-        return has_r                      ? NEVER_SENT
-               : code < EXCHANGE_WORDS    ? 0.1f + square
-               : code == EXCHANGE_NOTHING ? 5
-                                          : NEVER_SENT;
+        return !has_r && code == EXCHANGE_NOTHING ? 5 : NEVER_SENT;
     if (code == EXCHANGE_RR73_SQUARE)
         return has_r ? 16 : 3;
     if (code < EXCHANGE_WORDS)
@@ -134,7 +133,7 @@ PER_THREAD field_costs costs_of_nonstandard(const bit_string *m)
         length++;
     if (call > 0 || length < 3 || length > 11)
         return spread_evenly(84);
-    const field_costs costs = {{12, 3.2f, (length < 6 ? 13 : 10) + 5.21f * (float)length},
+    const field_costs costs = {{12, 3.2f, (length < 6 ? 13.0f : 10.0f) + 5.21f * (float)length},
                                {12, 70 - (int)ceilf(5.25f * (float)length)}};
     return costs;
 }

@@ -9,6 +9,7 @@
 enum {
     COLUMNS = 48,                       /* half tones of the spectrogram */
     CORE_COLUMNS = 2 * SUBBAND_SPACING, /* those of tone 0 that are the subband's own */
+    MIDDLE_COLUMN = COLUMNS / 2,
     MOST_DRIFT_COLUMNS = 3,
     WSPR_DRIFTS = 4 * MOST_DRIFT_COLUMNS + 1, /* half a tone apart */
 };
@@ -34,7 +35,7 @@ PER_BLOCK void make_spectrogram(const subband *cut, const sync_map *m, bool is_h
         const float hann = (1 - tone_of_turns((float)n / SYMBOL_POINTS).re) / sqrtf(1.5f);
         const complex32 w =
             complex_scale(is_hann ? hann : 1,
-                          tone_of_turns((float)((COLUMNS / 2 - c) * n) / (2 * SYMBOL_POINTS)));
+                          tone_of_turns((float)((MIDDLE_COLUMN - c) * n) / (2 * SYMBOL_POINTS)));
         space->cosines[n][c] = w.re;
         space->sines[n][c] = w.im;
     }
@@ -148,9 +149,9 @@ PER_BLOCK void search_subband(skim_task *t, int number, const skim_effort *effor
     m.scales = m.powers + m.frames;
     m.syncs = m.scales + m.frames;
     const float lowest = slot->low + (float)(number * SUBBAND_SPACING);
-    const subband cut = cut_subband(t, lowest + 0.5f * (float)(COLUMNS / 2 - m.edge));
+    const subband cut = cut_subband(t, lowest + 0.5f * (float)(MIDDLE_COLUMN - m.edge));
     make_spectrogram(&cut, &m, false, space);
-    t->flops += 8 * SYMBOL_POINTS * COLUMNS * m.frames;
+    t->flops += 8L * SYMBOL_POINTS * COLUMNS * m.frames;
     find_scales(t, &m);
     float(*sums)[COLUMNS] = m.syncs + m.frames;
     m.drifts = (int8_t(*)[COLUMNS])(sums + m.starts);
@@ -164,7 +165,7 @@ PER_BLOCK void search_subband(skim_task *t, int number, const skim_effort *effor
         const placement place = {(float)(m.first_frame + start) / SYMBOL_FRAMES,
                                  lowest + 0.5f * (float)j};
         const float late = place.start - slot->usual_start;
-        const float sync = sums[start][c] - (fabsf(late) > g->usual_reach ? 1 : 0);
+        const float sync = sums[start][c] - (float)(fabsf(late) > g->usual_reach);
         if (sync >= effort->least_sync && place.frequency <= slot->high &&
             is_sync_peak(sums, start, c) && (!effort->recalls || is_near_any_station(t, place)))
             peaks[count_up(&space->peak_count, 1)] = argmax_of(sync, start * COLUMNS + c);
@@ -180,7 +181,7 @@ PER_BLOCK void search_subband(skim_task *t, int number, const skim_effort *effor
             rank += higher(peaks[i], peaks[other]).index != peaks[i].index;
         const int start = peaks[i].index / COLUMNS, c = peaks[i].index % COLUMNS;
         const candidate found = {{(float)(m.first_frame + start) / SYMBOL_FRAMES,
-                                  cut.centre + 0.5f * (float)(c - COLUMNS / 2),
+                                  cut.centre + 0.5f * (float)(c - MIDDLE_COLUMN),
                                   0.5f * (float)m.drifts[start][c]},
                                  rank < effort->peaks ? peaks[i].value : 0};
         if (rank < MOST_PEAKS)

@@ -88,7 +88,7 @@ PER_THREAD slot_samples samples_of_task(const skim_batch *b, int task)
 
 PER_THREAD heard_slot *memory_of(const skim_batch *b, int task, int64_t number)
 {
-    return b->memory + channel_of_task(b, task) * b->remembered +
+    return b->memory + (ptrdiff_t)channel_of_task(b, task) * b->remembered +
            (number % b->remembered + b->remembered) % b->remembered;
 }
 
@@ -252,7 +252,7 @@ PER_BLOCK void run_job(const skim_batch *b, skim_step step, int job, skim_scratc
         const slot_samples in = samples_of_task(b, task);
         resample_part(&t, &in, b->sinc, part, buffer);
     } else if (step == STEP_TRANSFORM) {
-        t.bytes = 2 * sizeof *buffer * b->geometry.points;
+        t.bytes = 2 * (int64_t)sizeof *buffer * b->geometry.points;
         t.fft.points = buffer;
         t.fft.spare = buffer + b->geometry.points;
         complex32 *spectrum = (complex32 *)transform_rows(&t.fft, b->geometry.points, 1);
@@ -277,7 +277,7 @@ PER_BLOCK void run_job(const skim_batch *b, skim_step step, int job, skim_scratc
     }
     iqf_queue *queue = (iqf_queue *)b->work.out;
     if (THREAD_RANK == 0 && t.fft.flops > 0) {
-        count_up(&queue->flops, (unsigned long long)(t.fft.flops + t.flops));
+        count_up(&queue->flops, (unsigned long long)t.fft.flops + (unsigned long long)t.flops);
         count_up(&queue->bytes, (unsigned long long)t.bytes);
     }
 }

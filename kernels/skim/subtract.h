@@ -104,7 +104,8 @@ PER_BLOCK void align_to_power(const skim_task *t, const subband *cut, fit_space 
                               placement *place)
 {
     float best = measure_gains(t, cut, *place, space).signal;
-    for (float step = 0.25f; step > 0.05f; step /= 2) {
+    for (int parts = 4; parts <= 16; parts *= 2) {
+        const float step = 1 / (float)parts;
         for (int way = 0; way < 6; way++) {
             const float move = way % 2 ? -step : step;
             const placement tried = {place->start + (way / 2 == 0 ? move : 0),
@@ -167,7 +168,7 @@ PER_BLOCK void smooth(const protocol *p, const complex32 *values, bool is_tilt, 
     BLOCK_FOR (s, p->symbols)
         energy += complex_power(values[s]);
     energy = block_sum(energy) + 1e-30f;
-    for (; sigma < 30; sigma *= 1.6f) {
+    while (sigma < 30) {
         const int reach = make_kernel(p, sigma, space);
         float error = 0;
         BLOCK_FOR (s, p->symbols) {
@@ -181,6 +182,7 @@ PER_BLOCK void smooth(const protocol *p, const complex32 *values, bool is_tilt, 
             break;
         best = error < least ? sigma : best;
         least = min_float(least, error);
+        sigma *= 1.6f;
     }
     const int reach = make_kernel(p, best, space);
     BLOCK_FOR (s, p->symbols)

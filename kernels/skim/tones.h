@@ -81,7 +81,7 @@ PER_BLOCK void filter_tones(skim_task *t, const subband *cut, placement place, t
 {
     const protocol *p = t->protocol;
     const mixed_samples x = mix_down(p, cut, place);
-    t->flops += (8 * p->tones + 30) * SYMBOL_POINTS * p->symbols;
+    t->flops += (8L * p->tones + 30) * SYMBOL_POINTS * p->symbols;
     BLOCK_FOR_2D (s, p->symbols, tone, p->tones) {
         const complex32 z = complex_multiply(filter_tone(cells, &x, s * SYMBOL_POINTS, tone),
                                              tone_of_turns((float)tone * x.lag));
@@ -135,9 +135,8 @@ PER_BLOCK void move_to_steadiest(const protocol *p, const complex32 *gains, plac
     highest best = argmax_of(-INFINITY, 0);
     BLOCK_FOR_2D (row, grid.starts * drifts, group, groups) {
         const complex32 *y = gains + (ptrdiff_t)(row / drifts) * p->symbols;
-        const int d = row % drifts;
-        const float drift =
-            d == grid.drifts ? -present_drift : (float)(d - grid.drifts / 2) * grid.drift_step;
+        const int d = row % drifts, steps = d - grid.drifts / 2;
+        const float drift = d == grid.drifts ? -present_drift : (float)steps * grid.drift_step;
         const complex32 bend = tone_of_turns(drift / symbols);
         float turn_re[BLOCK_VECTOR], turn_im[BLOCK_VECTOR], scores[BLOCK_VECTOR] = {0};
         float past_re[BLOCK_VECTOR] = {0}, past_im[BLOCK_VECTOR] = {0}, energy = 0;

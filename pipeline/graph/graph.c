@@ -79,7 +79,7 @@ static iqf_status plan_node(node *n, port *const *from, int count, const input *
 
 static bool shares_input(const node_spec *a, const node_spec *b)
 {
-    return a != b && a->type->shares_input && b->type->shares_input &&
+    return a != b && a->type->shares_input && b->type->shares_input && a->from && b->from &&
            a->from->stage == b->from->stage && a->from->output == b->from->output;
 }
 

@@ -49,6 +49,15 @@ static bool copies_to_sigmf(const graph_spec *r)
     return false;
 }
 
+static iqf_status check_live_pipe(const input *in, const graph_spec *r)
+{
+    if (r->inputs.count > 1 || r->memory || in->options.realtime || in->options.loop ||
+        !text_equal(source_find(in->name)->name, "pipe"))
+        return IQF_REFUSE("utc is now, which needs a pipe that samples come through as they are "
+                          "received; give a recording the time of its first sample");
+    return IQF_OK;
+}
+
 static iqf_status open_source(input *in, const graph_spec *r)
 {
     const memory_reader memory = {r->memory, r->memory_bytes, r->is_in_place};
@@ -67,10 +76,7 @@ static iqf_status open_source(input *in, const graph_spec *r)
     if (receiver && o->loop)
         return IQF_REFUSE("loop needs a recording, but '%s' is live", in->name);
     const bool is_live_pipe = !receiver && is_now(o);
-    if (is_live_pipe && (r->inputs.count > 1 || r->memory || o->realtime || o->loop ||
-                         !text_equal(source_find(in->name)->name, "pipe")))
-        return IQF_REFUSE("utc is now, which needs a pipe that samples come through as they are "
-                          "received; give a recording the time of its first sample");
+    IQF_TRY(is_live_pipe ? check_live_pipe(in, r) : IQF_OK);
     const replay player = {r, in->threads, o->realtime, o->loop, is_live_pipe};
     const live_reader live = {receiver       ? receiver
                               : is_live_pipe ? &live_pipe_receiver

@@ -20,46 +20,13 @@ from report_logs import (
 
 # isort: split
 import tomli
-from bs4 import BeautifulSoup
+from report_pages import figures, folder, report, rows_of  # noqa: F401
 
-from iqflow.report import beacon_plots, cli, echo_section, page, style
+from iqflow.report import beacon_plots, cli, echo_section, style
+
+# ruff: noqa: F811
 
 NAME = "<img src=x>$\\a$/.."
-
-
-@pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "logs").mkdir()
-    return tmp_path / "logs"
-
-
-@pytest.fixture
-def report(folder, capsys):
-    """Gives the page, or with a status the messages."""
-
-    def run(*arguments, status=0):
-        out = folder.parent / "out"
-        assert cli.main(list(map(str, [folder, "-o", out, *arguments]))) == status
-        if status:
-            return capsys.readouterr().err
-        return BeautifulSoup((out / "index.html").read_text("utf-8"), "html.parser")
-
-    return run
-
-
-@pytest.fixture
-def figures(monkeypatch):
-    """Keeps the figures by name in place of printing them, which is most of a run's time."""
-    kept = {}
-    monkeypatch.setattr(page.Page, "_save", lambda _, name, fig: kept.update({name: fig}) or b"")
-    return kept
-
-
-def rows_of(html, first_title):
-    """The rows of the first table that has this title, as dictionaries."""
-    table = html.find("th", string=first_title).find_parent("table")
-    titles, *rows = ([cell.text for cell in row("th") + row("td")] for row in table("tr"))
-    return [dict(zip(titles, row, strict=True)) for row in rows]
 
 
 def joined(axes):
@@ -105,7 +72,7 @@ def test_a_report_of_every_kind(folder, report):
     assert all(html.find(id=link["href"].removeprefix("#")) for link in html("a"))
     assert not html(["script", "link"]) and not re.search(r"url\(|@import", html.style.text)
     names = [figure["id"] for figure in html("figure")]
-    assert len(names) == len(html("img")) == 11
+    assert len(names) == len(html("img")) == 12
     for name in names:
         assert (folder.parent / f"out/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
         assert (folder.parent / f"out/figures/{name}.png").read_bytes().startswith(b"\x89PNG")

@@ -22,6 +22,7 @@ static const filter_step *early_step_after(const filter_step *step)
 iqf_status bank_step_plan(bank_step *b, const filter_step *first, const int32_t *sources,
                           const uint64_t *steps, int count, stage_plan *plan)
 {
+    const double pass = first->kept / 2;
     int64_t decim = 1, delay = 0;
     for (const filter_step *s = first; s && decim * s->decim <= MOST_DECIM;
          s = early_step_after(s)) {
@@ -29,7 +30,7 @@ iqf_status bank_step_plan(bank_step *b, const filter_step *first, const int32_t 
         decim *= s->decim;
         plan->next = s->next;
     }
-    const double pass = first->kept / 2, stop = 1 / (double)decim - pass;
+    const double stop = 1 / (double)decim - pass;
     const int64_t half = IQF_MAX(iqf_bank_window(pass, stop) / 2, delay);
     b->bank = (iqf_bank){sources, steps, count, (int)decim, (int)(2 * half + 1), pass, stop};
     plan->window = b->bank.window;

@@ -50,10 +50,9 @@ def predict(options: Options, page: Page | None) -> None:
     chances, snr = hf.chance(sky, mhz, options.link), hf.snr_db(sky, mhz, options.link)
 
     title = f"{options.start.name} to {options.to.name}"
+    bearing = round(float(path.bearing)) % 360
     way = "long" if options.long_path else "short"
-    facts = {
-        "Path": f"{title}, {path.km:.0f} km on a bearing of {round(float(path.bearing)) % 360}°, the {way} way"
-    }
+    facts = {"Path": f"{title}, {path.km:.0f} km on a bearing of {bearing}°, the {way} way"}
     facts |= options.conditions
     for name, fact in facts.items():
         print(f"{name:<11}{fact}")
@@ -65,7 +64,7 @@ def predict(options: Options, page: Page | None) -> None:
     if not page:
         return
     page.facts(facts)
-    rows = (
+    rows: Any = (
         [name, *(Shaded(f"{100 * p:.0f}", p) for p in own)]
         for name, own in zip(names, chances.clip(0, 0.99), strict=True)
     )

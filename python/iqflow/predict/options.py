@@ -52,7 +52,8 @@ class Options(argparse.Namespace):
         return {
             "Month": f"{self.date:%B %Y}",
             "Sunspots": f"{self.sunspots:g} on today's scale{guessed}",
-            "Link": f"{self.mode.upper()} with {self.power:g} W, isotropic antennas and {self.noise} noise",
+            "Link": f"{self.mode.upper()} with {self.power:g} W, isotropic antennas and "
+            f"{self.noise} noise",
         }
 
 
@@ -116,7 +117,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         type=_frequencies,
         metavar="F,…",
         default={band.name: band.mhz for band in bands.HF},
-        help="Bands or frequencies, as in 20m,17m or 144.3M. By default they are the ten bands of HF.",
+        help="Bands or frequencies, as in 20m,17m or 144.3M. By default they are 160 to 10 m.",
     )
     add(
         "--power",
@@ -139,7 +140,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         nargs=2,
         default=[10.0, 10.0],
         metavar="M",
-        help="The two antennas' heights above the ground, for a path above HF. By default both are 10.",
+        help="The antennas' heights above the ground, for a path above HF. By default 10.",
     )
     common.add_model_options(add)
     common.add_reading_options(parser)

@@ -42,10 +42,11 @@ def predict(options: Options, page: Page | None, reading: Reading) -> None:
     losses = {name: itm.loss_db(path, _PERCENTS) for name, path in paths.items()}
 
     title = f"{options.start.name} to {options.to.name}"
+    ground = "the given" if profile else "average"
     facts = {
         "Path": f"{title}, {km:.0f} km on a bearing of {round(bearing) % 360}°",
         "Antennas": f"{heights[0]:g} and {heights[1]:g} m above the ground",
-        "Model": f"ITM, over {'the given' if profile else 'average'} terrain in a {options.climate} climate",
+        "Model": f"ITM, over {ground} terrain; the climate is {options.climate}",
     }
     for name, fact in facts.items():
         print(f"{name:<11}{fact}")

@@ -263,7 +263,8 @@ def _details(page: Page, study: Study, anchor: str, options: Options) -> None:
     page.figure(
         f"{beacon.name} exceedance",
         beacon_plots.exceedance(beacon, study.predicted),
-        f"The share of all {beacon.usable:,} usable rows, detected or not, that reach each value. {study.remark}",
+        f"The share of all {beacon.usable:,} usable rows, detected or not, that reach each value. "
+        f"{study.remark}",
     )
     page.table(
         ["Reached for", *(f"{percent} % of the time" for percent in PERCENTS)],

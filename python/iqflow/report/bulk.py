@@ -88,7 +88,8 @@ def read(
     about: int | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Times become seconds since 1970. `titles` stands in for a missing header, and `about` allows
-    a sample of so many rows. A file that a spreadsheet has saved takes the slower general reader."""
+    a sample of so many rows. A file that a spreadsheet has saved takes the general reader.
+    """
     first, second, *_ = [*read_text(path, 8192).split("\n"), ""]
     if path.suffix.lower() not in PACKED and not _AS_A_PROGRAM_WROTE_IT.match(
         first if titles else second

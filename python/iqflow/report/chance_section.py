@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from . import predictors, scores, style
+from . import dates, predictors, scores, style
 from .chances import LEADS, History
 from .links import Link, model_chances
 from .options import Options
@@ -62,7 +62,7 @@ def make(links: Sequence[Link], options: Options, outside: pd.DataFrame) -> Outl
         others = np.delete(history.outside, [2 * i, 2 * i + 1], -1)
         without[str(name)] = scores.score(history._replace(outside=others))
     last = hours[np.isfinite(history.opens).any(1)][-1]
-    ahead = pd.to_datetime(last + 1 + np.arange(LEADS), unit="h")
+    ahead = dates.of_hours(last + 1 + np.arange(LEADS))
     return Outlook(links, ahead, scores.score(history), without)
 
 
@@ -73,9 +73,10 @@ def verdict(made: Scores) -> str:
     errors, name = made.squares.sum(2), METHODS[best].lower()
     if not scores.is_clearly_less(errors[:, 0], errors[:, best]):
         return f"It has no skill on these logs: it has done no better than {name}."
+    gain = 100 * (1 - made.brier[0] / made.brier[best])
     return (
-        f"Over {made.days} days its Brier score has been {100 * (1 - made.brier[0] / made.brier[best]):.0f} % "
-        f"better than that of the best simple forecast, which is {name}."
+        f"Over {made.days} days its Brier score has been {gain:.0f} % better "
+        f"than that of the best simple forecast, which is {name}."
     )
 
 
@@ -92,7 +93,7 @@ def _best_bands(page: Page, outlook: Outlook, titles: list[str]) -> None:
         band = outlook.links[own[best]].band.removesuffix(" m")
         return Shaded(band if chances[best] >= _SHOWN_CHANCE else "", chances[best])
 
-    rows = (
+    rows: Any = (
         [name, *(cell(own, hour) for hour in outlook.scores.ahead[:, own])]
         for name, own in by_target.items()
     )
@@ -213,13 +214,13 @@ def add_scores(page: Page, outlook: Outlook) -> None:
         page.table(
             ["Predictor", "Brier score without it", "With it", "Did it help?"],
             (
-                [name, f"{other.brier[0]:.4f}", f"{made.brier[0]:.4f}", _has_helped(made, other)]
+                [name, f"{other.brier[0]:.4f}", f"{made.brier[0]:.4f}", has_helped(made, other)]
                 for name, other in outlook.without.items()
             ),
         )
 
 
-def _has_helped(made: Scores, without: Scores) -> str:
+def has_helped(made: Scores, without: Scores) -> str:
     if made.days < scores.LEAST_DAYS:
         return "Too few days to tell"
     return (

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 _WEEKDAY = r"(?:[^\W\d]+\.?,? *)?"
@@ -27,6 +29,11 @@ def shown_order(cells: Iterable[str], day: date | None) -> str | None:
         elif day and first != second and {first, second} == {day.day, day.month}:
             orders.add("dmy" if first == day.day else "mdy")
     return orders.pop() if len(orders) == 1 else None
+
+
+def of_hours(hours: Any) -> pd.DatetimeIndex:
+    """The times of hours that count from 1970."""
+    return pd.DatetimeIndex(np.asarray(hours, "datetime64[h]").astype("datetime64[us]"))
 
 
 def _from_count(count: float) -> datetime:

@@ -45,7 +45,7 @@ def by_hour(beacon: Beacon, found: Openings, model_chances: Any) -> Figure:
 
 
 def ncdxf_chart(paths: Sequence[tuple[Beacon, Openings]]) -> Figure:
-    """A panel for each beacon, with a row for each of the five bands. One band is a single panel."""
+    """A panel for each beacon, with a row for each band. One band is a single panel."""
     calls = [
         call for call in ncdxf.LOCATORS if any(ncdxf.call_of(b.call) == call for b, _ in paths)
     ]

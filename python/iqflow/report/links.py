@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..propagation import bands, hf, ionosphere, sphere
-from . import regions
+from . import dates, regions
 from .beacons import HF_BELOW_HZ, Beacon
 from .geometry import Site
 from .openings import Openings
@@ -93,19 +93,19 @@ def has_model(link: Link) -> bool:
 def model_chances(links: Sequence[Link], hours: Any, home: Site | None, ssn: float | None) -> Any:
     """By hour since 1970 and link. A region has the best chance of its places."""
     usual = [_USUAL_HF if 1e6 * link.mhz < HF_BELOW_HZ else _USUAL_ENHANCEMENT for link in links]
-    chances = np.tile(np.float32(usual), (len(hours), 1))
+    chances = np.tile(np.array(usual, np.float32), (len(hours), 1))
     known = [i for i, link in enumerate(links) if has_model(link)]
     if not (home and known):
         return chances
     counts = [len(links[i].places) for i in known]
     paths = sphere.paths(sphere.point(*home[1:]), np.concatenate([links[i].places for i in known]))
     mhz, watts = np.repeat([(links[i].mhz, links[i].watts) for i in known], counts, 0).T
-    months = pd.to_datetime(hours, unit="h").to_period("M")
+    months = dates.of_hours(hours).to_period("M")
     for month in months.unique():
         sky = hf.sky(paths, month.month, np.arange(24)[:, None] + 0.5, old_ssn(month, ssn))
         day = np.maximum.reduceat(
             hf.chance(sky, mhz, hf.Link(watts)), np.cumsum([0, *counts[:-1]]), 1
         )
         own = np.flatnonzero(months == month)
-        chances[np.ix_(own, known)] = day[hours[own] % 24]
+        chances[own[:, None], known] = day[hours[own] % 24]
     return chances

@@ -91,7 +91,8 @@ def add_model_options(add: Callable[..., object]) -> None:
         "--ssn",
         type=between(0, 400),
         metavar="N",
-        help="The smoothed sunspot number, on today's scale (version 2). By default it is a rough one for the date.",
+        help="The smoothed sunspot number, on today's scale (version 2). "
+        "By default it is a rough one for the date.",
     )
     add(
         "--terrain",
@@ -104,7 +105,8 @@ def add_model_options(add: Callable[..., object]) -> None:
         choices=itm.CLIMATES,
         default="continental",
         metavar="NAME",
-        help=f"The radio climate of a path above HF: {', '.join(itm.CLIMATES)}. By default it is continental.",
+        help=f"The radio climate of a path above HF: {', '.join(itm.CLIMATES)}. "
+        "By default it is continental.",
     )
 
 
@@ -186,7 +188,8 @@ def parse(arguments: Sequence[str] | None) -> Options:
         type=between(0.1, 200),
         default=10.0,
         metavar="DB",
-        help="How far over its baseline a path above HF must rise to count as open. By default it is 10.",
+        help="How far over its baseline a path above HF must rise to count as open. "
+        "By default it is 10.",
     )
     parser.set_defaults(start=pd.Timestamp("1970"), end=pd.Timestamp("2200"))
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import header
+from . import dates, header
 from .errors import fault
 from .header import Column, scales
 from .table import Reading, read_table
@@ -39,6 +39,6 @@ def departures(values: "pd.Series[Any]", hours: Any) -> Any:
         return np.zeros(len(hours), np.float32)
     past = values.rolling("81D")
     scaled = ((values - past.mean()) / past.std().where(past.std() > 0)).fillna(0).clip(-4, 4)
-    ends = pd.to_datetime(hours + 1, unit="h") - pd.Timedelta(seconds=1)
+    ends = dates.of_hours(hours + 1) - pd.Timedelta(seconds=1)
     stale = _STALE_STEPS * max(values.index.to_series().diff().median(), pd.Timedelta(hours=1))
     return scaled.reindex(ends, method="ffill", tolerance=stale).fillna(0).to_numpy(np.float32)

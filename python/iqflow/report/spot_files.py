@@ -6,7 +6,7 @@ Each part is a frame of `second` since 1970, `mhz`, `call` as a hash, `square` a
 import csv
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,7 @@ def _squares(cells: "pd.Series[Any]") -> Any:
 
 def _numbers(cells: "pd.Series[Any]") -> Any:
     words = cells.cat
-    values = pd.to_numeric(words.categories, errors="coerce").to_numpy(float)
+    values = pd.to_numeric(words.categories.to_series(), errors="coerce").to_numpy(float)
     return np.append(values, np.nan)[words.codes]
 
 
@@ -146,7 +146,7 @@ class Station:
     heard them. Without a call, it is the only reporter or the only sender."""
 
     call: str | None
-    locators: list[str] = field(default_factory=list)  # That the archive gives for it.
+    locator: str | None = None  # That the archive gives for it.
 
     def _choose(self, path: Path, rows: pd.DataFrame) -> str:
         alone = [rows[end].iloc[0] for end in ("reporter", "call") if rows[end].nunique() == 1]
@@ -164,7 +164,7 @@ class Station:
             ends = ("reporter", "reporter_grid"), ("call", "grid")
             for (near, near_grid), (far, far_grid) in (ends, ends[::-1]):
                 own = rows[each(rows[near], lambda call: call.upper() == self.call, False, bool)]
-                self.locators += [str(grid) for grid in own[near_grid].dropna()[-1:]]
+                self.locator = next(iter(own[near_grid].dropna()[-1:]), self.locator)
                 found += len(own)
                 yield _part(
                     own["time"],

@@ -141,7 +141,7 @@ def noise(spots: Spots) -> Figure:
     style.time_axis(history, levels.index[0], levels.index[-1] + pd.Timedelta(hours=1))
     by_hour.set_title("By hour")
     _hour_axis(by_hour)
-    style.legend(figure, columns=7)
+    style.legend(figure, columns=5)
     return figure
 
 

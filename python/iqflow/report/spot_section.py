@@ -37,10 +37,11 @@ def add(page: Page, spots: Spots, options: Options) -> None:
     hours, placed = np.flatnonzero(spots.observed.any(1)), int((spots.rows["square"] >= 0).sum())
     if not len(hours):
         return
+    start, end = spots.time_of(hours[0]), spots.time_of(hours[-1] + 1)
     page.section("Spots")
     page.facts(
         {
-            "Period": f"{spots.time_of(hours[0]):%Y-%m-%d %H:%M} to {spots.time_of(hours[-1] + 1):%Y-%m-%d %H:%M} UTC",
+            "Period": f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC",
             "Spots": f"{len(spots.rows):,}, of which {placed:,} are from a known square",
             "Station": options.locator.name
             if options.locator
@@ -76,5 +77,5 @@ def add(page: Page, spots: Spots, options: Options) -> None:
             muf,
             f"The last {spot_plots.MUF_DAYS} days. The highest band on which a region was heard is "
             "a lower bound on the MUF, but weak modes also get through a little above it. It is 0 "
-            "if the region was not heard. The model's line is its median, to the region's best place.",
+            "if the region was not heard. The model's line is to the region's best place.",
         )

@@ -152,7 +152,8 @@ def read(
         "all_wspr_txt": spot_files.all_wspr_txt,
         "wsprnet": station.wsprnet,
     }
-    parts, levels = [pd.DataFrame(columns=list(_TYPES)).astype(_TYPES)], []
+    parts = [pd.DataFrame(columns=list(_TYPES)).astype(_TYPES)]
+    levels: list[pd.DataFrame] = []
     for file in filter(selection.covers, files):
         if file.kind in readers:
             parts += _compact(file, readers[file.kind](file.path, reading), selection, reading)
@@ -183,5 +184,5 @@ def read(
         logged | heard | inferred,
         noise,
         bool(inferred.any()),
-        (station.locators or [None])[-1],
+        station.locator,
     )

@@ -29,4 +29,4 @@ def read(path: Path, km: float, reading: Reading) -> itm.Profile:
     if length == 0 or abs(length - km) > max(_SLACK * km, 8):
         cause = f"the profile is {length:.4g} km long, but the path is {km:.4g} km"
         raise fault(path, along.index[-1] if len(along) else table.header.line, cause)
-    return itm.Profile(along.to_numpy(), metres.to_numpy())
+    return itm.Profile(along.to_numpy(float), metres.to_numpy(float))
