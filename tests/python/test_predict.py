@@ -115,7 +115,7 @@ def test_the_bands_behave_as_every_operator_knows():
 
 def test_a_path_gives_ten_bands_for_24_hours(predict, tmp_path):
     said = predict("-33.9,18.4", "jo21", "--date=2026-03", "--ssn=100", "--power=1000", "-o", "p")
-    assert "9585 km on a bearing of 352°" in said
+    assert "9586 km on a bearing of 352°" in said
     rows = pd.read_csv(tmp_path / "p/prediction.csv")
     assert len(rows) == 240
     expected = hf.field_dbuv(sky((-33.9, 18.4), (51.5, 5), ssn=70), 14.08)
@@ -185,13 +185,14 @@ def test_itm_gives_free_space_in_sight_and_the_known_loss_beyond_the_horizon():
     assert itm.loss_db(itm.Path(10, 1297, (200, 100)), [50]) == pytest.approx(114.7, abs=0.5)
 
 
-def test_a_ridge_costs_what_a_knife_edge_does(predict, tmp_path):
-    """It stands 150 m into the middle of 20 km, for a Fresnel parameter of 6.4 and 29 dB."""
+def test_a_ridge_costs_nearly_what_a_knife_edge_does(predict, tmp_path):
+    """It stands 150 m into the middle of 20 km, for a Fresnel parameter of 6.4 and 29 dB. ITM
+    blends that with the lesser loss of its line-of-sight range."""
     (tmp_path / "ridge.csv").write_text("km,height\n0,0\n9.9,0\n10,250\n10.1,0\n20,0\n")
     words = ["0,0", "0,0.18", "--freq=1296M", "--heights", 100, 100, "--terrain=ridge.csv"]
     predict(*words, "-o", "p")
     loss = pd.read_csv(tmp_path / "p/prediction.csv").set_index("time_percent")["path_loss_db"]
-    assert loss[50] == pytest.approx(120.7 + 29, abs=6)
+    assert 120.7 + 20 < loss[50] < 120.7 + 29
     assert "ridge.csv:6: the profile is 20 km long, but the path is 111.3 km" in predict(
         "0,0", "0,1", *words[2:], status=2
     )

@@ -39,11 +39,11 @@ def daily(start_h, end_h, days=3):
 
 
 def test_fades_and_false_alarms_do_not_change_an_opening(tmp_path):
-    snr = daily(6, 21.6)
+    snr = daily(6, 21.5)
     snr[[200, 210, 211]], snr[[20, 60, 62]] = -99, 0
     found = heard.find(load(tmp_path, ncdxf_rows("4X6TU", 0, snr))).found
     assert [opening.open_for / pd.Timedelta(hours=1) for opening in found] == pytest.approx(
-        [15.6] * 3
+        [15.5] * 3
     )
 
 
@@ -103,7 +103,7 @@ def test_a_forecast_cannot_see_the_future(rng, known):
 
 
 def test_the_simple_forecasts_score_as_they_must():
-    """It is open for 12 hours of each day. Persistence is wrong whenever the lead spans a change."""
+    """It is open for 12 hours of each day. Persistence is wrong if the lead spans a change."""
     made = scores.score(history((np.arange(240) % 24 < 12)[:, None] * 1.0, model=0.5))
     assert made.brier[1:] == pytest.approx([0.5, 0, 0, 0.25])
     assert "no skill" in chance_section.verdict(made)

@@ -84,7 +84,7 @@ def test_an_earlier_report_is_kept_unless_overwritten(folder, report):
     (out / "index.html").write_text('<figure id="old">')
     for name in ("old.png", "mine.png"):
         (out / "figures" / name).touch()
-    assert "no log of beacons" in report("--overwrite", status=2)
+    assert "no log of spots" in report("--overwrite", status=2)
     write_days(folder, "b", beacon_rows([1]).assign(valid_fraction=0.1))
     assert "give --overwrite" in report(status=2)
     assert (out / "index.html").read_text() == '<figure id="old">'

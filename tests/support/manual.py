@@ -42,6 +42,7 @@ STAND_INS = {
     "--captures FOLDER": f"--captures {SHARED}/real-air",
     "--slots FOLDER": f"--slots {SHARED}/weak-signals",
     "wsjtx:127.0.0.1:2237": "wsjtx:127.0.0.1:9",  # which discards, where 2237 may feed a logger
+    r"hf_paths TABLE": f"hf_paths {SHARED}/hf-paths/d1.csv",
     r"--device D": "--device cpu",
     r"run \.\.\.": "run capture.sigmf-meta spectrum -o planned.npy",
     r"info --json": "info capture.sigmf-meta --json",
@@ -56,7 +57,7 @@ STAND_INS = {
     r"(?<=\| )iqflow ": f"{BUILD}/iqflow ",
     r"^(build/)?iqflow ": f"{BUILD}/iqflow ",
     r"^iqflow-(\w+)": rf"{sys.executable} -m iqflow.\1",
-    r"^python3? (?=-m models|bench/)": f"{sys.executable} ",
+    r"^python3? (?=-m models|bench/|-m bench\.(skim|hf_paths|forecast))": f"{sys.executable} ",
     r"^pip ": f"{sys.executable} -m pip ",
     r"^python3 ": "/usr/bin/python3 ",  # which has GNU Radio
 }

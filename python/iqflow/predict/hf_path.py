@@ -25,7 +25,11 @@ def _figure(title: str, names: list[str], muf: Any, fields: Any, chances: Any) -
     ]
     for axes, (values, label, colours) in zip(panels, scales, strict=True):
         mesh = axes.pcolormesh(
-            np.arange(25) - 0.5, np.arange(len(names) + 1) - 0.5, values, **colours
+            np.arange(25) - 0.5,
+            np.arange(len(names) + 1) - 0.5,
+            values,
+            **colours,
+            **style.SEAMLESS,
         )
         figure.colorbar(mesh, label=label, pad=0.02, aspect=10)
         axes.set_yticks(range(len(names)), names)

@@ -40,15 +40,21 @@ class Layers(NamedTuple):
 @functools.lru_cache(12)
 def _grid(month: int) -> Any:
     """By hour, latitude and longitude, then sunspot numbers of 0 and 100, and then as Layers."""
-    import PyIRI  # It takes a second.
+    from PyIRI import coeff_dir, igrf_library  # It takes a second.
+    from PyIRI import main_library as iri
 
     north, east = np.mgrid[-90 : 90 + _ROW : _ROW, -180 : 180 + _COLUMN : _COLUMN].astype(float)
     places = east.ravel(), north.clip(-89.9, 89.9).ravel()
+    hours, levels = np.arange(24.0), np.array([0.0, 100])
+    dip = igrf_library.inclination(coeff_dir, _FIELD_YEAR, *places, 300.0, only_inc=True)
+    modip = igrf_library.inc2modip(dip, places[1])
+    ccir, _, *others = (x.astype(float) for x in iri.read_ccir_ursi_coeff(month, coeff_dir))
+    bases = *iri.diurnal_functions(hours), *iri.set_gl_G(*places, modip)
+    fo_f2, m3000, fo_es = iri.gamma(*bases, ccir, *others)
     with np.errstate(all="ignore"):
-        f2, _, e, es, *_ = PyIRI.main_library.IRI_monthly_mean_par(
-            _FIELD_YEAR, month, np.arange(24.0), *places, PyIRI.coeff_dir
-        )
-    values = np.stack([f2["fo"], f2["M3000"], f2["hm"], e["fo"], es["fo"]], -1)
+        fo_e, *_ = iri.gammaE(_FIELD_YEAR, month, hours, *places, levels)
+        height, *_ = iri.hm_IRI(m3000, fo_e, fo_f2, modip, levels)
+    values = np.stack([fo_f2, m3000, height, fo_e, fo_es], -1)
     return values.reshape(24, *north.shape, 2, -1).astype(np.float32)
 
 

@@ -1,4 +1,4 @@
-"""Reads tables of millions of rows, in chunks and without an object for each cell."""
+"""Reads tables of millions of rows in chunks, and each distinct cell of a chunk once."""
 
 import io
 import re
@@ -26,15 +26,16 @@ _AS_A_PROGRAM_WROTE_IT = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]+Z|\d+,\d{9,10}),")
 
 def each(cells: "pd.Series[Any]", read: Callable[[str], Any], empty: Any, dtype: Any) -> Any:
     """Reads each distinct cell once."""
-    words = cells.astype("category").cat
-    return np.array([*map(read, words.categories.tolist()), empty], dtype)[words.codes]
+    codes, words = pd.factorize(cells.to_numpy(object))
+    return np.array([*map(read, words), empty], dtype)[codes]
 
 
 def seconds(cells: "pd.Series[Any]", layout: str) -> Any:
-    words = cells.cat
-    times = pd.to_datetime(words.categories, format=layout, errors="coerce", utc=True)
-    whole = times.tz_localize(None).to_numpy("datetime64[s]").astype(np.int64)
-    return np.append(whole, NO_TIME)[words.codes]
+    codes, words = pd.factorize(cells.to_numpy(object))
+    times = pd.to_datetime(words.tolist(), format=layout, errors="coerce", utc=True, cache=False)
+    return np.append(times.tz_localize(None).to_numpy("datetime64[s]").view(np.int64), NO_TIME)[
+        codes
+    ]
 
 
 def chunks(path: Path, source: Any = None, **options: Any) -> Iterator[pd.DataFrame]:
@@ -50,10 +51,12 @@ def chunks(path: Path, source: Any = None, **options: Any) -> Iterator[pd.DataFr
 
 def _sample(path: Path, count: int) -> tuple[io.BytesIO, Any]:
     """The header and some lines at random, with their numbers."""
-    lines = path.read_bytes().removesuffix(b"\n").split(b"\n")
-    kept = np.flatnonzero(np.random.default_rng(0).random(len(lines)) < count / len(lines))
-    kept = np.union1d(kept, [0])
-    return io.BytesIO(b"\n".join([lines[i] for i in kept])), np.r_[0, kept + 1]
+    data = path.read_bytes()
+    edges = np.r_[0, 1 + np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")), len(data)]
+    is_kept = np.random.default_rng(0).random(len(edges) - 1) < count / (len(edges) - 1)
+    kept = np.r_[0, 1 + np.flatnonzero(is_kept[1:])]
+    spans = zip(edges[kept].tolist(), edges[kept + 1].tolist(), strict=True)
+    return io.BytesIO(b"".join([data[start:end] for start, end in spans])), np.r_[0, kept + 1]
 
 
 def _checked(
@@ -100,9 +103,7 @@ def read(
     for name in columns.keys() - names:
         raise fault(path, 1, f"the header has no column named {name}")
     places = {names.index(name): name for name in sorted(columns, key=names.index)}
-    texts = {
-        i: "category" for i, name in places.items() if not columns[name].units or name == "utc"
-    }
+    texts = {i: object for i, name in places.items() if not columns[name].units or name == "utc"}
     source, lines = _sample(path, about) if about else (None, None)
     for cells in chunks(path, source, usecols=list(places), dtype=texts, skiprows=int(not titles)):
         cells.index += not titles

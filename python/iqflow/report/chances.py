@@ -7,11 +7,11 @@ its target and all links have lately departed from the usual. It learns at the e
 Arrays are by hour and link. Hour 0 is at midnight, and an hour that was not observed is NaN.
 """
 
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
 from scipy.special import expit, logit
 
 LEADS = 24
@@ -37,7 +37,10 @@ def later(x: Any, hours: int, fill: float = 0) -> Any:
 
 
 def _fading_sum(x: Any, steps: float) -> Any:
-    return lfilter([1], [1, -np.exp(-1 / steps)], x, axis=0).astype(np.float32)
+    sums, kept = x.astype(np.float32), np.float32(np.exp(-1 / steps))
+    for before, row in itertools.pairwise(sums):
+        row += kept * before
+    return sums
 
 
 def _earlier_days(x: Any, days: float) -> Any:
@@ -133,7 +136,9 @@ def hindcasts(history: History) -> Iterator[Any]:
             if learnt_days > _SETTLED_DAYS:
                 seen = np.sort(rng.permutation(seen)[:_LEARNT_CASES])
             steps = 6 if learnt_days < 10 else 1
-            weights, precision = _learn(rows[:, seen], opens[seen, None], weights, precision, steps)
+            weights, precision = _learn(
+                rows.take(seen, 1), opens[seen, None], weights, precision, steps
+            )
             learnt_days += 1
 
 

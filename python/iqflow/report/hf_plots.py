@@ -71,7 +71,13 @@ def ncdxf_chart(paths: Sequence[tuple[Beacon, Openings]]) -> Figure:
     colours = colormaps["Blues"].with_extremes(bad="#cccccc")
     for axes, (title, values) in zip(grid.flat, panels.items(), strict=False):
         mesh = axes.pcolormesh(
-            _HOURS, np.arange(len(labels) + 1) - 0.5, values, vmin=0, vmax=100, cmap=colours
+            _HOURS,
+            np.arange(len(labels) + 1) - 0.5,
+            values,
+            vmin=0,
+            vmax=100,
+            cmap=colours,
+            **style.SEAMLESS,
         )
         axes.set(title=title, xticks=range(0, 25, 3 if columns == 1 else 6))
         axes.set_yticks(range(len(labels)), labels)

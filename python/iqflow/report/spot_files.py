@@ -4,7 +4,9 @@ Each part is a frame of `second` since 1970, `mhz`, `call` as a hash, `square` a
 """
 
 import csv
+import functools
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +35,6 @@ _NOISE = {name: _SKIM[name] for name in ("utc", "freq_hz")} | {
     "n0_dbfs_hz": Column(["n0_dbfs_hz"], scales(hz=1), -1e3, 1e3)
 }
 _WSPRNET = {
-    "id": Column(["id"]),
     "time": header.TIME,
     "reporter": Column(["reporter"]),
     "reporter_grid": Column(["reporter_grid"]),
@@ -45,13 +46,15 @@ _WSPRNET = {
 _WSPRNET_REST = ["power", "drift", "distance", "azimuth", "band", "version", "code"]
 
 
-def _calls(cells: "pd.Series[Any]") -> Any:
+@functools.lru_cache(1 << 18)
+def _hash_of_call(word: str) -> int:
     """It is 0 for a word that is no call."""
-    words = cells.astype("category").cat
-    found = [(m[1].upper() if (m := _CALL.fullmatch(word)) else "") for word in words.categories]
-    calls = np.array([*found, ""], object)
-    hashes = pd.util.hash_array(calls, categorize=False).astype(np.uint32)
-    return np.where(calls == "", 0, hashes | 1).astype(np.uint32)[words.codes]
+    call = _CALL.fullmatch(word)
+    return zlib.crc32(call[1].upper().encode()) if call else 0
+
+
+def _calls(cells: "pd.Series[Any]") -> Any:
+    return each(cells, _hash_of_call, 0, np.uint32)
 
 
 def _squares(cells: "pd.Series[Any]") -> Any:
@@ -59,9 +62,8 @@ def _squares(cells: "pd.Series[Any]") -> Any:
 
 
 def _numbers(cells: "pd.Series[Any]") -> Any:
-    words = cells.cat
-    values = pd.to_numeric(words.categories.to_series(), errors="coerce").to_numpy(float)
-    return np.append(values, np.nan)[words.codes]
+    codes, words = pd.factorize(cells.to_numpy(object))
+    return np.append(pd.to_numeric(words, errors="coerce").astype(float), np.nan)[codes]
 
 
 def _part(second: Any, mhz: Any, call: Any, square: Any, snr: Any) -> pd.DataFrame:
@@ -71,7 +73,7 @@ def _part(second: Any, mhz: Any, call: Any, square: Any, snr: Any) -> pd.DataFra
 
 def noise(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
     """Of skim's rows of noise, a sample tells each hour's level and that it was observed."""
-    return bulk.read(path, _NOISE, reading, about=20_000)
+    return bulk.read(path, _NOISE, reading, about=8000)
 
 
 def skim(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
@@ -86,7 +88,7 @@ def _lines(
     """WSJT-X also notes other things in these files, so a line that is no spot is passed over."""
     spots, others, first = 0, 0, 0
     layout = {"sep": r"\s+", "quoting": csv.QUOTE_NONE, "on_bad_lines": "skip"}
-    for words in bulk.chunks(path, names=range(width), dtype="category", **layout):
+    for words in bulk.chunks(path, names=range(width), dtype=object, **layout):
         part, is_harmless = read(words)
         is_spot = (
             (part["second"] != NO_TIME) & (part["mhz"] >= 0) & part["snr"].between(*_SNR[1:])
@@ -98,7 +100,7 @@ def _lines(
     if others and not spots:
         raise fault(path, first, f"no line is a spot like '{like}'")
     if others:
-        more = f", nor are {others - 1:,} more" * (others > 1)
+        more = f", nor are {others - 1:,} more" if others > 1 else ""
         reading.notes.append(f"{path.name}:{first}: the line is not a spot like '{like}'{more}")
 
 
@@ -155,9 +157,8 @@ class Station:
         return str(alone[0]).upper()
 
     def wsprnet(self, path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
-        titles, found = [*_WSPRNET, *_WSPRNET_REST], 0
-        wanted = {name: column for name, column in _WSPRNET.items() if name != "id"}
-        for rows in bulk.read(path, wanted, reading, titles):
+        titles, found = ["id", *_WSPRNET, *_WSPRNET_REST], 0
+        for rows in bulk.read(path, _WSPRNET, reading, titles):
             if rows.empty:
                 continue
             self.call = (self.call or self._choose(path, rows)).upper()

@@ -45,14 +45,15 @@ def _rates(axes: Axes, edges: Any, rates: Any, norm: LogNorm) -> Any:
     axes.grid(False)
     axes.set_facecolor("#cccccc")
     _hour_axis(axes)
+    shown = np.where(rates == 0, 1e-9, rates.clip(norm.vmin))
     colours = colormaps["YlGnBu"].with_extremes(under="white")
-    return axes.pcolormesh(_HOURS, edges, np.maximum(rates, 1e-9).T, norm=norm, cmap=colours)
+    return axes.pcolormesh(_HOURS, edges, shown.T, norm=norm, cmap=colours, **style.SEAMLESS)
 
 
 def _norm(rates: Any) -> LogNorm:
     some = rates[rates > 0]
     most = max(some.max(initial=0), 1)
-    return LogNorm(min(some.min(initial=most), most / 10), most)
+    return LogNorm(np.clip(some.min(initial=most), most / 1000, most / 10), most)
 
 
 def world_map(spots: Spots, home: Site | None) -> Figure:
@@ -62,7 +63,7 @@ def world_map(spots: Spots, home: Site | None) -> Figure:
     figure = Figure((style.WIDTH_IN, 4.4), layout="constrained")
     axes = figure.subplots()
     axes.set_title(f"Stations heard from {time:%Y-%m-%d %H:%M} UTC for an hour")
-    world.night(axes, time.dayofyear, time.hour + 0.5)
+    world.night(axes, time.day_of_year, time.hour + 0.5)
     world.frame(axes, home)
     squares = np.flatnonzero(np.bincount(spots.rows["square"][placed]))
     ever: Any = {"color": "#8c8c8c", "linewidths": 0, "rasterized": len(squares) > 3000}

@@ -14,6 +14,10 @@ BLUE, ORANGE, GREEN, RED, PURPLE = "#0072b2", "#e69f00", "#009e73", "#d55e00", "
 GREY, PALE = "#666666", "#dddddd"
 WIDTH_IN = 7.2  # Two columns of a journal.
 MOST_POINTS = 1600
+SEAMLESS: Any = {
+    "edgecolors": "face",
+    "linewidth": 0.3,
+}  # A PDF otherwise shows a mesh's cells apart.
 
 # For the letters of a beacon's name that Matplotlib's own font lacks.
 _MORE_FONTS = ("Noto Sans", "Noto Sans CJK JP", "Droid Sans Fallback")

@@ -169,7 +169,7 @@ def read_table(
     text = csv_file.read_text(path)
     if titles:
         head = Header(max(header.SEPARATORS, key=text.count), 0, list(titles))
-        places = {title: Place(i, title, "") for i, title in enumerate(titles)}
+        places = {title: Place(i, title, "") for i, title in enumerate(titles) if title in columns}
     else:
         head, places = header.find(path, text, columns, required)
     lines = csv_file.lines_under(head, text)
