@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from iqflow.report import chance_section, links, logs, options, scores, spots
-from iqflow.report.table import Reading
+from iqflow.tables.table import Reading
 
 from . import sky
 

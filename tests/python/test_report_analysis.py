@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 # isort: split
 from iqflow.report import aircraft, beacon_list, censored, forecast, geometry, model, openings
-from iqflow.report.table import Reading
+from iqflow.tables.table import Reading
 
 DAY = 1440  # Rows.
 

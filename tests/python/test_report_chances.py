@@ -10,6 +10,7 @@ from report_pages import figures, folder, report, rows_of  # noqa: F401
 from bench.forecast import sky
 from bench.forecast.__main__ import skill
 from iqflow.report import chance_section, chances, heard, ncdxf, predictors, scores
+from iqflow.tables.table import Reading
 
 # ruff: noqa: F811
 
@@ -120,6 +121,13 @@ def test_an_outside_predictor_helps_only_if_it_knows_something(rng):
         for told in (days[1:], rng.normal(size=40))
     ]
     assert helped == ["Yes", "No"]
+
+
+def test_remarks_beside_a_predictor_are_left_out(tmp_path):
+    (tmp_path / "kp.csv").write_text("time,Kp,Remarks\n2026-03-01,2,quiet\n2026-03-02,7,storm\n")
+    reading = Reading()
+    assert predictors.read(tmp_path / "kp.csv", reading).to_dict("list") == {"Kp": [2, 7]}
+    assert reading.notes == ["kp.csv: 'Remarks' has no numbers, and is left out"]
 
 
 def test_a_predictor_counts_from_its_time_until_it_is_stale():

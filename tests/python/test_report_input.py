@@ -7,8 +7,8 @@ from report_logs import BEACON_HEADER, START, beacon_rows, load, pd, write_days,
 
 # isort: split
 from iqflow.report import aircraft, beacon_list, logs, model, rmob
-from iqflow.report.errors import InputError
-from iqflow.report.table import Reading
+from iqflow.tables.errors import InputError
+from iqflow.tables.table import Reading
 
 LIST = "call,frequency (MHz),locator,power\nSKØEN,144.412,JO99JX,10\nGB3VHF,1296.5,JO01EH,0.5\n"
 MODEL = "time,beacon,snr\n2026-03-01 00:00,SKØEN – 2,-1.5\n2026-03-02 00:00,NA,2\n"

@@ -9,8 +9,8 @@ from report_logs import START, pd
 
 # isort: split
 from iqflow.report import geometry, links, logs, regions, spots
-from iqflow.report.errors import InputError
-from iqflow.report.table import Reading
+from iqflow.tables.errors import InputError
+from iqflow.tables.table import Reading
 
 ALL_TXT = """\
 260301_120000    14.074 Rx FT8    -10  0.1  800 CQ K1ABC FN42
@@ -113,8 +113,9 @@ def test_all_wspr_txt_old_and_new(read):
         ("wsprspots-2026-03.csv.gz", gzip.compress(WSPRNET.encode())),
         ("mine.csv", WSPRNET),
         ("saved.csv", WSPRNET.replace(",", ";").replace(".0", ",0")),
+        ("spaced.csv", WSPRNET.replace(",", ", ")),
     ],
-    ids=["packed", "plain", "spreadsheet"],
+    ids=["packed", "plain", "spreadsheet", "spaced"],
 )
 def test_wsprnet_gives_both_ends_of_one_station(read, name, content):
     found = read({name: content}, "pa9xyz")
@@ -126,8 +127,14 @@ def test_wsprnet_gives_both_ends_of_one_station(read, name, content):
 
 @pytest.mark.parametrize(
     "text",
-    [SKIM + SPOT, SKIM + SPOT + SKIM + SPOT, (SKIM + SPOT).replace(",", ";").replace(".5", ",5")],
-    ids=["plain", "joined", "spreadsheet"],
+    [
+        SKIM + SPOT,
+        SKIM + SPOT + SKIM + SPOT,
+        (SKIM + SPOT).replace(",", ";").replace(".5", ",5"),
+        (SKIM + SPOT).replace(",", ", "),
+        SKIM.upper() + SPOT,
+    ],
+    ids=["plain", "joined", "spreadsheet", "spaced", "capitals"],
 )
 def test_skims_log_and_the_same_spot_in_another(read, text):
     assert_spots(read({"skim-2026-03-01.csv": text}), FROM_ALL_TXT[:1])

@@ -82,7 +82,8 @@ def write_days(folder, stage, rows):
 
 def load(folder, *frames, listed=(), **selected):
     """The one beacon of a folder, after `frames` are written there."""
-    from iqflow.report import beacons, logs, table
+    from iqflow.report import beacons, logs
+    from iqflow.tables import table
 
     if frames:
         write_file(folder / "events.csv", pd.concat(frames))

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..propagation import hf, sphere
-from ..report.header import Column, scales
-from ..report.table import Reading, read_table
+from ..tables.header import Column, scales
+from ..tables.table import Reading, read_table
 
 RESULT = "predicted_dbuv"
 _ROWS_AT_ONCE = 50_000

@@ -9,9 +9,9 @@ from pathlib import Path
 import matplotlib as mpl
 
 from ..report import style
-from ..report.errors import InputError
 from ..report.options import reading_of
 from ..report.page import Page, check_free
+from ..tables.errors import InputError
 from . import circuits, hf_map, hf_path, vhf_path
 from .options import Options, parse
 

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 
 from ..propagation import itm
 from ..report import geometry, style, terrain
-from ..report.errors import InputError
 from ..report.page import Page
-from ..report.table import Reading
+from ..tables.errors import InputError
+from ..tables.table import Reading
 from .options import Options
 
 _PERCENTS = (99, 90, 50, 10, 1, 0.1)

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from . import geometry, header
+from ..tables import header
+from ..tables.errors import fault
+from ..tables.header import Column, scales
+from ..tables.table import Reading, read_table
+from . import geometry
 from .beacon_list import METRES
-from .errors import fault
-from .header import Column, scales
-from .table import Reading, read_table
 
 LONGEST_STEP_S = 120  # A track is not carried across a longer one.
 _HALF_SPAN_S = 2  # The rate of change is taken over twice this, which calms a track's jitter.

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ..tables.errors import InputError
 from . import aircraft, geometry, style
 from .aircraft import Link, Track
 from .beacon_list import Listed, look_up
-from .errors import InputError
 from .options import Options
 from .page import Page, number
 

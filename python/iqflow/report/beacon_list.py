@@ -11,10 +11,11 @@ import pandas as pd
 
 from .. import library
 from ..errors import Error
-from . import geometry, header, numerals
-from .errors import InputError
-from .header import Column, Header, scales, tidy
-from .table import Reading, Table
+from ..tables import header, numerals
+from ..tables.errors import InputError
+from ..tables.header import Column, Header, scales, tidy
+from ..tables.table import Reading, Table
+from . import geometry
 
 METRES = scales(m=1, metres=1, meters=1, km=1e3, ft=0.3048, feet=0.3048)
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..propagation import itm
+from ..tables.errors import InputError
+from ..tables.table import Reading
 from . import censored, geometry, heard, links, model, openings, terrain
 from .beacons import Beacon
-from .errors import InputError
 from .options import Options
-from .table import Reading
 
 USUAL_HEIGHT_M = 10.0
 _PERCENTS = np.r_[np.geomspace(0.1, 50, 28), 100 - np.geomspace(50, 1, 12)[1:]]

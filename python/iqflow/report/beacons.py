@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ..tables.table import Reading
 from . import beacon_list, censored, logs, ncdxf
-from .table import Reading
 
 HISTORY = pd.Timedelta(days=30)
 HF_BELOW_HZ = 35e6

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from . import dates, predictors, scores, style
+from ..tables import dates
+from . import predictors, scores, style
 from .chances import LEADS, History
 from .links import Link, model_chances
 from .options import Options

@@ -10,6 +10,7 @@ from pathlib import Path
 import matplotlib as mpl
 import pandas as pd
 
+from ..tables.errors import InputError
 from . import (
     aircraft,
     aircraft_section,
@@ -31,7 +32,6 @@ from . import (
     spots,
     style,
 )
-from .errors import InputError
 from .options import Options, parse, reading_of
 from .page import Page, check_free
 

@@ -10,11 +10,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..tables.table import Reading
 from . import logs, style
 from .logs import DAY
 from .options import Options
 from .page import Page, number
-from .table import Reading
 
 _MEASURED = ["shift_hz", "level_dbfs", "w50_hz"]
 _MOST_BARS = 1500

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from ..tables.table import Reading
 from . import logs, rmob, style
 from .page import Page, number
-from .table import Reading
 
 WHOLE_HOUR_S = 3540
 _COLOURS = (style.BLUE, style.RED, style.GREEN, style.GREY)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..propagation import bands, hf, ionosphere, sphere
-from . import dates, regions
+from ..tables import dates
+from . import regions
 from .beacons import HF_BELOW_HZ, Beacon
 from .geometry import Site
 from .openings import Openings

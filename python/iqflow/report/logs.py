@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from . import header
-from .csv_file import read_text
-from .errors import InputError
-from .header import Column, scales
-from .table import Reading, read_table
+from ..tables import header
+from ..tables.csv_file import read_text
+from ..tables.errors import InputError
+from ..tables.header import Column, scales
+from ..tables.table import Reading, read_table
 
 DAY = pd.Timedelta(days=1)
 FLAGS = ("gap", "clipped", "ungated", "unreferenced", "retuned", "dc")

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from . import header, logs
+from ..tables import header
+from ..tables.errors import fault
+from ..tables.header import Column, scales
+from ..tables.table import Reading, read_table
+from . import logs
 from .beacons import Beacon
-from .errors import fault
-from .header import Column, scales
-from .table import Reading, read_table
 
 DIPOLE_DBI = 2.15
 LABELS = {"snr": "SNR2500 (dB)", "dbm": "Level (dBm)", "loss": "Path loss (dB)"}

@@ -9,8 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from ..propagation import itm
-from . import dates, geometry, numerals
-from .table import Reading
+from ..tables import dates, numerals
+from ..tables.table import Reading
+from . import geometry
 
 _HERTZ = {"": 1, "hz": 1, "k": 1e3, "khz": 1e3, "m": 1e6, "mhz": 1e6, "g": 1e9, "ghz": 1e9}
 

@@ -14,7 +14,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .errors import InputError
+from ..tables.errors import InputError
 
 PAGE, FIGURES = "index.html", "figures"
 _OPEN_ROWS = 25  # A longer table scrolls.

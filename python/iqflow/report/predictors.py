@@ -6,14 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import dates, header
-from .errors import fault
-from .header import Column, scales
-from .table import Reading, read_table
+from ..tables import dates, header, numerals
+from ..tables.errors import fault
+from ..tables.header import Column, scales
+from ..tables.table import Reading, read_table
 
 MOST = 6
 _TIMES = {"time": header.TIME, "date": Column(("date",))}
 _STALE_STEPS = 3
+
+
+def _has_numbers(cells: "pd.Series[Any]") -> bool:
+    return any(numerals.parse(header.tidy(cell)).readings for cell in cells.dropna().unique())
 
 
 def read(path: Path, reading: Reading) -> pd.DataFrame:
@@ -22,6 +26,8 @@ def read(path: Path, reading: Reading) -> pd.DataFrame:
     taken = {place.position for place in table.places.values()}
     titles = {i: header.tidy(cell) for i, cell in enumerate(table.header.cells) if i not in taken}
     titles = {i: title for i, title in titles.items() if title}
+    for i in [i for i in titles if len(table) and not _has_numbers(table.cells[i])]:
+        reading.notes.append(f"{path.name}: {titles.pop(i)!r} has no numbers, and is left out")
     if not 0 < len(titles) <= MOST or len(set(titles.values())) < len(titles) or not len(table):
         cause = f"beside the time it needs 1 to {MOST} columns of numbers, with different names"
         raise fault(path, table.header.line, cause)

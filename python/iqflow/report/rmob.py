@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from . import header
-from .header import Column, scales
+from ..tables import header
+from ..tables.header import Column, scales
+from ..tables.table import Reading, read_table
 from .logs import Selection
-from .table import Reading, read_table
 
 _NAME = re.compile(r"RMOB-(\d{4})(\d\d)\.dat", re.I)
 _COUNTS = {

@@ -3,9 +3,9 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ..tables.table import Reading
 from . import logs, style
 from .page import Page, number
-from .table import Reading
 
 _QUANTITIES = {
     "delay_spread_s": "Rms delay spread",

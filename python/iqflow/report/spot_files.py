@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import bulk, header
-from .bulk import NO_TIME, each, seconds
-from .errors import InputError, fault
-from .header import Column, scales
+from ..tables import bulk, header
+from ..tables.bulk import NO_TIME, each, seconds
+from ..tables.errors import InputError, fault
+from ..tables.header import Column, scales
+from ..tables.table import Reading
 from .regions import square_of
-from .table import Reading
 
 _CALL = re.compile(r"<?([A-Z0-9/]*\d[A-Z0-9/]*[A-Z][A-Z0-9/]*)>?", re.I)
 _SNR = scales(db=1), -60, 100

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..propagation import bands
-from . import bulk, logs, spot_files
-from .csv_file import read_text
-from .table import Reading
+from ..tables import bulk
+from ..tables.csv_file import read_text
+from ..tables.table import Reading
+from . import logs, spot_files
 
 BAND_COUNT = len(bands.BANDS)
 _WSPRNET_ROW = re.compile(r'"?\d+"?([,;\t])"?\d{9,10}"?\1"?[\w/-]+"?\1"?[A-R]{2}\d\d', re.I)

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from ..propagation import itm
+from ..tables.errors import fault
+from ..tables.header import Column, scales
+from ..tables.table import Reading, read_table
 from .beacon_list import METRES
-from .errors import fault
-from .header import Column, scales
-from .table import Reading, read_table
 
 _COLUMNS = {
     "distance": Column(
@@ -29,4 +29,4 @@ def read(path: Path, km: float, reading: Reading) -> itm.Profile:
     if length == 0 or abs(length - km) > max(_SLACK * km, 8):
         cause = f"the profile is {length:.4g} km long, but the path is {km:.4g} km"
         raise fault(path, along.index[-1] if len(along) else table.header.line, cause)
-    return itm.Profile(along.to_numpy(float), metres.to_numpy(float))
+    return itm.Profile(np.asarray(along, np.float64), np.asarray(metres, np.float64))

@@ -21,13 +21,13 @@ NO_TIME = np.iinfo(np.int64).min
 PACKED = (".gz", ".zip", ".bz2", ".xz")
 
 _CHUNK_ROWS = 300_000
-_AS_A_PROGRAM_WROTE_IT = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]+Z|\d+,\d{9,10}),")
+_AS_A_PROGRAM_WROTE_IT = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]+Z|\d+,\d{9,10}),(?! )")
 
 
 def each(cells: "pd.Series[Any]", read: Callable[[str], Any], empty: Any, dtype: Any) -> Any:
     """Reads each distinct cell once."""
     codes, words = pd.factorize(cells.to_numpy(object))
-    return np.array([*map(read, words), empty], dtype)[codes]
+    return np.array([*(read(word.strip()) for word in words), empty], dtype)[codes]
 
 
 def seconds(cells: "pd.Series[Any]", layout: str) -> Any:
@@ -94,12 +94,11 @@ def read(
     a sample of so many rows. A file that a spreadsheet has saved takes the general reader.
     """
     first, second, *_ = [*read_text(path, 8192).split("\n"), ""]
-    if path.suffix.lower() not in PACKED and not _AS_A_PROGRAM_WROTE_IT.match(
-        first if titles else second
-    ):
+    names, row = list(titles or first.split(",")), first if titles else second
+    is_plain = _AS_A_PROGRAM_WROTE_IT.match(row) and columns.keys() <= set(names)
+    if not is_plain and path.suffix.lower() not in PACKED:
         yield _read_saved(path, columns, reading, titles)
         return
-    names = list(titles or first.split(","))
     for name in columns.keys() - names:
         raise fault(path, 1, f"the header has no column named {name}")
     places = {names.index(name): name for name in sorted(columns, key=names.index)}
