@@ -15,7 +15,7 @@ from ..tables.table import Reading
 from . import logs, spot_files
 
 BAND_COUNT = len(bands.BANDS)
-_WSPRNET_ROW = re.compile(r'"?\d+"?([,;\t])"?\d{9,10}"?\1"?[\w/-]+"?\1"?[A-R]{2}\d\d', re.I)
+_WSPRNET_ROW = re.compile(r"\d+([,;\t])\d{9,10}\1[\w/-]+\1[A-R]{2}\d\d", re.I)
 _TYPES = {
     "second": np.uint32,
     "band": np.int8,
@@ -63,7 +63,8 @@ def _kind(path: Path) -> str | None:
     if re.search(r"(?<![A-Z])ALL(?![A-Z]).*\.TXT$", name):
         return "all_wspr_txt" if "WSPR" in name else "all_txt"
     is_archive = name.startswith("WSPRSPOTS") and (name.endswith(".CSV") or path.suffix == ".zip")
-    if is_archive or (name.endswith(".CSV") and _WSPRNET_ROW.match(read_text(path, 200))):
+    start = re.sub('[" ]', "", read_text(path, 200)) if name.endswith(".CSV") else ""
+    if is_archive or _WSPRNET_ROW.match(start):
         return "wsprnet"
     return None
 
