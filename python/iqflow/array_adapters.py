@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import abi
 from .errors import InvalidError
@@ -109,6 +110,21 @@ def find_adapter(library: str | None, source: object) -> ArrayAdapter:
     except ImportError as error:
         raise InvalidError(f"arrays is '{name}', which cannot be imported: {error}") from error
     return _CupyAdapter(module) if name == "cupy" else _TorchAdapter(module)
+
+
+def to_host(array: Any) -> NDArray[Any]:
+    """A NumPy array, which is a copy only if it has to be."""
+    name = _library_of(array)
+    if name == "torch":
+        return array.numpy(force=True)
+    return array.get() if name == "cupy" else np.asarray(array)
+
+
+def contiguous(array: Any) -> Any:
+    """In its own library and on its own device."""
+    if _library_of(array) == "torch":
+        return array.contiguous()
+    return array if array.flags.c_contiguous else array.copy(order="C")
 
 
 def concatenate(arrays: Sequence[Any]) -> Any:

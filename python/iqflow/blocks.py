@@ -51,7 +51,9 @@ def _samples(stage: str, block: abi.Block, stream: abi.Stream, adapter: ArrayAda
         lent = Lent(address, (block.count,), None, dtype)
     offset_hz = np.array(stream.offset_hz[:channels])
     segments = (_segment(block, stream),)
-    return Samples(stage, adapter.keep(lent), block.first, segments, offset_hz, stream.rate_hz)
+    rates_hz = stream.rate_hz, stream.input_rate_hz
+    data = adapter.keep(lent)
+    return Samples(stage, data, block.first, segments, offset_hz, *rates_hz, stream.was_real)
 
 
 def _axes(stream: abi.Stream) -> dict[str, Axis]:

@@ -11,6 +11,7 @@ from typing_extensions import Self
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,14 @@ class Events:
         if "utc" in table:
             table["utc"] = table["utc"].dt.tz_localize("UTC")
         return table
+
+    def plot(
+        self, ax: "Axes | None" = None, *, x: str | None = None, y: str | None = None
+    ) -> "Axes":
+        """Draws the field `y` against `x`. By default they are those that suit the stage."""
+        from .plot_events import plot_events
+
+        return plot_events(self, ax, x, y)
 
     @classmethod
     def join(cls, blocks: Sequence[Self]) -> Self:

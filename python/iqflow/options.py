@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta, timezone
 from functools import cache
 from typing import Any, TypeAlias
@@ -15,7 +15,7 @@ from .errors import InvalidError
 
 PathName: TypeAlias = str | os.PathLike[str]
 Value: TypeAlias = (
-    PathName | float | datetime | timedelta | np.generic | Sequence[float | str] | NDArray[Any]
+    PathName | float | datetime | timedelta | np.generic | Sequence[complex | str] | NDArray[Any]
 )
 
 
@@ -54,13 +54,17 @@ def _keywords() -> dict[str, tuple[str, str]]:
     }
 
 
+def check_name(what: str, name: str, known: Collection[str]) -> None:
+    """Refuses an unknown name in the library's words, with the nearest known one."""
+    if name not in known:
+        names = (ctypes.c_char_p * (len(known) + 1))(*(each.encode() for each in known))
+        library.call("iqf_refuse_name", what, name, names)
+
+
 def place_keyword(keyword: str) -> tuple[str, str]:
     """The id and the key that a keyword sets: ("input", "swap-iq") for swap_iq."""
-    known = _keywords()
-    if keyword not in known:
-        names = (ctypes.c_char_p * (len(known) + 1))(*(name.encode() for name in known))
-        library.call("iqf_refuse_name", "option", keyword, names)
-    return known[keyword]
+    check_name("option", keyword, _keywords())
+    return _keywords()[keyword]
 
 
 def place_setting(name: str) -> tuple[str, str]:
@@ -68,4 +72,4 @@ def place_setting(name: str) -> tuple[str, str]:
     owner, _, key = name.partition(".")
     if not owner or not key:
         raise InvalidError(f"the setting '{name}' must be named ID.KEY, such as spectrum.size")
-    return owner, key
+    return owner.lower(), key.lower()

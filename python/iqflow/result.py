@@ -1,12 +1,15 @@
 """All that a run gave."""
 
 from collections.abc import Iterator, Mapping
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from .errors import InvalidError
 from .events import Events
 from .series import Frames, Samples
 from .telemetry import Flaw, Report
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Block: TypeAlias = Samples | Frames | Events
 Kind = TypeVar("Kind", Samples, Frames, Events)
@@ -46,6 +49,12 @@ class Result(Mapping[str, Block]):
     def events(self) -> Events:
         """Of the only stage taken that gives events."""
         return self._only(Events)
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draws the results of the only stage taken, as their own `plot` does."""
+        if len(self) != 1:
+            raise InvalidError(f"a plot shows one stage; choose by id from {self._contents()}")
+        return next(iter(self.values())).plot(ax, **options)
 
     def _contents(self) -> str:
         parts = (f"{id} ({len(b)} {type(b).__name__.lower()})" for id, b in self.items())

@@ -3,14 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import Self
 
-from .array_adapters import concatenate
+from .array_adapters import concatenate, contiguous
 from .errors import InvalidError
+from .telemetry import Flaw
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,19 @@ class Segment:
         firsts, offsets_s = np.array(self.clock_offsets).T
         lengths = np.diff(firsts, append=self.count).astype(int)
         return self.step_s * np.arange(self.count) + np.repeat(offsets_s - offsets_s[0], lengths)
+
+    def cut(self, first: int, stop: int) -> Self:
+        """The part from `first` up to `stop`."""
+        offset_s = [offset_s for at, offset_s in self.clock_offsets if at <= first][-1]
+        later = [(at - first, later_s) for at, later_s in self.clock_offsets if first < at < stop]
+        elapsed_s = self.step_s * first + (offset_s - self.clock_offsets[0][1])
+        return replace(
+            self,
+            count=stop - first,
+            start_s=self.start_s + elapsed_s,
+            utc=self.utc + np.timedelta64(round(1e9 * elapsed_s), "ns"),
+            clock_offsets=((0, offset_s), *later),
+        )
 
     @classmethod
     def join(cls, pieces: Sequence[Self]) -> Self:
@@ -53,6 +70,33 @@ class Series:
 
     def __len__(self) -> int:
         return len(self.data)
+
+    def __getitem__(self, span: slice) -> Self:
+        """A view of consecutive samples or rows, which keep their times."""
+        if not isinstance(span, slice):
+            raise TypeError("a result takes a slice, as in [100:200]; index its data for values")
+        if span.step not in (None, 1):
+            raise InvalidError("a result cannot be sliced with a step; use a stage to decimate")
+        first, stop, _ = span.indices(len(self))
+        segments, at = [], 0
+        for segment in self.segments:
+            low, high = max(first - at, 0), min(stop - at, segment.count)
+            if low < high:
+                segments.append(segment.cut(low, high))
+            at += segment.count
+        return self._part(first, stop, tuple(segments))
+
+    def _part(self, first: int, stop: int, segments: tuple[Segment, ...]) -> Self:
+        data = self.data[first:stop]
+        return replace(self, data=data, first=self.first + first, segments=segments)
+
+    def check_axes(self) -> None:
+        """Refuses data that was replaced by some that the times do not describe."""
+        if len(self) != (count := sum(segment.count for segment in self.segments)):
+            raise InvalidError(
+                f"the data has the length {len(self)}, but its times are for {count}; slice the "
+                "result itself, as in samples[100:200]"
+            )
 
     @property
     def time_s(self) -> NDArray[np.float64]:
@@ -80,8 +124,7 @@ class Series:
         """A view of each segment."""
         parts, at = [], 0
         for segment in self.segments:
-            data = self.data[at : at + segment.count]
-            parts.append(replace(self, data=data, first=self.first + at, segments=(segment,)))
+            parts.append(self._part(at, at + segment.count, (segment,)))
             at += segment.count
         return parts
 
@@ -104,6 +147,48 @@ class Samples(Series):
     """
 
     rate_hz: float
+    input_rate_hz: float = field(repr=False)
+    was_real: bool = field(default=False, repr=False)  # complex, but cut from real samples
+    # The first index and the length of each stretch that was lost. Only `run` fills this in.
+    gaps: tuple[tuple[int, int], ...] = field(default=(), repr=False)
+
+    def channel(self, index: int) -> Self:
+        """One channel, with its own centre."""
+        if index not in range(count := len(self.offset_hz)):
+            raise InvalidError(f"channel is {index!r}, but must be from 0 to {count - 1}")
+        data = contiguous(self.data.reshape(len(self), count)[:, index])
+        return replace(self, data=data, offset_hz=self.offset_hz[[index]])
+
+    def plot(self, ax: "Axes | None" = None, *, channel: int | None = None) -> "Axes":
+        """Draws the samples against time: I and Q of one channel, or the magnitudes of several."""
+        from .plot_series import plot_samples
+
+        return plot_samples(self, ax, channel)
+
+    def check_axes(self) -> None:
+        super().check_axes()
+        if tuple(self.data.shape[1:] or (1,)) != self.offset_hz.shape:
+            raise InvalidError(
+                f"the data has the shape {tuple(self.data.shape)}, but there are centres for "
+                f"{len(self.offset_hz)} channels; take one with channel()"
+            )
+
+    def with_gaps(self, flaws: Sequence[Flaw]) -> Self:
+        """With `gaps` at the places of those among the input's flaws."""
+        lost = [(f["sample"], f["samples"]) for f in flaws if f["kind"] == "gap" and f["samples"]]
+        spans_s = np.cumsum(np.reshape(lost, (-1, 2)), axis=1) / self.input_rate_hz
+        gaps, at = [], 0
+        for segment in self.segments:
+            counted_s = segment.start_s - segment.clock_offsets[0][1]
+            spans = np.ceil((spans_s - counted_s) / segment.step_s - 1e-3).clip(0, segment.count)
+            gaps += [(at + int(a), int(b - a)) for a, b in spans[spans[:, 0] < spans[:, 1]]]
+            at += segment.count
+        return replace(self, gaps=tuple(gaps))
+
+    def _part(self, first: int, stop: int, segments: tuple[Segment, ...]) -> Self:
+        spans = ((max(at, first), min(at + count, stop)) for at, count in self.gaps)
+        gaps = tuple((low - first, high - low) for low, high in spans if low < high)
+        return replace(super()._part(first, stop, segments), gaps=gaps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +224,15 @@ class Frames(Series):
         if name not in keys:
             raise AttributeError(f"the frames have no {name}; their axes are {', '.join(keys)}")
         return np.asarray(keys[name])
+
+    def plot(self, ax: "Axes | None" = None, *, channel: int | None = None) -> "Axes":
+        """Draws one row as a line, many as a waterfall, and maps as each cell's highest level.
+
+        A waterfall or a map shows one channel, which by default is the first.
+        """
+        from .plot_series import plot_frames
+
+        return plot_frames(self, ax, channel)
 
     @property
     def delay_s(self) -> NDArray[np.float64]:
