@@ -10,10 +10,12 @@ from typing_extensions import Self
 
 from . import messages
 from .array_adapters import ArrayAdapter, ArrayLibrary, find_adapter
+from .configs import Config
 from .description import Description, Source, describe
 from .errors import InvalidError, PipelineWarning
 from .options import PathName, Value
 from .result import Block, Result
+from .series import Samples
 from .telemetry import Flaw, Report, RunRecord
 from .worker import Worker
 
@@ -120,7 +122,7 @@ def stream(
     source: Source | None = None,
     chain: str | None = None,
     *,
-    config: PathName | None = None,
+    config: Config | None = None,
     take: str | Sequence[str] | None = None,
     output: PathName | Sequence[PathName] = (),
     settings: Mapping[str, Value] | None = None,
@@ -142,14 +144,14 @@ def stream(
         settings=settings,
         in_place=in_place,
     )
-    return Stream(description, take, find_adapter(arrays, source), progress)
+    return Stream(description, take, find_adapter(arrays, description.array), progress)
 
 
 def run(
     source: Source | None = None,
     chain: str | None = None,
     *,
-    config: PathName | None = None,
+    config: Config | None = None,
     take: str | Sequence[str] | None = None,
     output: PathName | Sequence[PathName] = (),
     settings: Mapping[str, Value] | None = None,
@@ -161,13 +163,14 @@ def run(
     """Passes a source through stages, to its end.
 
     Args:
-        source: Any INPUT of `iqflow run`, a list of recordings, a NumPy array, or an array on a
-            GPU, which is read where it lies. With None it is the config's own.
+        source: Any INPUT of `iqflow run`, a list of recordings, a NumPy array, an array on a
+            GPU, which is read where it lies, or the samples of an earlier run, which keep their
+            rate, centres and times. With None it is the config's own.
         chain: Stages such as "ddc offset=250k decim=16 | classify". They follow the config's.
-        config: A YAML pipeline. Its outputs are written too.
+        config: A YAML pipeline, or a dict of the same structure. Its outputs are written too.
         take: The ids of the stages to return, or "input". By default it is the last stage.
         output: Files or endpoints that also get the last stage's results.
-        settings: Options by ID.KEY, as for `--set`.
+        settings: Options by ID.KEY, as for `--set`. Taps, templates and codes can be arrays.
         in_place: Has the CPU read a NumPy array where it lies, without looking for NaN.
         arrays: Whose arrays hold the samples and frames: "numpy", "cupy" or "torch". By default it
             is the source's own library. With the last two they stay on the GPU.
@@ -192,5 +195,6 @@ def run(
     taken = {}
     for stage in blocks.kinds:
         parts = gathered.pop(stage)
-        taken[stage] = parts[0].join(parts) if parts else blocks._worker.silent[stage]
+        whole = parts[0].join(parts) if parts else blocks._worker.silent[stage]
+        taken[stage] = whole.with_gaps(blocks.flaws) if isinstance(whole, Samples) else whole
     return Result(taken, blocks.report, blocks.flaws)
