@@ -65,6 +65,7 @@ class Stream(Structure):
         ("has_dc_offset", c_bool),
         ("is_retuned", c_bool),
         ("roles", c_void_p),
+        ("is_recording", c_bool),
     )
 
 
