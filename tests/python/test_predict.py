@@ -124,6 +124,11 @@ def test_a_path_gives_ten_bands_for_24_hours(predict, tmp_path):
     assert "--overwrite" in predict("JO21", "JO22", "-o", "p", status=2)
 
 
+def test_what_the_table_leaves_out_is_said(predict):
+    assert "give --long-path" in predict("IO91", "RF73", "--date=2027-02", "--freq=20m")
+    assert "sky wave alone" in predict("IO91wm", "IO91wn", "--freq=10m")
+
+
 def test_a_map_agrees_with_the_path(predict, tmp_path):
     predict("52,4", "--date=2026-03-01T15:00", "--ssn=100", "--freq=20m")
     rows = pd.read_csv(tmp_path / "prediction/prediction.csv").set_index(["latitude", "longitude"])
@@ -166,8 +171,11 @@ def test_a_bad_cell_is_named(predict, tmp_path, old, new, cause):
     [
         ("", "either a place or --table"),
         ("JO21 ZZ99", "'ZZ99' is not a Maidenhead locator"),
-        ("JO21 FN42 --freq 14", "'14' is not a band such as 20m"),
-        ("JO21 FN42 --freq 11m", "'11m' is not a band"),
+        ("JO21 FN42 --freq 14", "'14' is not a frequency with its unit"),
+        ("JO21 FN42 --freq 11m", "or a band: 160m, 80m"),
+        ("JO21 FN42 --freq 20M", "20m for the band, or 20MHz for the frequency"),
+        ("JO21 139.7,35.7", "or a LATITUDE,LONGITUDE"),
+        ("JO21 FN42 --power 5W", "5W is not a plain number"),
         ("JO21 --freq 2m", "need both ends"),
         ("JO21 FN42 --freq 2m", "from 1 to 2000 km"),
     ],

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from ..propagation import hf, ionosphere, sphere
@@ -16,17 +18,30 @@ _NORTH, _EAST = np.mgrid[-90 : 90 + _STEP : _STEP, -180 : 180 + _STEP : _STEP]
 
 
 def _maps(
-    options: Options, hour: float, maps: dict[str, Any], label: str, levels: Any, colours: str
+    options: Options,
+    hour: float,
+    maps: dict[str, Any],
+    label: str,
+    levels: Any,
+    colours: str,
+    lines: tuple[int, ...] = (),
 ) -> Figure:
     columns = min(len(maps), 2)
     rows = -(-len(maps) // columns)
-    figure = Figure((style.WIDTH_IN, 0.6 + rows * (0.25 + 3.5 / columns)), layout="constrained")
+    figure = Figure((style.WIDTH_IN, 0.8 + rows * (0.25 + 3.5 / columns)), layout="constrained")
+    figure.suptitle(
+        f"From {options.start.name}, {options.caption}. Sunrise and sunset are in orange.",
+        size="medium",
+    )
+    pale = ListedColormap(mpl.colormaps[colours](np.linspace(0, 0.72, 256)))  # Coasts show on it.
     grid = figure.subplots(rows, columns, squeeze=False)
     for axes, (title, values) in zip(grid.flat, maps.items(), strict=False):
-        filled = axes.contourf(
-            _EAST, _NORTH, values.clip(levels[0], levels[-1]), levels, cmap=colours
-        )
-        world.frame(axes, options.start, "#333333")
+        shown = values.clip(levels[0], levels[-1])
+        filled = axes.contourf(_EAST, _NORTH, shown, levels, cmap=pale)
+        if lines:
+            drawn = axes.contour(_EAST, _NORTH, shown, lines, colors="#7a2048", linewidths=0.6)
+            axes.clabel(drawn, fontsize=7)
+        world.frame(axes, options.start, "#111111")
         world.night(axes, round(30.44 * options.date.month - 15), hour, shade=False)
         axes.set_title(title)
     for axes in grid.flat[len(maps) :]:
@@ -46,7 +61,6 @@ def predict(options: Options, page: Page) -> None:
 
     when = f"{int(hour) % 24:02}:{int(hour % 1 * 60):02} UTC"
     page.facts({"Hour": when, "Way": "Long" if options.long_path else "Short"} | options.conditions)
-    line = "The orange line is that of sunrise and sunset."
     figures: Any = [
         (
             "chance",
@@ -57,10 +71,11 @@ def predict(options: Options, page: Page) -> None:
         ),
         (
             "MUF",
-            {f"From {options.start.name} at {when}": sky.muf},
+            {when: sky.muf},
             "Median MUF (MHz)",
             range(0, 46, 3),
             "YlGnBu",
+            (7, 10, 14, 18, 21, 28),
         ),
         (
             "field",
@@ -71,9 +86,7 @@ def predict(options: Options, page: Page) -> None:
         ),
     ]
     for name, *figure in figures:
-        page.figure(
-            name, _maps(options, hour, *figure), f"{line} The values are in prediction.csv."
-        )
+        page.figure(name, _maps(options, hour, *figure), "The values are in prediction.csv.")
     columns = {
         "latitude": _NORTH,
         "longitude": _EAST,

@@ -12,6 +12,8 @@ from ..report.page import Page, Shaded
 from .options import Options
 
 _HOURS = np.arange(24)
+_GROUND_WAVE_KM = 175
+_BETTER_BY = 0.25
 
 
 def _figure(title: str, names: list[str], muf: Any, fields: Any, chances: Any) -> Figure:
@@ -20,8 +22,8 @@ def _figure(title: str, names: list[str], muf: Any, fields: Any, chances: Any) -
     top.plot(_HOURS, muf, "o-", color=style.RED, markersize=2.5, lw=1.2)
     top.set(ylabel="MUF (MHz)", ylim=(0, 1.1 * muf.max()))
     scales: Any = [
-        (100 * chances, "Chance (%)", {"vmin": 0, "vmax": 100, "cmap": "Blues"}),
-        (fields, "Field (dBµV/m)", {"vmin": fields.max() - 60, "cmap": "magma_r"}),
+        (100 * chances, "Chance\n(%)", {"vmin": 0, "vmax": 100, "cmap": "Blues"}),
+        (fields, "Field\n(dBµV/m)", {"vmin": fields.max() - 60, "cmap": "Greens"}),
     ]
     for axes, (values, label, colours) in zip(panels, scales, strict=True):
         mesh = axes.pcolormesh(
@@ -33,6 +35,7 @@ def _figure(title: str, names: list[str], muf: Any, fields: Any, chances: Any) -
         )
         figure.colorbar(mesh, label=label, pad=0.02, aspect=10)
         axes.set_yticks(range(len(names)), names)
+        axes.invert_yaxis()
         axes.grid(False)
     panels[-1].set(xlabel="Hour (UTC)", xticks=range(0, 24, 3))
     return figure
@@ -44,12 +47,29 @@ def _print_rows(title: str, rows: dict[str, Any]) -> None:
         print(f"{name:<11}" + "".join(f"{max(round(value), -99):4}" for value in values))
 
 
-def predict(options: Options, page: Page | None) -> None:
+def _sky(options: Options, is_long: bool) -> tuple[Any, hf.Sky]:
     assert options.to
     ends = (sphere.point(*place[1:]) for place in (options.start, options.to))
-    path = sphere.paths(next(ends), next(ends), options.long_path)
+    path = sphere.paths(next(ends), next(ends), is_long)
+    return path, hf.sky(path, options.date.month, _HOURS, ionosphere.OLD_SCALE * options.sunspots)
+
+
+def _remarks(options: Options, km: float, mhz: Any, chances: Any) -> dict[str, str]:
+    if km < _GROUND_WAVE_KM:
+        return {"Nearby": "This is the sky wave alone. A ground wave may well make the contact."}
+    other = hf.chance(_sky(options, not options.long_path)[1], mhz, options.link)
+    is_better = (other - chances).max(axis=1) > _BETTER_BY
+    names = ", ".join(np.array(list(options.freq))[is_better])
+    how = "leave out" if options.long_path else "give"
+    return (
+        {"Other way": f"It is better at some hours on {names}; {how} --long-path"} if names else {}
+    )
+
+
+def predict(options: Options, page: Page | None) -> None:
+    assert options.to
+    path, sky = _sky(options, options.long_path)
     names, mhz = list(options.freq), np.array(list(options.freq.values()))[:, None]
-    sky = hf.sky(path, options.date.month, _HOURS, ionosphere.OLD_SCALE * options.sunspots)
     fields = hf.field_dbuv(sky, mhz) + 10 * np.log10(options.power / 1000)
     chances, snr = hf.chance(sky, mhz, options.link), hf.snr_db(sky, mhz, options.link)
 
@@ -57,7 +77,7 @@ def predict(options: Options, page: Page | None) -> None:
     bearing = round(float(path.bearing)) % 360
     way = "long" if options.long_path else "short"
     facts = {"Path": f"{title}, {path.km:.0f} km on a bearing of {bearing}°, the {way} way"}
-    facts |= options.conditions
+    facts |= options.conditions | _remarks(options, float(path.km), mhz, chances)
     for name, fact in facts.items():
         print(f"{name:<11}{fact}")
     _print_rows("Median MUF (MHz)", {"UTC": _HOURS, "MUF": sky.muf})
@@ -74,12 +94,12 @@ def predict(options: Options, page: Page | None) -> None:
     )
     page.table(
         ["Chance (%) at UTC", *(f"{hour:02}" for hour in _HOURS)],
-        reversed(list(rows)),
+        rows,
         is_grid=True,
     )
     page.figure(
         "path",
-        _figure(f"{title}, {options.date:%B %Y}", names, sky.muf, fields, chances),
+        _figure(f"{title}, {options.caption}", names, sky.muf, fields, chances),
         "The MUF and the field are the month's medians, and the chance is the share of its days. "
         "The values are in prediction.csv.",
     )

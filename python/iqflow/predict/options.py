@@ -13,6 +13,8 @@ from ..report import options as common
 from ..report.geometry import Site
 
 _SOUTHERN_PLACE = re.compile(r"-\d+(\.\d*)?,.*")
+_MICROWAVE_MHZ = {13: 2320.2, 9: 3400.1, 6: 5760.1, 3: 10368.1}
+_MOST_MEASURED_SUNSPOTS = 235
 
 
 class Options(argparse.Namespace):
@@ -47,8 +49,15 @@ class Options(argparse.Namespace):
         return usual if self.ssn is None else self.ssn
 
     @property
+    def caption(self) -> str:
+        way = "long path, " * self.long_path
+        link = f"{self.mode.upper()} with {self.power:g} W"
+        return f"{way}{self.date:%B %Y}, {self.sunspots:g} sunspots, {link}"
+
+    @property
     def conditions(self) -> dict[str, str]:
         guessed = ", a rough guess for the date; give --ssn" * (self.ssn is None)
+        guessed += ", more than any measurement had" * (self.sunspots > _MOST_MEASURED_SUNSPOTS)
         return {
             "Month": f"{self.date:%B %Y}",
             "Sunspots": f"{self.sunspots:g} on today's scale{guessed}",
@@ -66,15 +75,21 @@ def _date(text: str) -> pd.Timestamp:
 
 
 def _frequencies(text: str) -> dict[str, float]:
-    """A small m is metres, and a capital one megahertz."""
-    by_name, found = {band.name.replace(" ", ""): band for band in bands.BANDS}, {}
+    """A small m is metres, and a capital one megahertz, unless amateurs would mean the band."""
+    by_name = {band.name.replace(" ", ""): (band.name, band.mhz) for band in bands.BANDS[2:]}
+    by_name |= {f"{cm}cm": (f"{cm} cm", mhz) for cm, mhz in _MICROWAVE_MHZ.items()}
+    found = {}
     for word in map(str.strip, text.split(",")):
-        band = by_name.get(word.replace(" ", ""))
-        mhz = band.mhz if band else common.hertz(word) / 1e6
-        if not hf.LOWEST_MHZ <= mhz <= 20_000 or (word.endswith("m") and not band):
-            like = "a band such as 20m, or a frequency from 1.6M to 20G"
+        name, mhz = by_name.get(word.replace(" ", "").lower(), ("", 0.0))
+        if name and re.fullmatch(r"[\d.]+M", word):
+            like = f"{word.lower()} for the band, or {word}Hz for the frequency"
+            raise argparse.ArgumentTypeError(f"'{word}' can be read in two ways; write {like}")
+        if not name and not word.endswith("m"):
+            mhz = common.hertz(word) / 1e6
+        if not hf.LOWEST_MHZ <= mhz <= 20_000:
+            like = f"a frequency with its unit from 1.6M to 20G, or a band: {', '.join(by_name)}"
             raise argparse.ArgumentTypeError(f"'{word}' is not {like}")
-        found[band.name if band else f"{mhz:g} MHz"] = mhz
+        found[name or f"{mhz:g} MHz"] = mhz
     return found
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy.special import expit, logit
 
 from ..propagation import itm
 from ..report import geometry, style, terrain
@@ -16,15 +17,24 @@ _PERCENTS = (99, 90, 50, 10, 1, 0.1)
 
 def _figure(title: str, paths: dict[str, itm.Path]) -> Figure:
     figure, (axes,) = style.panels(title, 2.2)
-    percents = np.geomspace(0.1, 99, 80)
+    percents = 100 * expit(np.linspace(logit(0.001), logit(0.99), 80))
     for name, path in paths.items():
-        axes.plot(itm.loss_db(path, percents), percents, lw=1.2, label=name)
-    axes.set(
-        xlabel="Path loss (dB)", yscale="log", ylabel="Time with less loss (%)", ylim=(0.1, 100)
-    )
-    axes.invert_xaxis()
-    style.log_ticks(axes.yaxis)
+        axes.plot(percents / 100, itm.loss_db(path, percents), lw=1.2, label=name)
+    axes.set(xlabel="Time with less loss (%)", xscale="logit", ylabel="Path loss (dB)")
+    axes.set_xticks([percent / 100 for percent in _PERCENTS], [f"{p:g}" for p in _PERCENTS])
+    axes.minorticks_off()
     style.legend(figure)
+    return figure
+
+
+def _profile_figure(profile: itm.Profile, heights_m: tuple[float, float]) -> Figure:
+    figure, (axes,) = style.panels("The ground, on an earth of 4/3 its radius", 1.5)
+    km = np.linspace(0, np.ptp(profile.km), 500)
+    bulge_m = km * km[::-1] / (geometry.horizon_km(1) ** 2)
+    ground_m = np.interp(km + profile.km[0], *profile) + bulge_m
+    axes.fill_between(km, ground_m, min(ground_m.min(), 0), color="#b9bec9", lw=0)
+    axes.plot(km[[0, -1]], ground_m[[0, -1]] + heights_m, "o-", color=style.RED, lw=1, markersize=3)
+    axes.set(xlabel="Distance (km)", ylabel="Height (m)")
     return figure
 
 
@@ -48,6 +58,13 @@ def predict(options: Options, page: Page | None, reading: Reading) -> None:
         "Antennas": f"{heights[0]:g} and {heights[1]:g} m above the ground",
         "Model": f"ITM, over {ground} terrain; the climate is {options.climate}",
     }
+    sent_dbm = 30 + 10 * np.log10(options.power)
+    medians = (
+        f"{sent_dbm - own[_PERCENTS.index(50)]:.0f} dBm on {name}" for name, own in losses.items()
+    )
+    facts["Received"] = (
+        f"{', '.join(medians)} at the median, with {options.power:g} W and isotropic antennas"
+    )
     for name, fact in facts.items():
         print(f"{name:<11}{fact}")
     titles = ["Time (%)", *(f"{percent:g}" for percent in _PERCENTS)]
@@ -59,6 +76,10 @@ def predict(options: Options, page: Page | None, reading: Reading) -> None:
         page.facts(facts)
         page.table(titles, rows)
         page.figure("loss", _figure(title, paths), "The values are in prediction.csv.")
+        if profile:
+            page.figure(
+                "terrain", _profile_figure(profile, heights), "The line joins the antennas."
+            )
         values = [
             (paths[name].mhz, p, round(db, 1))
             for name, own in losses.items()

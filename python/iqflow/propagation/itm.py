@@ -52,7 +52,8 @@ class Path(NamedTuple):
             *((height, 0.5, 3000, "m of antenna height") for height in self.heights_m),
         ):
             if not low <= value <= high:
-                return f"ITM holds from {low:g} to {high:g} {unit}, and this path has {value:.5g}"
+                given = f"{value:.5g} {unit.split()[0]}"
+                return f"ITM holds from {low:g} to {high:g} {unit}, and this path has {given}"
         return ""
 
 

@@ -29,7 +29,9 @@ def site(text: str) -> Site:
     match = _DEGREES.fullmatch(text)
     if match and abs(float(match[1])) <= 90 and abs(float(match[2])) <= 180:
         return Site(text, float(match[1]), float(match[2]))
-    raise ValueError("is not a Maidenhead locator such as JO01 or JO01dh")
+    raise ValueError(
+        "is not a Maidenhead locator such as JO01dh, or a LATITUDE,LONGITUDE such as 51.5,-0.1"
+    )
 
 
 def course(start: Site, end: Site) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import contextlib
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -67,9 +68,12 @@ def _end(text: str) -> pd.Timestamp:
 
 def between(low: float, high: float) -> Callable[[str], float]:
     def number(text: str) -> float:
-        if not low <= float(text) <= high:
-            raise argparse.ArgumentTypeError(f"{text} is not between {low:g} and {high:g}")
-        return float(text)
+        with contextlib.suppress(ValueError):
+            if low <= float(text) <= high:
+                return float(text)
+        raise argparse.ArgumentTypeError(
+            f"{text} is not a plain number between {low:g} and {high:g}"
+        )
 
     return number
 

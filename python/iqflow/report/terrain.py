@@ -12,7 +12,10 @@ from .beacon_list import METRES
 
 _COLUMNS = {
     "distance": Column(
-        ("distance", "dist", "km", "range"), scales(km=1, m=1e-3, mi=1.609344), 0, 2000
+        ("distance", "dist", "km", "range"),
+        scales(km=1, m=1e-3, mi=1.609344, miles=1.609344),
+        0,
+        2000,
     ),
     "height": Column(("height", "elevation", "elev", "altitude"), METRES, -500, 9000),
 }
