@@ -124,9 +124,11 @@ def test_an_outside_predictor_helps_only_if_it_knows_something(rng):
 
 
 def test_remarks_beside_a_predictor_are_left_out(tmp_path):
-    (tmp_path / "kp.csv").write_text("time,Kp,Remarks\n2026-03-01,2,quiet\n2026-03-02,7,storm\n")
+    (tmp_path / "kp.csv").write_text(
+        "time_tag,Kp,Remarks\n2026-03-01,2o,quiet\n2026-03-02,7-,storm\n"
+    )
     reading = Reading()
-    assert predictors.read(tmp_path / "kp.csv", reading).to_dict("list") == {"Kp": [2, 7]}
+    assert predictors.read(tmp_path / "kp.csv", reading).to_dict("list") == {"Kp": [2, 6.67]}
     assert reading.notes == ["kp.csv: 'Remarks' has no numbers, and is left out"]
 
 
@@ -154,3 +156,33 @@ def test_a_report_of_spots(folder, report, rng):
     assert [row["Spots"] for row in rows_of(html, "Squares")] == [f"{n:,}" for n in counts]
     assert [row["Predictor"] for row in rows_of(html, "Did it help?")] == ["kp", "dice"]
     assert not html(["script", "link"])
+
+
+def afternoons(folder, last_minute, more=""):
+    """Ten days on which 20 m is heard from 12 UTC until 18, or on the last until that minute."""
+    times = pd.date_range("2026-03-01", periods=10 * 288, freq="5min")
+    times = times[(times.hour >= 12) & (times.hour < 18) & (times <= f"2026-03-10 {last_minute}")]
+    senders = ["EA1ABC IN73"] * 3 + ["K1ABC FN42"]
+    lines = [
+        f"{t:%y%m%d_%H%M%S} 14.074 Rx FT8 -9 0 900 CQ {senders[t.minute // 15]}" for t in times
+    ]
+    (folder / "ALL.TXT").write_text("\n".join(lines) + "\n" + more)
+
+
+@pytest.mark.lengthy
+def test_an_unfinished_hour_and_a_wrong_year_change_no_chance(folder, report, tmp_path):
+    found = []
+    for ending in ["14:59"], ["15:02", "620310_150300 14.074 Rx FT8 -9 0 900 CQ K1ABC FN42\n"]:
+        afternoons(folder, *ending)
+        html = report("--locator", "JO21", "--overwrite")
+        found.append(pd.read_csv(next(tmp_path.rglob("forecast.csv"))))
+    assert found[0].equals(found[1])
+    assert "as on 2062-03-10" in html.text
+    row = next(
+        r
+        for r in rows_of(html, "Band and path (%)")
+        if "east" in str(r).lower() and "North America" in str(r)
+    )
+    assert int(row["17"]) > 80
+    assert row["18"].endswith("*")
+    assert int(row["18"][:-1]) > 80  # The band does not close because the listener went to bed.

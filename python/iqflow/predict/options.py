@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from ..propagation import bands, hf, ionosphere
 from ..report import options as common
 from ..report.geometry import Site
 
-_SOUTHERN_PLACE = re.compile(r"-\d+(\.\d*)?,.*")
 _MICROWAVE_MHZ = {13: 2320.2, 9: 3400.1, 6: 5760.1, 3: 10368.1}
 _MOST_MEASURED_SUNSPOTS = 235
 
@@ -66,10 +64,6 @@ class Options(argparse.Namespace):
         }
 
 
-def _place(text: str) -> Site:
-    return common.site(text.strip())
-
-
 def _date(text: str) -> pd.Timestamp:
     return common.utc_time(f"{text}-15" if re.fullmatch(r"\d{4}-\d\d?", text) else text)
 
@@ -95,11 +89,17 @@ def _frequencies(text: str) -> dict[str, float]:
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("start", nargs="?", type=_place, metavar="FROM", help="A locator, or LATITUDE,LONGITUDE.")
+    add(
+        "start",
+        nargs="?",
+        type=common.site,
+        metavar="FROM",
+        help="A locator, or LATITUDE,LONGITUDE.",
+    )
     add(
         "to",
         nargs="?",
-        type=_place,
+        type=common.site,
         metavar="TO",
         help="The other end. Without it, maps are drawn.",
     )
@@ -168,9 +168,7 @@ def parse(arguments: Sequence[str] | None) -> Options:
         description="Predicts when each band is open between two places, or from one to the world.",
     )
     _add_options(parser)
-    words = sys.argv[1:] if arguments is None else arguments
-    spaced = [f" {word}" if _SOUTHERN_PLACE.fullmatch(word) else word for word in words]  # No flag.
-    options = parser.parse_args(spaced, Options())
+    options = parser.parse_args(common.words_of(arguments), Options())
     if bool(options.table) == bool(options.start):
         parser.error("give either a place or --table")
     if options.table and (options.output or options.ssn is not None):

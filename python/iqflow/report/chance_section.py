@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ..tables import dates
 from . import predictors, scores, style
 from .chances import LEADS, History
-from .links import Link, model_chances
+from .links import Link, has_model, model_chances
 from .options import Options
 from .page import Page, Shaded, number
 from .scores import METHODS, Scores
@@ -19,6 +19,7 @@ from .style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED
 MOST_DAYS = 400
 _SHOWN_CHANCE = 0.1
 _BEST_CHANCE = 0.5
+_LEAST_OVERLAP = 0.2
 _FULL_BIN = 100 * LEADS
 
 
@@ -26,15 +27,25 @@ class Outlook(NamedTuple):
     links: list[Link]
     hours: pd.DatetimeIndex  # The next 24.
     scores: Scores
-    without: dict[str, Scores]  # Each of the outside predictors.
+    without: dict[str, Scores | None]  # Each outside predictor; None if it misses the logs' time.
+    chances: Any  # By hour and link. Where that hour was never observed, it is the model's.
+    days: Any  # The same: on how many it was observed.
+    has_model: Any  # By link.
+
+    @property
+    def known(self) -> Any:
+        """The chances, with NaN where there is nothing to go by."""
+        return np.where((self.days > 0) | self.has_model, self.chances, np.nan)
 
 
 def history_of(
     links: Sequence[Link], options: Options, outside: pd.DataFrame
 ) -> tuple[History, Any]:
     """The links are in order of frequency. It also gives its hours since 1970."""
-    last = max(link.opens.index[-1] for link in links)
-    first = max(min(link.opens.index[0] for link in links), last - 24 * MOST_DAYS)
+    last = max(link.opens.index[-1] for link in links if len(link.opens))
+    first = max(
+        min(link.opens.index[0] for link in links if len(link.opens)), last - 24 * MOST_DAYS
+    )
     hours = np.arange(first // 24 * 24, (last + LEADS) // 24 * 24 + 24)
     opens = np.stack([link.opens.reindex(hours).to_numpy(np.float32) for link in links], 1)
     strengths = np.stack([link.strengths.reindex(hours).to_numpy(np.float32) for link in links], 1)
@@ -52,19 +63,21 @@ def history_of(
 
 
 def make(links: Sequence[Link], options: Options, outside: pd.DataFrame) -> Outlook | None:
-    links = sorted(
-        (link for link in links if len(link.opens)), key=lambda link: np.nan_to_num(link.mhz) // 0.5
-    )
-    if not links:
+    if not any(len(link.opens) for link in links):
         return None
+    links = sorted(links, key=lambda link: np.nan_to_num(link.mhz) // 0.5)
     history, hours = history_of(links, options, outside)
-    without = {}
+    seen = np.isfinite(history.opens)
+    without: dict[str, Scores | None] = {}
     for i, name in enumerate(outside):
         others = np.delete(history.outside, [2 * i, 2 * i + 1], -1)
-        without[str(name)] = scores.score(history._replace(outside=others))
-    last = hours[np.isfinite(history.opens).any(1)][-1]
-    ahead = dates.of_hours(last + 1 + np.arange(LEADS))
-    return Outlook(links, ahead, scores.score(history), without)
+        is_known = np.mean(history.outside[seen.any(1), 0, 2 * i] != 0) >= _LEAST_OVERLAP
+        without[str(name)] = scores.score(history._replace(outside=others)) if is_known else None
+    made, ahead = scores.score(history), np.flatnonzero(seen.any(1))[-1] + 1 + np.arange(LEADS)
+    days = seen.reshape(-1, 24, len(links)).sum(0)[ahead % 24]
+    chances = np.where(days > 0, made.ahead, history.model[ahead])
+    modelled = np.array([bool(options.locator) and has_model(link) for link in links])
+    return Outlook(links, dates.of_hours(hours[ahead]), made, without, chances, days, modelled)
 
 
 def verdict(made: Scores) -> str:
@@ -73,7 +86,8 @@ def verdict(made: Scores) -> str:
     best = 1 + int(made.brier[1:].argmin())
     errors, name = made.squares.sum(2), METHODS[best].lower()
     if not scores.is_clearly_less(errors[:, 0], errors[:, best]):
-        return f"It has no skill on these logs: it has done no better than {name}."
+        plainly = ", the share of recent days that were open" * (name == "climatology")
+        return f"It has no skill on these logs: it has done no better than {name}{plainly}."
     gain = 100 * (1 - made.brier[0] / made.brier[best])
     return (
         f"Over {made.days} days its Brier score has been {gain:.0f} % better "
@@ -88,44 +102,55 @@ def _best_bands(page: Page, outlook: Outlook, titles: list[str]) -> None:
     if len(by_target) == len(outlook.links):
         return
 
-    def cell(own: list[int], chances: Any) -> Shaded:
+    def cell(own: list[int], lead: int) -> Shaded:
+        chances = known[lead, own]
         likely = np.flatnonzero(chances >= max(_BEST_CHANCE, chances.max() - 0.1))
-        best = likely[-1] if len(likely) else chances.argmax()
-        band = outlook.links[own[best]].band.removesuffix(" m")
-        return Shaded(band if chances[best] >= _SHOWN_CHANCE else "", chances[best])
+        best = own[likely[-1] if len(likely) else chances.argmax()]
+        band = outlook.links[best].band.removesuffix(" m") + "*" * int(not outlook.days[lead, best])
+        return Shaded(band if known[lead, best] >= _SHOWN_CHANCE else "", known[lead, best])
 
+    known = np.nan_to_num(outlook.known)
     rows: Any = (
-        [name, *(cell(own, hour) for hour in outlook.scores.ahead[:, own])]
+        [name, *(cell(own, lead) for lead in range(LEADS))]
         for name, own in by_target.items()
+        if known[:, own].max() >= _SHOWN_CHANCE
     )
     page.heading("The best band, in metres")
     page.table(["To", *titles], rows, is_grid=True)
     page.text(
-        "The shade is the band's chance. Of bands that are about as likely, it is the highest."
+        "A darker cell is likelier, and the next table has the numbers. Of bands that are about as "
+        "likely, it names the one of highest frequency."
     )
     page.heading("Every band, in per cent")
 
 
+def _percent(chance: float, days: int) -> Shaded:
+    if np.isnan(chance):
+        return Shaded("–", 0)
+    return Shaded(f"{100 * min(chance, 0.99):.0f}" + "*" * int(not days), min(chance, 0.99))
+
+
 def add(page: Page, outlook: Outlook, options: Options) -> None:
-    links, ahead, hours = outlook.links, outlook.scores.ahead, outlook.hours
+    links, ahead, hours = outlook.links, outlook.known, outlook.hours
     page.section("The next 24 hours")
     page.text(
         f"The chance of an opening in each hour of UTC from {hours[0]:%Y-%m-%d %H:%M}, where the "
         f"logs end. {verdict(outlook.scores)}"
-        + " Give --locator, so that it can start from the physical model."
-        * (not options.locator)
+        + " Give --locator, so that it can start from the physical model." * (not options.locator)
+        + " A * marks an hour at which that band was never observed, and gives the model alone."
+        * bool(((outlook.days == 0) & outlook.has_model).any())
     )
     titles = [f"{hour:%H}" for hour in hours]
     _best_bands(page, outlook, titles)
     shown = [
-        i for i, link in enumerate(links) if link.is_beacon or ahead[:, i].max() >= _SHOWN_CHANCE
+        i for i, link in enumerate(links) if link.is_beacon or (ahead[:, i] >= _SHOWN_CHANCE).any()
     ]
     page.table(
         ["Band and path (%)", *titles],
         (
             [
                 f"{links[i].band}, {links[i].target}",
-                *(Shaded(f"{100 * p:.0f}", p) for p in ahead[:, i].clip(0, 0.99)),
+                *map(_percent, ahead[:, i], outlook.days[:, i]),
             ]
             for i in shown
         ),
@@ -136,11 +161,15 @@ def add(page: Page, outlook: Outlook, options: Options) -> None:
         f"is {options.opening:g} dB over its median."
         + f" Regions that stay under {100 * _SHOWN_CHANCE:.0f} % are left out."
         * (len(shown) < len(links))
+        + " A dash is an hour that was never observed." * bool(np.isnan(ahead[:, shown]).any())
         + " All the chances are in forecast.csv."
     )
     rows = pd.DataFrame([link[:2] for link in links], columns=["band", "target"])
     rows = pd.DataFrame({"utc": hours.strftime("%Y-%m-%dT%H:%M:%SZ")}).merge(rows, how="cross")
-    page.attach("forecast.csv", rows.assign(chance=ahead.ravel().round(3)))
+    page.attach(
+        "forecast.csv",
+        rows.assign(chance=outlook.chances.ravel().round(3), days=outlook.days.ravel()),
+    )
 
 
 def _score_figure(made: Scores) -> Figure:
@@ -215,13 +244,20 @@ def add_scores(page: Page, outlook: Outlook) -> None:
         page.table(
             ["Predictor", "Brier score without it", "With it", "Did it help?"],
             (
-                [name, f"{other.brier[0]:.4f}", f"{made.brier[0]:.4f}", has_helped(made, other)]
+                [
+                    name,
+                    f"{(other or made).brier[0]:.4f}",
+                    f"{made.brier[0]:.4f}",
+                    has_helped(made, other),
+                ]
                 for name, other in outlook.without.items()
             ),
         )
 
 
-def has_helped(made: Scores, without: Scores) -> str:
+def has_helped(made: Scores, without: Scores | None) -> str:
+    if not without:
+        return "It has too few values from the time of the logs"
     if made.days < scores.LEAST_DAYS:
         return "Too few days to tell"
     return (

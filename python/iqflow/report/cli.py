@@ -38,6 +38,14 @@ from .page import Page, check_free
 _PRINTED_NOTES = 10
 
 
+def _take_locator(logged: str, options: Options, notes: list[str]) -> None:
+    with contextlib.suppress(ValueError):
+        site = geometry.site(logged)
+        options.locator = options.locator or site
+        if (km := geometry.course(options.locator, site)[0]) > links.GROUND_WAVE_KM:
+            notes.append(f"--locator is {km:,.0f} km from {site.name}, which the logs give for you")
+
+
 def build(page: Page, options: Options) -> list[str]:
     """Fills the page, and gives the notes on the input. Nothing is drawn until all is read."""
     reading = reading_of(options)
@@ -63,9 +71,8 @@ def build(page: Page, options: Options) -> list[str]:
     quantities = (
         predictors.read(options.predictors, reading) if options.predictors else pd.DataFrame()
     )
-    if spotted and spotted.locator and not options.locator:
-        with contextlib.suppress(ValueError):
-            options.locator = geometry.site(spotted.locator)
+    if spotted and spotted.locator:
+        _take_locator(spotted.locator, options, reading.notes)
 
     calls = [beacon.call for beacon in heard] + [path.call for path in paths]
     for name in options.beacon:
@@ -93,8 +100,10 @@ def build(page: Page, options: Options) -> list[str]:
             aircraft_section.add(page, echoes, tracks, *link)
         sound_section.add(page, soundings)
     if not page.blocks:
-        cause = "no log of spots, beacons, Doppler, echoes or soundings is there"
-        cause = "its logs have no rows in the chosen period" if files else cause
+        cause = "no log of spots, beacons, Doppler, echoes or soundings is there; name the folder "
+        cause += "that holds the CSV logs, ALL.TXT or ALL_WSPR.TXT, and not one above it"
+        is_chosen = options.start.year > 1970 or options.end.year < 2200
+        cause = "its logs have no rows" + " in the chosen period" * is_chosen if files else cause
         raise InputError("; ".join([f"{options.logdir}: {cause}", *reading.notes[:3]]))
     return reading.notes
 

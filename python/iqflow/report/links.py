@@ -71,11 +71,17 @@ def heard_regions(spots: Spots, home: Site | None) -> Any:
 
 
 def of_spots(spots: Spots, home: Site | None) -> list[Link]:
+    """A few minutes without a spot do not make a closed hour, so a brief hour is not counted. If
+    there is no other, only its openings are."""
     heard, found = heard_regions(spots, home), []
+    counted = spots.observed & ~spots.is_brief
+    only_opens = not counted.any() and heard.any()
+    counted = counted if counted.any() else spots.observed
     for number in spots.bands:
-        band, hours = bands.BANDS[number], np.flatnonzero(spots.observed[:, number])
+        band, hours = bands.BANDS[number], np.flatnonzero(counted[:, number])
         for i, name in enumerate(regions.REGIONS):
             counts = pd.Series(heard[hours, number, i], hours + spots.first_hour, np.float32)
+            counts = counts[counts > 0] if only_opens else counts
             opens, strengths = counts.clip(upper=1), counts[counts > 0].transform("log10")
             places = regions.PLACES[i == regions.REGION_OF_PLACE]
             found.append(Link(band.name, name, band.mhz, places, opens, strengths, False))

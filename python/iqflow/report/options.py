@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import math
 import re
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -45,9 +46,15 @@ class Options(argparse.Namespace):
     date_order: str | None
 
 
+def words_of(arguments: Sequence[str] | None) -> list[str]:
+    """A space keeps a southern place from being taken for a flag."""
+    words = sys.argv[1:] if arguments is None else arguments
+    return [f" {word}" if re.fullmatch(r"-\d+(\.\d*)?,.*", word) else word for word in words]
+
+
 def site(text: str) -> geometry.Site:
     try:
-        return geometry.site(text)
+        return geometry.site(text.strip())
     except ValueError as error:
         raise argparse.ArgumentTypeError(f"'{text}' {error}") from None
 
@@ -245,6 +252,7 @@ def parse(arguments: Sequence[str] | None) -> Options:
     )
     add(
         "--transmitter",
+        type=str.strip,
         metavar="PLACE",
         help="The transmitter of the echoes, as a listed call or a locator.",
     )
@@ -256,7 +264,7 @@ def parse(arguments: Sequence[str] | None) -> Options:
     )
 
     add_reading_options(parser)
-    options = parser.parse_args(arguments, Options())
+    options = parser.parse_args(words_of(arguments), Options())
     if options.start >= options.end:
         parser.error("--from must be before --to")
     return options

@@ -79,7 +79,13 @@ class Page:
         rows = list(rows)
         long = len(rows) > _OPEN_ROWS
         self.blocks.append(
-            {"sort": "table", "titles": titles, "rows": rows, "long": long, "grid": is_grid}
+            {
+                "sort": "table",
+                "titles": titles,
+                "rows": rows,
+                "long": long and not is_grid,
+                "grid": is_grid,
+            }
         )
 
     def attach(self, name: str, rows: pd.DataFrame) -> None:

@@ -12,8 +12,16 @@ from ..tables.header import Column, scales
 from ..tables.table import Reading, read_table
 
 MOST = 6
-_TIMES = {"time": header.TIME, "date": Column(("date",))}
+_TIMES = {
+    "time": header.TIME._replace(names=(*header.TIME.names, "time_tag")),
+    "date": Column(("date",)),
+}
 _STALE_STEPS = 3
+_KP_THIRDS = {
+    f"{whole}{mark}": f"{whole + third / 3:.2f}"
+    for whole in range(10)
+    for mark, third in zip("-o+", (-1, 0, 1), strict=True)
+}
 
 
 def _has_numbers(cells: "pd.Series[Any]") -> bool:
@@ -26,6 +34,7 @@ def read(path: Path, reading: Reading) -> pd.DataFrame:
     taken = {place.position for place in table.places.values()}
     titles = {i: header.tidy(cell) for i, cell in enumerate(table.header.cells) if i not in taken}
     titles = {i: title for i, title in titles.items() if title}
+    table.cells = table.cells.replace(_KP_THIRDS)
     for i in [i for i in titles if len(table) and not _has_numbers(table.cells[i])]:
         reading.notes.append(f"{path.name}: {titles.pop(i)!r} has no numbers, and is left out")
     if not 0 < len(titles) <= MOST or len(set(titles.values())) < len(titles) or not len(table):

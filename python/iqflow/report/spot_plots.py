@@ -66,8 +66,9 @@ def world_map(spots: Spots, home: Site | None) -> Figure:
     world.night(axes, time.day_of_year, time.hour + 0.5)
     world.frame(axes, home)
     squares = np.flatnonzero(np.bincount(spots.rows["square"][placed]))
-    ever: Any = {"color": "#8c8c8c", "linewidths": 0, "rasterized": len(squares) > 3000}
-    axes.scatter(*regions.square_degrees(squares)[::-1], 2, **ever, label="At other times")
+    ever: Any = {"color": "#6b6b6b", "linewidths": 0, "rasterized": len(squares) > 3000}
+    area = np.clip(2000 / len(squares), 2, 12)
+    axes.scatter(*regions.square_degrees(squares)[::-1], area, **ever, label="At other times")
     latest = spots.rows[placed & (hours == last)]
     for rank, (number, colour) in enumerate(_colours(spots).items()):
         own = np.unique(latest["square"][latest["band"] == number])

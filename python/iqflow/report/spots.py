@@ -1,6 +1,7 @@
 """All the spots of a folder, and the hours in which each band was listened to."""
 
 import re
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from ..tables.table import Reading
 from . import logs, spot_files
 
 BAND_COUNT = len(bands.BANDS)
+_LEAST_TWELFTHS = 8
 _WSPRNET_ROW = re.compile(r"\d+([,;\t])\d{9,10}\1[\w/-]+\1[A-R]{2}\d\d", re.I)
 _TYPES = {
     "second": np.uint32,
@@ -29,6 +31,7 @@ class Spots(NamedTuple):
     rows: pd.DataFrame  # With the columns of _TYPES. An unknown square is −1.
     first_hour: int  # Since 1970, and at midnight.
     observed: Any  # By hour and band.
+    is_brief: Any  # The same: listening began late in the hour, or ended early.
     noise: Any  # The same: the median in dBFS/Hz, or NaN.
     is_inferred: bool  # Some hours count as observed only because they have spots.
     locator: str | None  # The station's own, if the logs give it.
@@ -81,6 +84,21 @@ def _in_period(seconds: Any, selection: logs.Selection) -> Any:
     )
 
 
+def _without_strays(
+    file: logs.LogFile, parts: list[pd.DataFrame], reading: Reading
+) -> list[pd.DataFrame]:
+    """A few spots in the future have a wrong date, and the forecast would start from there."""
+    tomorrow = time.time() + 86400
+    strays = [second for part in parts for second in part["second"][part["second"] > tomorrow][:99]]
+    if not strays or 20 * sum((p["second"] > tomorrow).sum() for p in parts) > sum(map(len, parts)):
+        return parts
+    day = pd.Timestamp(strays[0], unit="s")
+    reading.notes.append(
+        f"{file.path.name}: spots in the future, as on {day:%Y-%m-%d}, are left out"
+    )
+    return [part[part["second"] <= tomorrow] for part in parts]
+
+
 def _compact(
     file: logs.LogFile, parts: Iterable[pd.DataFrame], selection: logs.Selection, reading: Reading
 ) -> list[pd.DataFrame]:
@@ -92,6 +110,7 @@ def _compact(
         )
         outside += (part["band"] < 0).sum()
         kept.append(part.loc[part["band"] >= 0, list(_TYPES)].astype(_TYPES))
+    kept = _without_strays(file, kept, reading)
     if outside:
         cause = "have no frequency in an amateur band, and are left out"
         reading.notes.append(f"{file.path.name}: {outside:,} spots {cause}")
@@ -108,8 +127,10 @@ def _hourly_noise(
         )
         rows = rows[_in_period(rows["utc"], selection) & (rows["band"] >= 0)]
         hours = rows.assign(twelfth=rows["utc"] // 300).groupby(["hour", "band"])
-        found = hours.agg(db=("n0_dbfs_hz", "median"), twelfths=("twelfth", "nunique"))
-        yield found[found["twelfths"] >= 2].reset_index()
+        found = hours.agg(
+            db=("n0_dbfs_hz", "median"), start=("twelfth", "min"), end=("twelfth", "max")
+        )
+        yield found[found["start"] < found["end"]].reset_index()
 
 
 def _without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
@@ -135,13 +156,22 @@ def _with_squares(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _inferred_hours(heard: Any) -> Any:
-    """On a day when most active hours have spots on several bands, the receiver is taken to listen
-    to all of that day's bands at once."""
-    days = heard.reshape(-1, 24, BAND_COUNT)
-    counts = days.sum(2, keepdims=True)
-    is_wide = 2 * (counts > 1).sum(1, keepdims=True) > (counts > 0).sum(1, keepdims=True)
-    return (days | (is_wide & (counts > 0) & days.any(1, keepdims=True))).reshape(heard.shape)
+def _inferred_twelfths(heard: Any) -> Any:
+    """By hour, twelfth and band. On a day when most active hours have spots on several bands, the
+    receiver is taken to listen to all of that day's bands at once."""
+    days = heard.reshape(-1, 24, 12, BAND_COUNT)
+    counts = days.any(2).sum(2)
+    is_wide = (2 * (counts > 1).sum(1) > (counts > 0).sum(1))[:, None, None, None]
+    shared = is_wide & days.any(3, keepdims=True) & days.any((1, 2), keepdims=True)
+    return (days | shared).reshape(heard.shape)
+
+
+def _brief_hours(twelfths: Any) -> Any:
+    """Between two observed hours, the receiver is taken to have stayed on."""
+    observed = np.pad(twelfths.any(1), ((1, 1), (0, 0)))
+    late = np.where(observed[:-2], 0, twelfths.argmax(1))
+    early = np.where(observed[2:], 0, twelfths[:, ::-1].argmax(1))
+    return 12 - late - early < _LEAST_TWELFTHS
 
 
 def read(
@@ -164,26 +194,29 @@ def read(
     rows = pd.concat(parts, ignore_index=True)
     parts.clear()
     rows = _with_squares(_without_repeats(rows))
-    quiet = (
-        pd.concat(levels) if levels else pd.DataFrame({"hour": [], "band": [], "db": []}, dtype=int)
-    )
+    no_rows = pd.DataFrame(columns=["hour", "band", "db", "start", "end"], dtype=int)
+    quiet = pd.concat(levels) if levels else no_rows
     hours = rows["second"].to_numpy() // 3600
     every = np.r_[np.unique(hours), quiet["hour"]].astype(int)
     if not len(every):
         return None
 
     first = int(every.min()) // 24 * 24
-    heard = np.zeros(((every.max() - first) // 24 * 24 + 24, BAND_COUNT), bool)
-    heard[hours - np.uint32(first), rows["band"]] = True
-    noise = np.full(heard.shape, np.nan)
+    heard = np.zeros(((every.max() - first) // 24 * 24 + 24, 12, BAND_COUNT), bool)
+    logged, noise = np.zeros_like(heard), np.full(heard[:, 0].shape, np.nan)
+    twelfths = rows["second"].to_numpy() // 300 - np.uint32(12 * first)
+    heard.reshape(-1, BAND_COUNT)[twelfths, rows["band"]] = True
+    for end in "start", "end":
+        logged.reshape(-1, BAND_COUNT)[quiet[end].astype(int) - 12 * first, quiet["band"]] = True
     noise[quiet["hour"].astype(int) - first, quiet["band"]] = quiet["db"]
-    logged = np.isfinite(noise)
-    has_noise = np.repeat(logged.reshape(-1, 24, BAND_COUNT).any(1), 24, 0)
-    inferred = _inferred_hours(heard) & ~has_noise
+    has_noise = np.repeat(logged.reshape(-1, 24 * 12, BAND_COUNT).any(1), 24, 0)
+    inferred = _inferred_twelfths(heard) & ~has_noise[:, None]
+    listening = logged | heard | inferred
     return Spots(
         rows,
         first,
-        logged | heard | inferred,
+        listening.any(1),
+        _brief_hours(listening),
         noise,
         bool(inferred.any()),
         station.locator,
