@@ -64,6 +64,7 @@ find_modules(ZMQ libzmq>=4.3.4)
 find_modules(ARCHIVES libarchive>=3.4.3 zlib>=1.2.11)
 find_modules(CAIRO cairo>=1.16)
 find_modules(SOURCES hdf5>=1.10.6 SoapySDR>=0.7)
+find_modules(AUDIO portaudio-2.0)
 find_modules(VIEWERS libmicrohttpd>=0.9.72 ncurses>=6.2)
 
 # These have no pkg-config file in Debian.
@@ -90,7 +91,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES aarch64)
   set_property(SOURCE kernels/ops/sound_tables.c PROPERTY COMPILE_OPTIONS -fno-tree-loop-vectorize)
 endif()
 iqflow_layer(cpu FOLDERS kernels/cpu kernels/survey kernels/propagation kernels/radar kernels/skim
-             OVER ops
+             kernels/audio OVER ops
              EXPORTS kernels/cpu/cpu_api.h)
 iqflow_compile_for_each_width(cpu kernels/cpu/vector)
 iqflow_layer(loader FOLDERS kernels/loader OVER cpu)
@@ -106,7 +107,7 @@ iqflow_layer(plot FOLDERS io/plot OVER base LIBRARIES PkgConfig::CAIRO)
 iqflow_layer(messages FOLDERS io/messages OVER ops READS_INPUT)
 iqflow_layer(scene FOLDERS io/scene OVER formats messages READS_INPUT LIBRARIES ${LIQUID_LIBRARY})
 iqflow_layer(sources FOLDERS io/sources OVER scene READS_INPUT LIBRARIES PkgConfig::SOURCES)
-iqflow_layer(sinks FOLDERS io/sinks OVER formats plot ops)
+iqflow_layer(sinks FOLDERS io/sinks OVER formats plot ops LIBRARIES PkgConfig::AUDIO)
 
 # The engine is the layers over this one. It sees the interface of a stage, and no stage.
 file(GLOB stage_interface CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} pipeline/stages/*.h)

@@ -4,7 +4,8 @@
 # shellcheck disable=SC2034  # for the scripts that source this one
 BUILD_PACKAGES=(gcc g++ cmake ninja-build pkg-config libcairo2-dev libfftw3-dev libjansson-dev
     libarchive-dev zlib1g-dev libliquid-dev libsoapysdr-dev libyaml-dev libzmq3-dev
-    libhdf5-dev libmicrohttpd-dev libncurses-dev libcsv-dev libunistring-dev fonts-dejavu-core)
+    libhdf5-dev libmicrohttpd-dev libncurses-dev libcsv-dev libunistring-dev portaudio19-dev
+    fonts-dejavu-core)
 
 need_packages() {
     if ! command -v dpkg-query >/dev/null; then

@@ -1,7 +1,7 @@
 # Puts the page's files inside the program, as cli/viewers/assets.h describes.
-file(GLOB assets CONFIGURE_DEPENDS *.html *.css *.js *.svg)
+file(GLOB_RECURSE assets CONFIGURE_DEPENDS *.html *.css *.js *.svg)
 foreach(path ${assets})
-  get_filename_component(name ${path} NAME)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${path})
   string(MAKE_C_IDENTIFIER "asset_${name}" symbol)
   string(APPEND contents "__asm__(\".pushsection .rodata\\n${symbol}: .incbin \\\"${path}\\\"\\n"
          "${symbol}_end:\\n.popsection\");\n"

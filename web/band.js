@@ -2,11 +2,12 @@
 import { drawBoxes } from "./boxes.js";
 import { ColourRange } from "./colour-range.js";
 import { byId, setText } from "./dom.js";
-import { clamp, phrase, scaled } from "./format.js";
+import { phrase, scaled } from "./format.js";
 import { watchGestures } from "./gestures.js";
 import { History } from "./history.js";
+import { watchKeys } from "./keys.js";
 import { fitLevels } from "./levels.js";
-import { drawReadout } from "./readout.js";
+import { drawReadout, frameUnder } from "./readout.js";
 import { drawSpectrum } from "./spectrum.js";
 import { Viewport } from "./viewport.js";
 import { drawWaterfall, Rows } from "./waterfall.js";
@@ -28,21 +29,8 @@ const KEYS = {
   "=": "zoom-in",
   "-": "zoom-out",
   0: "zoom-all",
-  arrowleft: "pan-down",
-  arrowright: "pan-up",
-  arrowup: "zoom-in",
-  arrowdown: "zoom-out",
-};
-
-/**
- * In pixels.
- * @type {Record<string, [number, number] | undefined>}
- */
-const CURSOR_STEPS = {
-  arrowleft: [-1, 0],
-  arrowright: [1, 0],
-  arrowup: [0, -2],
-  arrowdown: [0, 2],
+  m: "play",
+  t: "profile",
 };
 
 export class Band {
@@ -60,15 +48,31 @@ export class Band {
   #showsHold = true;
   #showsBoxes = true;
   #colours;
+  /** @type {Signal[]} */
+  #signals = [];
+  #isLive = false;
   #changed;
+  #receiver;
 
-  /** @param {() => void} changed Asks for a new drawing. */
-  constructor(changed) {
+  /**
+   * @param {() => void} changed Asks for a new drawing.
+   * @param {import("./receiver/live.js").LiveReceiver | null} receiver
+   */
+  constructor(changed, receiver) {
     this.#changed = changed;
+    this.#receiver = receiver;
     this.#colours = new ColourRange(changed);
-    watchGestures(byId("plots"), this.#view, (cursor) => {
+    const point = (/** @type {import("./readout.js").Cursor | null} */ cursor) => {
       this.#cursor = cursor;
       changed();
+    };
+    const choose = () => this.#listen();
+    watchGestures(byId("plots"), this.#view, point, choose);
+    watchKeys(KEYS, {
+      cursor: () => this.#cursor,
+      point,
+      choose,
+      arrow: (x, y) => (x ? this.#view.pan(0.2 * x) : this.#view.zoom(2 ** -y, this.#cursor?.x)),
     });
     const actions = {
       pause: () => (this.#frozen = this.#frozen ? null : this.#live.copy()),
@@ -87,31 +91,16 @@ export class Band {
         act();
         changed();
       });
-    document.addEventListener("keydown", (event) => this.#press(event));
   }
 
-  /**
-   * Space and the arrows keep their usual jobs unless the plots, or nothing, have the focus.
-   * @param {KeyboardEvent} event
-   */
-  #press(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || byId("band").hidden) return;
-    if (event.target instanceof HTMLInputElement) return;
-    const key = event.key.toLowerCase();
-    const [step, button, plots] = [CURSOR_STEPS[key], KEYS[key], byId("plots")];
-    if (event.target !== plots && (step || (key === " " && event.target !== document.body))) return;
-    if (step && event.shiftKey) {
-      const { x, y } = this.#cursor ?? { x: 0.5, y: 0.2 };
-      const pace = event.repeat ? 5 : 1;
-      this.#cursor = {
-        x: clamp(x + (pace * step[0]) / plots.clientWidth, 0, 1),
-        y: clamp(y + (pace * step[1]) / plots.clientHeight, 0, 1),
-      };
-    } else if (key === "escape") this.#cursor = null;
-    else if (button) byId(button).click();
-    else return;
-    event.preventDefault();
-    this.#changed();
+  /** To what is at the cursor, or without one to the highest peak in view. */
+  #listen() {
+    const [{ frames, latest }, view] = [this.#frozen ?? this.#live, this.#view];
+    if (!this.#receiver || !latest || !this.#isLive) return;
+    const [peak] = view.reduce(latest, latest.codes, new Int32Array(1));
+    const frame = frameUnder(this.#cursor, new Rows(frames, true)) ?? latest;
+    const share = this.#cursor?.x ?? view.shareOf(latest.first + peak * latest.binHz);
+    this.#receiver.hearAt(share, frames, frames.indexOf(frame), this.#signals, view);
   }
 
   /** @param {History} history A new run's. */
@@ -122,14 +111,16 @@ export class Band {
   }
 
   /** @param {Signal} signal */
-  zoomTo(signal) {
+  choose(signal) {
+    if (this.#isLive) this.#receiver?.hear(signal);
     this.#view.show(signal.hz, 5 * (signal.event.width || 0));
     byId("band").scrollIntoView({ block: "nearest" });
     this.#changed();
   }
 
-  /** @param {Signal[]} signals @param {boolean} isLive */
-  draw(signals, isLive) {
+  /** @param {Signal[]} signals @param {import("./records.js").Graph} graph */
+  draw(signals, graph) {
+    [this.#signals, this.#isLive] = [signals, graph.isLive];
     const [{ latest, frames, hold }, view] = [this.#frozen ?? this.#live, this.#view];
     byId("band").hidden = !latest;
     if (!latest) return;
@@ -149,7 +140,7 @@ export class Band {
     this.#fitted = fitLevels(frames, this.#fitted);
     this.#colours.show(this.#fitted);
 
-    const rows = new Rows(frames, isLive);
+    const rows = new Rows(frames, graph.isLive);
     const { low, high, dips } = this.#fitted;
     const levels = {
       low: Math.min(low - dips, this.#colours.low),
@@ -159,5 +150,6 @@ export class Band {
     drawWaterfall(rows, view, this.#colours);
     drawBoxes(this.#showsBoxes ? signals : [], rows, view);
     drawReadout(this.#cursor, rows, view);
+    this.#receiver?.draw(graph, this.#live.latest, view);
   }
 }

@@ -58,21 +58,19 @@ function findRoom(name, box, taken, plotWidth) {
 }
 
 /**
- * @param {Signal[]} signals
- * @param {import("./waterfall.js").Rows} rows
- * @param {import("./viewport.js").Viewport} view
+ * The first of each signal's outlines gets its name, if there is room.
+ * @param {{name: string, colour: string, outlines: Rectangle[]}[]} signals
  */
-export function drawBoxes(signals, rows, view) {
+export function placeBoxes(signals) {
   const width = byId("waterfall").clientWidth;
   /** @type {{box: Rectangle, colour: string}[]} */
   const boxes = [];
   /** @type {(Rectangle & {name: string, colour: string})[]} */
   const labels = [];
-  for (const signal of signals) {
-    const [outlines, colour] = [outline(signal, rows, view, width), signalColour(signal.event)];
+  for (const { name, colour, outlines } of signals) {
     boxes.push(...outlines.map((box) => ({ box, colour })));
-    const room = outlines[0] && findRoom(signal.name, outlines[0], labels, width);
-    if (room) labels.push({ ...room, name: signal.name, colour });
+    const room = outlines[0] && findRoom(name, outlines[0], labels, width);
+    if (room) labels.push({ ...room, name, colour });
   }
   boxes.sort((a, b) => a.box.top - b.box.top);
   fill(
@@ -93,5 +91,21 @@ export function drawBoxes(signals, rows, view) {
       element.style.setProperty("--colour", colour);
       setText(element, name);
     },
+  );
+}
+
+/**
+ * @param {Signal[]} signals
+ * @param {import("./waterfall.js").Rows} rows
+ * @param {import("./viewport.js").Viewport} view
+ */
+export function drawBoxes(signals, rows, view) {
+  const width = byId("waterfall").clientWidth;
+  placeBoxes(
+    signals.map((signal) => ({
+      name: signal.name,
+      colour: signalColour(signal.event),
+      outlines: outline(signal, rows, view, width),
+    })),
   );
 }

@@ -1,12 +1,9 @@
 // The colour bar, and the levels at its ends.
 import { RAMP } from "./colours.js";
-import { byId, canvasById } from "./dom.js";
+import { canvasById, inputById, showValue } from "./dom.js";
 import { clamp } from "./format.js";
 
 const END_NAMES = /** @type {const} */ (["low", "high"]);
-
-/** @param {string} end */
-const field = (end) => /** @type {HTMLInputElement} */ (byId(end));
 
 export class ColourRange {
   low = -100;
@@ -18,9 +15,9 @@ export class ColourRange {
     const bar = new ImageData(new Uint8ClampedArray(RAMP.buffer), RAMP.length);
     canvasById("colour-bar").getContext("2d")?.putImageData(bar, 0, 0);
     for (const end of END_NAMES) {
-      field(end).addEventListener("blur", changed);
-      field(end).addEventListener("input", () => {
-        this.#set(end, field(end).valueAsNumber);
+      inputById(end).addEventListener("blur", changed);
+      inputById(end).addEventListener("input", () => {
+        this.#set(end, inputById(end).valueAsNumber);
         changed();
       });
     }
@@ -40,7 +37,6 @@ export class ColourRange {
   /** @param {import("./levels.js").Range} fitted */
   show(fitted) {
     if (this.isAuto) [this.low, this.high] = [fitted.low, fitted.high];
-    for (const end of END_NAMES)
-      if (document.activeElement !== field(end)) field(end).value = `${this[end]}`;
+    for (const end of END_NAMES) showValue(end, `${this[end]}`);
   }
 }

@@ -22,7 +22,7 @@ export const seriesColour = (index) => SERIES[index % SERIES.length];
 
 /**
  * Signals of a family share a colour.
- * @param {import("./records.js").Detection} event
+ * @param {{family: string, label: string}} event
  */
 export function signalColour({ family, label }) {
   const name = family || label;

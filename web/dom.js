@@ -6,6 +6,40 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {string} id */
 export const canvasById = (id) => /** @type {HTMLCanvasElement} */ (byId(id));
 
+/** @param {string} id An input, or a select. */
+export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
+
+/**
+ * Leaves a field alone while it is being typed in.
+ * @param {string} id
+ * @param {string} value
+ */
+export function showValue(id, value) {
+  if (document.activeElement !== byId(id)) inputById(id).value = value;
+}
+
+/** @param {string[]} choice Its value and its text. */
+export const makeOption = ([value, text]) => new Option(text, value);
+
+/** @param {string} text @param {HTMLElement} control */
+export const labelled = (text, control) => make("label", "", new Text(text), control);
+
+/**
+ * Gives a function that has `draw` called before the next frame, once however often it is asked.
+ * @param {() => void} draw
+ */
+export function onEachFrame(draw) {
+  let isDue = false;
+  return () => {
+    if (isDue) return;
+    isDue = true;
+    requestAnimationFrame(() => {
+      isDue = false;
+      draw();
+    });
+  };
+}
+
 /** @param {string} tag @param {Node[]} children */
 export function make(tag, className = "", ...children) {
   const element = document.createElement(tag);

@@ -31,7 +31,8 @@ export function scaled(value, unit) {
   if (!isFinite(value)) return NONE;
   const rounded = Number(value.toPrecision(3));
   const power = rounded ? clamp(Math.floor(Math.log10(Math.abs(rounded)) / 3), -3, 5) : 0;
-  return `${Number((rounded / 1000 ** power).toPrecision(3))} ${PREFIXES[power + 3]}${unit}`.trim();
+  const digits = `${Number((rounded / 1000 ** power).toPrecision(3))}`.replace("-", "−");
+  return `${digits} ${PREFIXES[power + 3]}${unit}`.trim();
 }
 
 /** @param {number} share */
@@ -47,6 +48,23 @@ export function frequencyUnit(hz) {
 export function frequency(hz, resolution) {
   const unit = frequencyUnit(hz);
   return fixed(hz / unit.size, decimalsFor(resolution / unit.size), unit.name);
+}
+
+/** @param {number} hz As it would be typed, to the nearest `step`: 145.5M */
+export function typedHertz(hz, step = 1) {
+  const unit = frequencyUnit(hz);
+  const digits = (hz / unit.size).toFixed(decimalsFor(step / unit.size));
+  return isFinite(hz) ? `${Number(digits)}${unit.name.slice(0, -2)}` : "";
+}
+
+/** @type {Record<string, number>} */
+const FACTORS = { "": 1, us: 1e-6, µs: 1e-6, ms: 1e-3, k: 1e3, K: 1e3, M: 1e6, G: 1e9 };
+const QUANTITY = /^([-+]?[\d.]+(?:e-?\d+)?)\s*([uµm]s|[kKMG]?)(?:Hz|s)?$/;
+
+/** @param {string} text Such as 12.5k, 145,5 MHz or 20ms. Anything else is NaN. */
+export function parseQuantity(text) {
+  const [, digits, prefix] = text.trim().replace("−", "-").replace(",", ".").match(QUANTITY) ?? [];
+  return Number((Number(digits) * FACTORS[prefix]).toPrecision(15));
 }
 
 /** @param {number} seconds */

@@ -8,7 +8,7 @@ const MOST_FRAMES = 1000;
 export const isSameBand = (a, b) =>
   a.first === b.first && a.binHz === b.binHz && a.codes.length === b.codes.length;
 
-/** @param {Frame} frame @param {number} bin */
+/** @param {Pick<Frame, "floorDb" | "stepDb" | "codes">} frame @param {number} bin */
 export const levelOf = (frame, bin) => frame.floorDb + frame.stepDb * frame.codes[bin];
 
 /**

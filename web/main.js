@@ -1,10 +1,12 @@
 // Hands the feed to the run's session, and draws the panels from it.
 import { Band } from "./band.js";
 import { Beacons } from "./beacons.js";
-import { byId } from "./dom.js";
+import { byId, onEachFrame } from "./dom.js";
 import { drawGraph } from "./graph.js";
 import { poll } from "./poll.js";
+import { LiveReceiver } from "./receiver/live.js";
 import { readFeed } from "./records.js";
+import { token } from "./requests.js";
 import { drawRoofline } from "./roofline.js";
 import { Session } from "./session.js";
 import { SignalTable } from "./signal-table.js";
@@ -14,15 +16,19 @@ import { drawInput, drawRun, showState } from "./status.js";
 let latest = readFeed(null);
 let session = new Session(latest.graph);
 let hasNews = false;
-let isDue = false;
+let showsProfile = false;
 
-const band = new Band(redraw);
-const table = new SignalTable((signal) => band.zoomTo(signal));
+const redraw = onEachFrame(draw);
+const band = new Band(redraw, token ? new LiveReceiver(redraw) : null);
+const table = new SignalTable((signal) => band.choose(signal));
 const beacons = new Beacons(redraw);
 
 function draw() {
   const { graph, history, logs } = session;
   const signals = session.signals.list(graph);
+  const isUnfolded = showsProfile || !history.latest; // with no spectrum, it is all that there is
+  byId("machine").hidden = !isUnfolded;
+  byId("profile").setAttribute("aria-expanded", `${isUnfolded}`);
   if (hasNews) {
     drawInput(graph, history.latest?.centre ?? graph.centre);
     drawRun(latest);
@@ -31,19 +37,15 @@ function draw() {
     table.draw(signals, history.latest);
   }
   beacons.draw(logs, graph.run);
-  band.draw(signals, graph.isLive); // last, since it gets the room that the others leave
+  band.draw(signals, graph); // last, since it gets the room that the others leave
   hasNews = false;
 }
 
-function redraw() {
-  if (isDue) return;
-  isDue = true;
-  requestAnimationFrame(() => {
-    isDue = false;
-    draw();
-  });
-}
-
+byId("profile").addEventListener("click", () => {
+  showsProfile = !showsProfile;
+  hasNews = true;
+  redraw();
+});
 new ResizeObserver(redraw).observe(byId("air"));
 
 poll((feed) => {

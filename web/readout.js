@@ -5,6 +5,15 @@ import { levelOf } from "./history.js";
 
 /** @typedef {{x: number, y: number}} Cursor Shares of the plots' width and height. */
 
+/** @param {Cursor | null} cursor In pixels below the top of the waterfall. */
+function depthOf(cursor) {
+  const { top, height } = byId("plots").getBoundingClientRect();
+  return top + (cursor?.y ?? 0) * height - byId("waterfall").getBoundingClientRect().top;
+}
+
+/** @param {Cursor | null} cursor @param {import("./waterfall.js").Rows} rows */
+export const frameUnder = (cursor, rows) => rows.frameAt(Math.max(depthOf(cursor), 0));
+
 /**
  * @param {Cursor | null} cursor
  * @param {import("./waterfall.js").Rows} rows
@@ -13,8 +22,7 @@ import { levelOf } from "./history.js";
 export function drawReadout(cursor, rows, view) {
   const plots = byId("plots").getBoundingClientRect();
   const [x, y] = cursor ? [cursor.x * plots.width, cursor.y * plots.height] : [0, 0];
-  const depth = plots.top + y - byId("waterfall").getBoundingClientRect().top;
-  const frame = rows.frameAt(Math.max(depth, 0));
+  const frame = frameUnder(cursor, rows);
   const columns = new Int32Array(cursor ? Math.max(Math.round(plots.width), 1) : 1);
   const column = clamp(Math.floor(x), 0, columns.length - 1);
   const bin = frame ? view.reduce(frame, frame.codes, columns)[column] : -1;
@@ -29,7 +37,7 @@ export function drawReadout(cursor, rows, view) {
     frame ? clock(frame.time, frame.epoch, 2) + (isNaN(frame.epoch) ? "" : " UTC") : "",
   );
   byId("cursor-x").hidden = !cursor;
-  byId("cursor-y").hidden = !cursor || depth < 0;
+  byId("cursor-y").hidden = !cursor || depthOf(cursor) < 0;
   place(byId("cursor-x"), { left: x });
   place(byId("cursor-y"), { top: y });
 }

@@ -56,7 +56,7 @@ function readBytes(base64) {
 
 /** @typedef {ReturnType<typeof readFrame>} Frame */
 /** @param {Record<string, unknown>} record */
-function readFrame(record) {
+export function readFrame(record) {
   const centre = hertz(record.freq_hz);
   return {
     ...readTime(record),
@@ -83,7 +83,7 @@ const SPOT_BANDS = new Map([["FT8", [50, 21.9]], ["FT4", [83.3, 31.3]], ["WSPR",
 
 /** @typedef {ReturnType<typeof readEvent>} Detection */
 /** @param {Record<string, unknown>} record */
-function readEvent(record) {
+export function readEvent(record) {
   const snr = decibels(record.snr_db);
   const [width, above] = SPOT_BANDS.get(text(record.mode)) ?? [record.bandwidth_hz, 0];
   return {
@@ -129,6 +129,8 @@ function readGraph(record) {
     centre: hertz(input.freq_hz),
     channels: within(input.channels, 1, 1e6),
     isLive: input.live === true,
+    isTunable: input.tunable === true,
+    gain: text(input.gain),
     stages: objects(record.stages)
       .map((s) => ({
         id: text(s.id),

@@ -7,12 +7,10 @@ import { clock, duration, fixed, frequency, percent, scaled } from "./format.js"
 
 /** Events come some seconds late, so a signal is dimmed only after this long. */
 const PAST_S = 10;
-const COLUMNS = { narrow: 3, wide: 5 };
+const COLUMNS = 8;
 
 function makeRow() {
-  const cells = Array.from({ length: COLUMNS.narrow + COLUMNS.wide }, (_, i) =>
-    make("td", i < COLUMNS.narrow ? "" : "wide"),
-  );
+  const cells = Array.from({ length: COLUMNS }, () => make("td"));
   return make("tr", "", make("td", "", make("button")), ...cells);
 }
 
@@ -32,7 +30,7 @@ export class SignalTable {
   draw(signals, latest) {
     this.#shown = signals;
     byId("signals").hidden = signals.length === 0;
-    setText(byId("signal-count"), `${signals.length} heard · choose one to zoom to it`);
+    setText(byId("signal-count"), `${signals.length} heard, the strongest first`);
     fill(byId("signal-rows"), signals, makeRow, (row, signal) => {
       const { event } = signal;
       row.classList.toggle("past", !!latest && latest.end - signal.end > PAST_S);

@@ -94,7 +94,7 @@ export class Signals {
   }
 
   /**
-   * In order of frequency. Where `classify` passes on what `detect` found, only the later counts.
+   * The strongest first. Where `classify` passes on what `detect` found, only the later counts.
    * @param {import("./records.js").Graph} graph
    */
   list(graph) {
@@ -103,6 +103,6 @@ export class Signals {
     const passedOn = new Set(graph.stages.flatMap((s) => (heard.has(s.id) ? s.inputs : [])));
     return all
       .filter((signal) => !passedOn.has(signal.event.stage))
-      .sort((a, b) => (a.hz || 0) - (b.hz || 0));
+      .sort((a, b) => (b.event.snr || 0) - (a.event.snr || 0) || (a.hz || 0) - (b.hz || 0));
   }
 }

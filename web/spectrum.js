@@ -5,7 +5,7 @@ import { decimalsFor, fixed, frequencyUnit } from "./format.js";
 import { levelOf } from "./history.js";
 import { labelAxis, multiples, roundStep } from "./ticks.js";
 
-/** @typedef {import("./records.js").Frame} Frame */
+/** @typedef {Omit<import("./records.js").Frame, "time" | "end" | "epoch" | "segment">} Frame */
 /** @typedef {import("./viewport.js").Viewport} Viewport */
 
 const DIGIT_PX = 6.5;
@@ -15,19 +15,21 @@ const TICKS_APART_PX = 50;
  * Returns where the grid's lines go.
  * @param {Frame} frame
  * @param {Viewport} view
+ * @param {number} origin
  */
-function labelFrequencies(frame, view) {
+function labelFrequencies(frame, view, origin) {
+  const [low, high] = [origin + view.low, origin + view.high];
   const axis = byId("frequency-axis");
   const width = Math.max(axis.clientWidth, 100);
-  const unit = frequencyUnit(Math.max(-view.low, view.high));
+  const unit = frequencyUnit(Math.max(-low, high));
   const write = (/** @type {number} */ hz, /** @type {number} */ step) =>
     fixed(hz / unit.size, decimalsFor(step / unit.size));
-  const widthOf = (/** @type {number} */ step) => DIGIT_PX * write(view.high, step).length;
+  const widthOf = (/** @type {number} */ step) => DIGIT_PX * write(high, step).length;
   let step = roundStep((view.span * TICKS_APART_PX) / width);
   if ((step / view.span) * width < widthOf(step) + 2 * DIGIT_PX) step = roundStep(1.5 * step);
   const labelPx = widthOf(step);
-  const ticks = multiples(view.low, view.high, step).map((hz) => ({
-    at: view.shareOf(hz),
+  const ticks = multiples(low, high, step).map((hz) => ({
+    at: view.shareOf(hz - origin),
     text: write(hz, step),
   }));
   labelAxis(
@@ -59,13 +61,14 @@ function labelLevels(low, high) {
  * @param {Float32Array | null} hold
  * @param {Viewport} view
  * @param {import("./levels.js").Range} range
+ * @param {number} origin What the axis adds to the view's frequencies.
  */
-export function drawSpectrum(frame, hold, view, range) {
+export function drawSpectrum(frame, hold, view, range, origin = 0) {
   const { pen, width, height, ratio } = prepare(canvasById("spectrum"));
   const [low, high] = [range.low - 5, range.high + 6];
   const yOf = (/** @type {number} */ level) => ((high - level) / (high - low)) * height;
   pen.fillStyle = GRID;
-  for (const { at } of labelFrequencies(frame, view))
+  for (const { at } of labelFrequencies(frame, view, origin))
     pen.fillRect(Math.round(at * width), 0, 1, height);
   for (const { at } of labelLevels(low, high)) pen.fillRect(0, Math.round(at * height), width, 1);
 

@@ -173,6 +173,21 @@ typedef iqf_status (*iqf_event_function)(void *user, const iqf_event_call *call)
 /* `kind` is "gap" or "invalid". The `count` of samples is 0 for a gap of unknown length. */
 typedef void (*iqf_flaw_handler)(void *user, const char *kind, int64_t sample, int64_t count);
 
+/* Samples of the input, interleaved and in its own format. From `format` on, each member is what
+ * the input option of that name would say of them. */
+typedef struct iqf_input_block {
+    const void *samples;
+    int64_t count; /* in each channel */
+    size_t bytes;  /* in all */
+    const char *format;
+    int channels;
+    double rate_hz;
+    double full_scale; /* or 0 for the format's own */
+    bool swap_iq;
+} iqf_input_block;
+
+typedef void (*iqf_input_handler)(void *user, const iqf_input_block *block);
+
 typedef enum iqf_log_level { IQF_LOG_NOTE, IQF_LOG_WARNING } iqf_log_level;
 
 typedef void (*iqf_log_handler)(void *user, iqf_log_level level, const char *message);

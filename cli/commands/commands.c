@@ -13,7 +13,7 @@ static const struct {
 } commands[] = {
     {"run", command_run, "pass an input through a chain of stages, or a YAML pipeline"},
     {"top", command_top, "watch a run's timings in the terminal"},
-    {"view", command_view, "watch a run's waterfall, signals and roofline in a browser"},
+    {"view", command_view, "browse and hear a recording, or watch a run, in a browser"},
     {"info", command_info, "describe an input, and say where each value came from"},
     {"stages", command_stages, "list the stages, or explain one"},
     {"devices", command_devices, "list the GPUs and the CPU with their measured ceilings"},

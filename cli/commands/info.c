@@ -49,12 +49,8 @@ static int show_info(const arguments *a)
     if (a->word_count == 0)
         return console_refuse("info needs an input: iqflow info INPUT [--json]");
     iqf_pipeline *pipeline = iqf_pipeline_create();
-    iqf_status status = pipeline ? iqf_pipeline_set_input(pipeline, a->words[0]) : IQF_FAILED;
-    for (int i = 1; i < a->word_count && status == IQF_OK; i++)
-        status = iqf_pipeline_add_input(pipeline, a->words[i]);
+    iqf_status status = pipeline ? arguments_apply_inputs(a, pipeline) : IQF_FAILED;
     char *text = NULL;
-    if (status == IQF_OK)
-        status = arguments_apply(a, pipeline);
     if (status == IQF_OK)
         status = iqf_pipeline_describe_input(pipeline, &text);
     iqf_pipeline_destroy(pipeline);

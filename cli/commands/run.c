@@ -8,8 +8,10 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/runner.h"
 #include "cli/terminal/stop_signals.h"
-#include "cli/viewers/companion.h"
 #include "cli/viewers/listener.h"
+#include "cli/viewers/live/companion.h"
+
+#define MOST_SURVEYED_HZ 6e6
 
 static const syntax run_syntax = {
     "Usage: iqflow run INPUT... ['STAGE KEY=VALUE | STAGE ...'] [-o OUTPUT]... [FLAG]...\n"
@@ -26,7 +28,9 @@ static const syntax run_syntax = {
         {"quiet", 'q', NULL, "Print only warnings and errors."},
         {"plan", 0, NULL,
          "Check everything and print what would be written as JSON, without running."},
-        {"view", 0, NULL, "Serve a live page of the run, as iqflow view does."},
+        {"view", 0, NULL,
+         "Serve a live page of the run, in which you can listen. With no stages or outputs, it "
+         "shows the input's signals."},
         LISTENER_FLAGS,
         {0},
     },
@@ -80,6 +84,36 @@ static int add_words(const arguments *a, iqf_pipeline *pipeline)
     return console_status(status);
 }
 
+static iqf_status discard(void *user, const iqf_block *block)
+{
+    return IQF_OK;
+}
+
+static bool only_looks(const arguments *a)
+{
+    return a->word_count > 0 && (a->word_count == 1 || !is_chain(a->words[a->word_count - 1])) &&
+           arguments_value(a, "view") && !arguments_value(a, "config") &&
+           !arguments_value(a, "output") && !arguments_value(a, "record");
+}
+
+/* Nothing is kept, so a radio may be retuned. A recording plays at its own pace. The survey is left
+ * out at rates that a CPU might not keep up with. */
+static iqf_status describe_looking(const arguments *a, iqf_pipeline *pipeline)
+{
+    const char *input = a->words[0], *rate = arguments_value(a, "rate");
+    const bool is_radio = strncmp(input, "soapy:", 6) == 0 || strncmp(input, "rtltcp:", 7) == 0;
+    const bool is_stored = strncmp(input, "scene:", 6) == 0 || is_recording(input);
+    double rate_hz;
+    const bool is_fast = rate && iqf_parse_number(rate, &rate_hz) && rate_hz > MOST_SURVEYED_HZ;
+    iqf_status status = iqf_pipeline_add_chain(pipeline, is_fast ? "spectrum overlap=0 average=all"
+                                                                 : "detect | classify");
+    if (status == IQF_OK && is_radio && !arguments_value(a, "sweep"))
+        status = iqf_pipeline_set(pipeline, "input", "tunable", "true");
+    if (status == IQF_OK && is_stored)
+        status = iqf_pipeline_set(pipeline, "input", "realtime", "true");
+    return status == IQF_OK ? iqf_pipeline_add_receiver(pipeline, NULL, discard, NULL) : status;
+}
+
 /* The command line wins over the YAML, and --set over both. */
 static int describe(const arguments *a, iqf_pipeline *pipeline)
 {
@@ -90,7 +124,7 @@ static int describe(const arguments *a, iqf_pipeline *pipeline)
     int code = status == IQF_OK ? add_words(a, pipeline) : console_status(status);
     if (code != IQF_OK)
         return code;
-    status = runner_add_outputs(a, pipeline);
+    status = only_looks(a) ? describe_looking(a, pipeline) : runner_add_outputs(a, pipeline);
     if (status == IQF_OK)
         status = arguments_apply(a, pipeline);
     code = console_status(status);

@@ -7,6 +7,7 @@
 
 #include "cli/commands/transmitter_table.h"
 #include "cli/terminal/stop_signals.h"
+#include "cli/viewers/live/companion.h"
 
 static void show_progress(void *user, const char *json)
 {
@@ -100,6 +101,7 @@ int runner_run(const arguments *a, int (*describe)(const arguments *, iqf_pipeli
     if (code == IQF_OK)
         code = arguments_value(a, "plan") ? print_plan(pipeline)
                                           : run_described(pipeline, arguments_value(a, "quiet"));
+    companion_let_go();
     iqf_pipeline_destroy(pipeline);
     return code;
 }

@@ -58,7 +58,8 @@ static bool watch_on_screen(subscriber *s, top_text *t)
             draw(t);
             drawn_at_s = monotonic_seconds();
         }
-        subscriber_poll(s, -1, key == ERR ? REDRAW_MS / 4 : 0, NULL, NULL);
+        subscriber_wait(s, key == ERR ? REDRAW_MS / 4 : 0);
+        subscriber_take(s, NULL, NULL);
     }
     if (screen) {
         endwin();
@@ -86,7 +87,8 @@ static int watch_in_lines(subscriber *s, top_text *t, bool follows)
     run_state printed = RUN_AWAITED;
     for (double due_s = 0;
          !stop_was_signalled() && has_reader() && (follows || !is_over(s, printed));) {
-        subscriber_poll(s, -1, REDRAW_MS, NULL, NULL);
+        subscriber_wait(s, REDRAW_MS);
+        subscriber_take(s, NULL, NULL);
         const run_state state = subscriber_state(s);
         if (state == printed && (state != RUN_GOING || monotonic_seconds() < due_s))
             continue;

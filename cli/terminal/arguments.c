@@ -6,7 +6,7 @@
 
 static const flag help_flag = {"help", 'h', NULL, "Show this text."};
 
-static int learn_options(arguments *a, const char *owner)
+static int learn_options(arguments *a, const char *owner, const char *end)
 {
     char *text;
     int code;
@@ -15,6 +15,8 @@ static int learn_options(arguments *a, const char *owner)
         return table ? console_out_of_memory() : code;
     for (size_t i = 0; i < json_array_size(table) && a->known_count < MAX_FLAGS - 1; i++) {
         const json_t *option = json_array_get(table, i);
+        if (end && strcmp(member_text(option, "name"), end) == 0)
+            break;
         const bool is_switch = json_is_true(json_object_get(option, "switch"));
         a->known[a->known_count++] =
             (flag){member_text(option, "name"), 0, is_switch ? NULL : "VALUE",
@@ -28,7 +30,7 @@ static int learn_flags(arguments *a, const syntax *s)
     for (const flag *own = s->flags; own->name; own++)
         a->known[a->known_count++] = *own;
     for (const char *const *owner = s->owners; owner && *owner; owner++) {
-        const int code = learn_options(a, *owner);
+        const int code = learn_options(a, *owner, s->end);
         if (code != IQF_OK)
             return code;
     }
@@ -141,4 +143,12 @@ iqf_status arguments_apply(const arguments *a, iqf_pipeline *pipeline)
         if (g->flag->owner)
             status = iqf_pipeline_set(pipeline, g->flag->owner, g->flag->name, g->value);
     return status;
+}
+
+iqf_status arguments_apply_inputs(const arguments *a, iqf_pipeline *pipeline)
+{
+    iqf_status status = iqf_pipeline_set_input(pipeline, a->words[0]);
+    for (int i = 1; i < a->word_count && status == IQF_OK; i++)
+        status = iqf_pipeline_add_input(pipeline, a->words[i]);
+    return status == IQF_OK ? arguments_apply(a, pipeline) : status;
 }

@@ -19,6 +19,7 @@ typedef struct syntax {
     const char *usage;
     const flag *flags;         /* ends with an entry that has no name */
     const char *const *owners; /* ends with NULL; or NULL */
+    const char *end;           /* the first of their options that it does not take; or NULL */
 } syntax;
 
 typedef struct given_flag {
@@ -47,5 +48,8 @@ const char *arguments_value(const arguments *a, const char *name);
 
 /* Sets every library option that was given. */
 iqf_status arguments_apply(const arguments *a, iqf_pipeline *pipeline);
+
+/* The same, and makes the words the input. */
+iqf_status arguments_apply_inputs(const arguments *a, iqf_pipeline *pipeline);
 
 #endif

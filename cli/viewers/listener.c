@@ -98,6 +98,24 @@ static bool is_this_machine(const char *host)
            (!host[length] || strcasecmp(host + length, ".local") == 0);
 }
 
+static bool is_allowed(const listener *l, const char *host)
+{
+    const arguments *a = l->arguments;
+    for (const given_flag *g = a->flags; g < a->flags + a->flag_count; g++)
+        if (strcmp(g->flag->name, "allow-host") == 0 && strcasecmp(g->value, host) == 0)
+            return true;
+    return false;
+}
+
+bool listener_is_own_origin(const listener *l, const char *origin, const char *host_header)
+{
+    const char *address = origin ? strstr(origin, "://") : NULL, *port;
+    char host[HOST_SIZE];
+    if (!address || strncmp(origin, "http", 4) != 0 || !split(address + 3, host, &port))
+        return false;
+    return strcasecmp(address + 3, host_header) == 0 || is_allowed(l, host);
+}
+
 /* Any port will do, since a tunnel may change it. */
 bool listener_answers_to(const listener *l, const char *host_header)
 {
@@ -106,10 +124,8 @@ bool listener_answers_to(const listener *l, const char *host_header)
     bool is_loopback;
     if (!host_header || !split(host_header, host, &port))
         return false;
-    const arguments *a = l->arguments;
-    for (const given_flag *g = a->flags; g < a->flags + a->flag_count; g++)
-        if (strcmp(g->flag->name, "allow-host") == 0 && strcasecmp(g->value, host) == 0)
-            return true;
+    if (is_allowed(l, host))
+        return true;
     if (read_address(host, &is_loopback))
         return is_loopback || !l->is_loopback;
     return strcasecmp(host, "localhost") == 0 || strcasecmp(host, l->host) == 0 ||

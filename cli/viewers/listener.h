@@ -28,4 +28,8 @@ int listener_open(listener *l, const arguments *a);
 /* A page from elsewhere can make its own name lead here, but its requests then carry that name. */
 bool listener_answers_to(const listener *l, const char *host_header);
 
+/* Whether a request comes from this viewer's own page, or from it behind a proxy that is allowed.
+ */
+bool listener_is_own_origin(const listener *l, const char *origin, const char *host_header);
+
 #endif

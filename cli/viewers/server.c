@@ -1,22 +1,34 @@
 #include "cli/viewers/server.h"
 
 #include <math.h>
-#include <microhttpd.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "cli/terminal/stop_signals.h"
 #include "cli/viewers/assets.h"
-#include "cli/viewers/feed.h"
+#include "cli/viewers/subscriber.h"
 
-enum { MOST_CONNECTIONS = 64, IDLE_S = 10, REQUEST_BYTES = 32 << 10, TICK_MS = 100 };
+enum { MOST_CONNECTIONS = 64, IDLE_S = 10, HEAD_BYTES = 32 << 10, BODY_BYTES = 1 << 20 };
+enum { TOO_LARGE = 413 }; /* whose name differs between releases of the library */
+enum { TICK_MS = 100, TOKEN_DIGITS = 32, POSTS_A_SECOND = 30, POST_BURST = 120 };
 
 typedef struct server {
     const listener *listener;
-    subscriber subscriber;
-    feed feed;
+    const site *site;
+    char token[TOKEN_DIGITS + 1];
+    pthread_mutex_t lock; /* over the token bucket of posts */
+    double posts_left, posted_at_s;
 } server;
+
+/* What has come of a request's body. */
+typedef struct upload {
+    size_t size, room;
+    char text[];
+} upload;
 
 static const char *type_of(const char *path)
 {
@@ -30,122 +42,164 @@ static const char *type_of(const char *path)
     return "application/octet-stream";
 }
 
-/* Takes the response, which is NULL if memory was short. */
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type,
-                               struct MHD_Response *response)
+static const char *header(const request *r, const char *name)
 {
-    const char *const headers[][2] = {
-        {"Content-Type", type},
-        {"Content-Security-Policy",
-         "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
-        {"Cross-Origin-Resource-Policy", "same-origin"},
-        {"X-Content-Type-Options", "nosniff"},
-        {"Cache-Control", "no-store"},
-        {"Allow", "GET, HEAD"},
-    };
-    if (!response)
+    return MHD_lookup_connection_value(r->connection, MHD_HEADER_KIND, name);
+}
+
+/* It takes as long however much of the token is right. */
+static bool has_token(const server *s, const request *r)
+{
+    const char *given = header(r, "X-Iqflow-Token");
+    if (!given || strlen(given) != TOKEN_DIGITS)
+        return false;
+    int differences = 0;
+    for (int i = 0; i < TOKEN_DIGITS; i++)
+        differences |= given[i] ^ s->token[i];
+    return differences == 0;
+}
+
+static bool may_post_now(server *s)
+{
+    pthread_mutex_lock(&s->lock);
+    const double now_s = monotonic_seconds();
+    s->posts_left = fmin(s->posts_left + (now_s - s->posted_at_s) * POSTS_A_SECOND, POST_BURST);
+    s->posted_at_s = now_s;
+    const bool may = s->posts_left >= 1;
+    s->posts_left -= may;
+    pthread_mutex_unlock(&s->lock);
+    return may;
+}
+
+static answered await_body(void **state, size_t room)
+{
+    upload *body = *state = calloc(1, sizeof *body + room);
+    if (body)
+        body->room = room;
+    return body ? MHD_YES : MHD_NO;
+}
+
+/* An answer that is given here, before any body is read, ends the connection. */
+static answered admit(server *s, const request *r, const char *method, void **state)
+{
+    const char *host = header(r, "Host"), *length = header(r, "Content-Length");
+    if (!listener_answers_to(s->listener, host))
+        return reply_refusal(
+            r, MHD_HTTP_FORBIDDEN,
+            "This viewer does not go by that Host name. Start it with --allow-host NAME.");
+    if (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0)
+        return await_body(state, 0);
+    if (strcmp(method, "POST") != 0 || !s->site->takes_posts)
+        return reply_refusal(r, MHD_HTTP_METHOD_NOT_ALLOWED,
+                             "This viewer does not take that method.");
+    if (!listener_is_own_origin(s->listener, header(r, "Origin"), host))
+        return reply_refusal(r, MHD_HTTP_FORBIDDEN, "Only the viewer's own page may ask for this.");
+    if (!has_token(s, r))
+        return reply_refusal(r, MHD_HTTP_FORBIDDEN,
+                             "Open the whole address that iqflow printed, with its token.");
+    double bytes;
+    if (!length || !iqf_parse_number(length, &bytes) || bytes < 0 || bytes > BODY_BYTES)
+        return reply_refusal(r, TOO_LARGE,
+                             "A request must state its length, which is at most 1 MiB.");
+    if (!may_post_now(s))
+        return reply_refusal(r, MHD_HTTP_TOO_MANY_REQUESTS, "Requests are coming too fast.");
+    return await_body(state, (size_t)bytes);
+}
+
+static answered follow_route(const server *s, request *r, const char *method, const char *path)
+{
+    const bool is_post = strcmp(method, "POST") == 0;
+    for (const route *to = s->site->routes; to->path; to++) {
+        if (strcmp(to->path, path) != 0 || strcmp(to->method, is_post ? "POST" : "GET") != 0)
+            continue;
+        return is_post && !json_is_object(r->body)
+                   ? reply_refusal(r, MHD_HTTP_BAD_REQUEST, "The body must be a JSON object.")
+                   : to->answer(s->site->user, r);
+    }
+    for (const asset *a = assets; a->path && !is_post; a++)
+        if (strcmp(strcmp(path, "/") == 0 ? s->site->front_page : path, a->path) == 0)
+            return reply(r, MHD_HTTP_OK, type_of(a->path),
+                         MHD_create_response_from_buffer((size_t)(a->end - a->start),
+                                                         (void *)a->start, MHD_RESPMEM_PERSISTENT));
+    return reply_refusal(r, MHD_HTTP_NOT_FOUND, "There is no such page.");
+}
+
+static answered answer(void *user, struct MHD_Connection *connection, const char *path,
+                       const char *method, const char *version, const char *part, size_t *part_size,
+                       void **state)
+{
+    request r = {connection};
+    upload *body = *state;
+    if (!body)
+        return admit(user, &r, method, state);
+    if (*part_size > body->room - body->size)
         return MHD_NO;
-    enum MHD_Result result = MHD_YES;
-    for (size_t i = 0; i < sizeof headers / sizeof *headers && result == MHD_YES; i++)
-        result = MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    if (result == MHD_YES)
-        result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
+    if (*part_size > 0) {
+        memcpy(body->text + body->size, part, *part_size);
+        body->size += *part_size;
+        *part_size = 0;
+        return MHD_YES;
+    }
+    json_t *parsed = json_loadb(body->text, body->size, 0, NULL);
+    r.body = parsed;
+    if (parsed) /* its run can take any time, and a listener reads no faster than it plays */
+        MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0u);
+    const answered result = follow_route(user, &r, method, path);
+    json_decref(parsed);
     return result;
 }
 
-static struct MHD_Response *constant(const char *bytes, size_t size)
+static void end_request(void *user, struct MHD_Connection *connection, void **state,
+                        enum MHD_RequestTerminationCode why)
 {
-    return MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_PERSISTENT);
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_S);
+    free(*state);
 }
 
-static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *why)
+static void wait_for_stop(const site *s)
 {
-    return respond(connection, status, "text/plain; charset=utf-8", constant(why, strlen(why)));
-}
-
-static enum MHD_Result send_feed(const server *s, struct MHD_Connection *connection)
-{
-    const char *from = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "from");
-    double first = 0;
-    if (from && !iqf_parse_number(from, &first))
-        return refuse(connection, MHD_HTTP_BAD_REQUEST,
-                      "from must be a number: the last feed's next.\n");
-    size_t size;
-    char *text = feed_write(&s->feed, &s->subscriber, first, &size);
-    struct MHD_Response *response =
-        text ? MHD_create_response_from_buffer(size, text, MHD_RESPMEM_MUST_FREE) : NULL;
-    if (!response)
-        free(text);
-    return respond(connection, MHD_HTTP_OK, "application/json", response);
-}
-
-/* An answer that is given on the first call, before any body is read, ends the connection. */
-static enum MHD_Result answer(void *user, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *body,
-                              size_t *body_size, void **request)
-{
-    const server *s = user;
-    if (!listener_answers_to(s->listener,
-                             MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
-        return refuse(
-            connection, MHD_HTTP_FORBIDDEN,
-            "This viewer does not go by that Host name. Start it with --allow-host NAME.\n");
-    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
-        return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "This viewer is read-only.\n");
-    if (*body_size > 0)
-        return MHD_NO;
-    if (!*request) {
-        *request = user;
-        return MHD_YES;
-    }
-    if (strcmp(path, "/feed") == 0)
-        return send_feed(s, connection);
-    for (const asset *a = assets; a->path; a++)
-        if (strcmp(strcmp(path, "/") == 0 ? "/index.html" : path, a->path) == 0)
-            return respond(connection, MHD_HTTP_OK, type_of(a->path),
-                           constant(a->start, (size_t)(a->end - a->start)));
-    return refuse(connection, MHD_HTTP_NOT_FOUND, "There is no such page.\n");
-}
-
-static void serve(server *s, struct MHD_Daemon *daemon, double linger_s)
-{
-    const int fd = MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     for (double end_s = INFINITY; monotonic_seconds() < end_s;) {
-        MHD_UNSIGNED_LONG_LONG wait_ms;
-        if (MHD_get_timeout(daemon, &wait_ms) != MHD_YES || wait_ms > TICK_MS)
-            wait_ms = TICK_MS;
-        subscriber_poll(&s->subscriber, fd, (long)wait_ms, feed_add, &s->feed);
-        MHD_run(daemon);
+        if (s->wait)
+            s->wait(s->user, TICK_MS);
+        else
+            usleep(1000 * TICK_MS);
         if (stop_was_signalled())
-            end_s = fmin(end_s, monotonic_seconds() + linger_s);
+            end_s = fmin(end_s, monotonic_seconds() + s->linger_s);
     }
 }
 
-int server_run(const listener *l, const char *endpoint, double linger_s)
+static bool make_token(server *s)
 {
-    server s = {l};
-    int code =
-        subscriber_open(&s.subscriber, endpoint, (const char *const[]){"frame", "event", NULL});
+    unsigned long long bits[2];
+    if (getrandom(bits, sizeof bits, 0) != sizeof bits)
+        return false;
+    snprintf(s->token, sizeof s->token, "%016llx%016llx", bits[0], bits[1]);
+    return true;
+}
+
+int server_run(const listener *l, const site *served)
+{
+    server s = {l, served, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct MHD_Daemon *daemon =
-        code != IQF_OK
+        !make_token(&s)
             ? NULL
-            : MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, &s, MHD_OPTION_LISTEN_SOCKET,
-                               l->fd, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+            : MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |
+                                   MHD_USE_ITC,
+                               0, NULL, NULL, answer, &s, MHD_OPTION_LISTEN_SOCKET, l->fd,
+                               MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
                                MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S,
-                               MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES,
-                               MHD_OPTION_END);
-    if (daemon) {
-        console_note("the page is at %s%s", l->url,
-                     l->is_loopback ? "" : ", for anyone who can reach that address");
-        serve(&s, daemon, linger_s);
-        MHD_stop_daemon(daemon);
-    } else if (code == IQF_OK) {
-        code = console_out_of_memory();
-    } else {
-        close(l->fd);
+                               MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_BYTES,
+                               MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL, MHD_OPTION_END);
+    if (!daemon) {
+        console_refuse("cannot start the page's server");
+        return IQF_FAILED;
     }
-    feed_free(&s.feed);
-    subscriber_close(&s.subscriber);
-    return code;
+    console_note("the page is at %s%s%s%s", l->url, served->takes_posts ? "?token=" : "",
+                 served->takes_posts ? s.token : "",
+                 l->is_loopback        ? ""
+                 : served->takes_posts ? " (not encrypted, so keep to a network that you trust)"
+                                       : ", for anyone who can reach that address");
+    wait_for_stop(served);
+    MHD_stop_daemon(daemon);
+    return IQF_OK;
 }

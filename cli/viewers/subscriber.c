@@ -121,10 +121,13 @@ static void connect_again_if_silent(subscriber *s)
     zmq_connect(s->socket, s->endpoint);
 }
 
-void subscriber_poll(subscriber *s, int fd, long wait_ms, record_handler handler, void *user)
+void subscriber_wait(const subscriber *s, long wait_ms)
 {
-    zmq_pollitem_t items[] = {{s->socket, 0, ZMQ_POLLIN}, {NULL, fd, ZMQ_POLLIN}};
-    zmq_poll(items, fd < 0 ? 1 : 2, wait_ms);
+    zmq_poll(&(zmq_pollitem_t){s->socket, 0, ZMQ_POLLIN}, 1, wait_ms);
+}
+
+void subscriber_take(subscriber *s, record_handler handler, void *user)
+{
     char topic[16];
     json_t *record;
     for (int i = 0; i < RECORDS_AT_ONCE && receive(s, topic, sizeof topic, &record); i++) {

@@ -29,8 +29,11 @@ typedef void (*record_handler)(void *user, const char *topic, json_t *record);
 int subscriber_open(subscriber *s, const char *endpoint, const char *const *topics);
 void subscriber_close(subscriber *s);
 
-/* Takes what has come, after waiting up to `wait_ms` for that or for `fd`, which may be -1. */
-void subscriber_poll(subscriber *s, int fd, long wait_ms, record_handler handler, void *user);
+/* Waits up to `wait_ms` for a record. It changes nothing. */
+void subscriber_wait(const subscriber *s, long wait_ms);
+
+/* Takes what has come. */
+void subscriber_take(subscriber *s, record_handler handler, void *user);
 
 run_state subscriber_state(const subscriber *s);
 

@@ -105,8 +105,9 @@ static inline int64_t stream_row_floats(const iqf_stream *stream)
 iqf_block block_part(const iqf_block *block, int64_t skipped, int64_t count);
 
 #define WSJTX_PREFIX "wsjtx:"
+#define AUDIO_PREFIX "audio:"
 
-/* Whether the target is a socket, and not a path. */
+/* Whether the target is a socket or a sound card, and not a path. */
 bool sink_is_address(const char *target);
 
 /* The sink for this kind of data and this target's ending. A refusal lists the endings that suit.

@@ -10,4 +10,8 @@ json_t *json_time(const iqf_stream *stream, double sample);
 
 json_t *json_event(const iqf_stream *stream, const iqf_value *values);
 
+/* One channel of a row of spectra, between those input samples, with a byte for each level. */
+json_t *json_spectrum(const iqf_stream *stream, int channel, const float *levels, double first,
+                      double end);
+
 #endif

@@ -8,7 +8,8 @@ extern const sink_type samples_npy_sink, samples_sigmf_sink, samples_wav_sink, s
     frames_npy_sink, waterfall_sink, frames_csv_sink, events_jsonl_sink, events_csv_sink,
     events_sigmf_sink, events_clips_sink, events_occupancy_sink, samples_zmq_sink, frames_zmq_sink,
     events_zmq_sink, events_daily_sink, events_grape_sink, events_rmob_sink,
-    events_transmitters_sink, events_all_txt_sink, events_wsjtx_sink;
+    events_transmitters_sink, events_all_txt_sink, events_wsjtx_sink, samples_audio_sink,
+    frames_jsonl_sink;
 
 static const sink_type *const sinks[] = {
     &samples_npy_sink,      &samples_sigmf_sink,       &samples_wav_sink,  &samples_raw_sink,
@@ -16,12 +17,14 @@ static const sink_type *const sinks[] = {
     &events_occupancy_sink, &events_transmitters_sink, /* before the shorter .csv */
     &events_csv_sink,       &events_clips_sink,        &events_sigmf_sink, &samples_zmq_sink,
     &frames_zmq_sink,       &events_zmq_sink,          &events_daily_sink, &events_grape_sink,
-    &events_rmob_sink,      &events_all_txt_sink,      &events_wsjtx_sink,
+    &events_rmob_sink,      &events_all_txt_sink,      &events_wsjtx_sink, &samples_audio_sink,
+    &frames_jsonl_sink,
 };
 
 bool sink_is_address(const char *target)
 {
-    return text_starts_with(target, ZMQ_PREFIX) || text_starts_with(target, WSJTX_PREFIX);
+    return text_starts_with(target, ZMQ_PREFIX) || text_starts_with(target, WSJTX_PREFIX) ||
+           text_starts_with(target, AUDIO_PREFIX);
 }
 
 static bool matches(const char *target, const char *ending)

@@ -59,7 +59,7 @@ endif()
 add_library(iqflow_cuda_support STATIC)
 iqflow_link_layers(iqflow_cuda_support ops)
 get_target_property(below iqflow_ops IQFLOW_VISIBLE)
-iqflow_view(iqflow_cuda "${below};kernels/cuda;kernels/survey;kernels/propagation;kernels/radar;kernels/skim")
+iqflow_view(iqflow_cuda "${below};kernels/cuda;kernels/survey;kernels/propagation;kernels/radar;kernels/skim;kernels/audio")
 target_link_options(iqflow_cuda PRIVATE LINKER:--exclude-libs,ALL,--as-needed,--no-undefined)
 target_link_libraries(iqflow_cuda PRIVATE iqflow_cuda_support CUDA::cufft CUDA::cublas ${CMAKE_DL_LIBS})
 

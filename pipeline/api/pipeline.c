@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/json_values.h"
+#include "pipeline/api/labels.h"
 #include "pipeline/api/shard_plan.h"
 #include "pipeline/output/surveys.h"
 #include "pipeline/runtime/report.h"
@@ -12,7 +13,7 @@ enum { MAX_REPEATS = 100000 };
 typedef enum phase { DESCRIBING, PREPARED, FINISHED } phase;
 
 struct iqf_pipeline {
-    phase phase;
+    _Atomic phase phase;
     graph_spec spec;
     job job;
     atomic_bool stop;
@@ -20,6 +21,8 @@ struct iqf_pipeline {
     void *progress_user;
     iqf_flaw_handler on_flaw;
     void *flaw_user;
+    iqf_input_handler on_input;
+    void *input_user;
 };
 
 const char *iqf_version(void)
@@ -205,6 +208,8 @@ iqf_status iqf_pipeline_run(iqf_pipeline *p)
     p->phase = FINISHED;
     p->job.outputs.on_flaw = p->on_flaw;
     p->job.outputs.flaw_user = p->flaw_user;
+    p->job.on_input = p->on_input;
+    p->job.input_user = p->input_user;
     return run_streaming(&p->job, &p->stop, p->progress, p->progress_user);
 }
 
@@ -228,6 +233,23 @@ void iqf_pipeline_on_flaw(iqf_pipeline *p, iqf_flaw_handler handler, void *user)
         return;
     p->on_flaw = handler;
     p->flaw_user = user;
+}
+
+void iqf_pipeline_on_input(iqf_pipeline *p, iqf_input_handler handler, void *user)
+{
+    if (!p)
+        return;
+    p->on_input = handler;
+    p->input_user = user;
+}
+
+iqf_status iqf_pipeline_tune(iqf_pipeline *p, double freq_hz, const char *gain)
+{
+    if (!p || p->phase == DESCRIBING)
+        return IQF_REFUSE("the radio cannot be tuned before the run has started");
+    if (!p->job.input.options.live.is_tunable)
+        return IQF_REFUSE("this run cannot be retuned; start one on a radio with --tunable");
+    return live_tune(p->job.input.source.state, freq_hz, gain);
 }
 
 iqf_status iqf_pipeline_time_resident(iqf_pipeline *p, int repeats, double *seconds)
@@ -275,5 +297,28 @@ iqf_status iqf_pipeline_describe_input(iqf_pipeline *p, char **json)
     if (status == IQF_OK)
         status = json_into_text(input_describe(&in), json);
     input_close(&in);
+    return status;
+}
+
+iqf_status iqf_pipeline_describe_labels(iqf_pipeline *p, const char *folder, char **json)
+{
+    IQF_TRY(check_describing(p, json));
+    label_file file = {0};
+    iqf_status status = label_file_open(&file, &p->spec, folder);
+    if (status == IQF_OK)
+        status = json_into_text(labels_describe(&file), json);
+    label_file_close(&file);
+    return status;
+}
+
+iqf_status iqf_pipeline_save_labels(iqf_pipeline *p, const char *folder, const char *version,
+                                    const char *changes)
+{
+    IQF_TRY(check_describing(p, version && changes));
+    label_file file = {0};
+    iqf_status status = label_file_open(&file, &p->spec, folder);
+    if (status == IQF_OK)
+        status = labels_save(&file, version, changes);
+    label_file_close(&file);
     return status;
 }

@@ -125,6 +125,15 @@ void iqf_pipeline_on_progress(iqf_pipeline *pipeline, iqf_progress progress, voi
  * run. */
 void iqf_pipeline_on_flaw(iqf_pipeline *pipeline, iqf_flaw_handler handler, void *user);
 
+/* Is shown each block of the input as it was received, on the receivers' thread, unless the input
+ * is in a device's memory. Set it before the run. */
+void iqf_pipeline_on_input(iqf_pipeline *pipeline, iqf_input_handler handler, void *user);
+
+/* Retunes the radio of a running pipeline that has the input option `tunable`, and waits until that
+ * is done. `gain` is as the option takes it. NaN and NULL leave either alone. A refusal does not
+ * end the run. Safe from any thread, between the preparing and the destroying. */
+iqf_status iqf_pipeline_tune(iqf_pipeline *pipeline, double freq_hz, const char *gain);
+
 /* In place of a run: puts the whole input on the device, passes it through the stages `repeats`
  * times and gives the median seconds of a pass. Nothing is downloaded or written. */
 iqf_status iqf_pipeline_time_resident(iqf_pipeline *pipeline, int repeats, double *seconds);
@@ -141,6 +150,19 @@ iqf_status iqf_pipeline_describe_transmitters(iqf_pipeline *pipeline, char **jso
 
 /* What is known of the pipeline's input, and where each value came from. */
 iqf_status iqf_pipeline_describe_input(iqf_pipeline *pipeline, char **json);
+
+/* The labels of the pipeline's input, as {"path", "version", "annotations"}. Each annotation has
+ * its "index", "label", "comment", "time_s", "duration_s", "offset_hz" and "bandwidth_hz", or null
+ * for what it lacks. They are kept in a SigMF recording's own metadata. For any other recording, or
+ * with a `folder`, they are kept in NAME.labels.sigmf-meta. The version is empty until the file
+ * exists. */
+iqf_status iqf_pipeline_describe_labels(iqf_pipeline *pipeline, const char *folder, char **json);
+
+/* Changes them, and nothing else in that file, unless it no longer has that `version`. `changes` is
+ * a JSON list. One with an "index" replaces that annotation's "label", or with null removes it. Any
+ * other adds an annotation, with the fields above. */
+iqf_status iqf_pipeline_save_labels(iqf_pipeline *pipeline, const char *folder, const char *version,
+                                    const char *changes);
 
 /* Prepares the pipeline, and says what it would write and how its input can be cut into shards. */
 iqf_status iqf_pipeline_describe_plan(iqf_pipeline *pipeline, char **json);

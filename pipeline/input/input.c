@@ -247,6 +247,7 @@ iqf_status input_select(input *in, iqf_stream *stream)
                            .is_recording = info->samples >= 0 && !info->is_live,
                            .was_real = info->was_real && info->format.is_complex};
     find_tuning(info, first, stop, stream);
+    stream->is_retuned |= in->options.live.is_tunable;
     return IQF_OK;
 }
 

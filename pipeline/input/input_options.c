@@ -72,12 +72,15 @@ const option_spec input_option_table[] = {
      "Pass these settings to the radio's driver, as in biastee=true."},
     {"stream-args", OPTION_TEXT, offsetof(input_options, live.radio.stream_args),
      "Pass these arguments to the driver's stream, as in buffers=32."},
+    {"tunable", OPTION_SWITCH, offsetof(input_options, live.is_tunable),
+     "Let the page of --view change the radio's frequency and gain during the run."},
     {"sweep", OPTION_TEXT, offsetof(input_options, live.radio.sweep.range),
      "Step the radio over this range of frequencies, as in 88M:108M."},
     {"dwell", OPTION_SECONDS, offsetof(input_options, live.radio.sweep.dwell_s),
      "The time to keep at each step of a sweep.", .fallback = "100ms", .min = 1e-6, .max = 1e6},
     {"settle", OPTION_SECONDS, offsetof(input_options, live.radio.sweep.settle_s),
-     "The time to discard after each step of a sweep, beyond what the driver had buffered.",
+     "The time to discard after a retune or a step of a sweep, beyond what the driver had "
+     "buffered.",
      .fallback = "100ms", .min = 0, .max = 1e6},
     {0},
 };

@@ -80,7 +80,9 @@ static iqf_status check_placeholders(const sink_type *format, const char *target
         (name_has_channel(target) || name_has_time(target)))
         return IQF_REFUSE(
             "{channel}, {freq} and {utc} are for the names of files, and '%s' is a %s", target,
-            format->takes_folder ? "log" : "socket");
+            format->takes_folder                     ? "log"
+            : text_starts_with(target, AUDIO_PREFIX) ? "sound card"
+                                                     : "socket");
     if ((settings_get(options, "slot") || settings_get(options, "pad")) && !name_has_time(target))
         return IQF_REFUSE("output '%s' has slots, so its name needs {utc}", target);
     name_warn_of_unknown(target);
@@ -216,16 +218,19 @@ static iqf_status plan_saved(outputs *o, const node *n)
 static iqf_status check_standard_output(outputs *o, bool has_report)
 {
     int writers = has_report, of_events = has_report;
+    iqf_kind other = IQF_SAMPLES;
     for (int i = 0; i < o->count; i++) {
         if (o->items[i].sink.type && strcmp(o->items[i].sink.path, "-") == 0) {
             writers++;
             of_events += o->items[i].sink.type->kind == IQF_EVENTS;
+            other = o->items[i].sink.type->kind == IQF_FRAMES ? IQF_FRAMES : other;
         }
     }
     o->uses_standard_output = writers > 0;
     if (writers > 1 && of_events < writers)
-        return IQF_REFUSE("samples cannot share standard output with another result; give the "
-                          "others a file");
+        return IQF_REFUSE("%s cannot share standard output with another result; give the "
+                          "others a file",
+                          kind_name(other));
     return IQF_OK;
 }
 

@@ -142,6 +142,22 @@ iqf_status buffer_enqueue(buffer *s, job *j)
     return download(s, j);
 }
 
+static void show_input(const buffer *s, const job *j)
+{
+    const input_info *info = &j->input.info;
+    char format[FORMAT_NAME_SIZE];
+    const iqf_input_block block = {host_samples(s, j),
+                                   s->record.samples,
+                                   s->record.samples * info->channels *
+                                       iqf_format_bytes(info->format),
+                                   format_name(format, info->format),
+                                   info->channels,
+                                   info->rate_hz,
+                                   info->full_scale,
+                                   j->input.options.swap_iq};
+    j->on_input(j->input_user, &block);
+}
+
 static iqf_status write_results(buffer *s, job *j)
 {
     if (s->chunk.count > 0)
@@ -158,6 +174,8 @@ static iqf_status write_results(buffer *s, job *j)
         const input_block taken = {&j->input.info, host_samples(s, j), s->chunk.first,
                                    s->record.samples, &s->findings};
         IQF_TRY(outputs_note_input_block(&j->outputs, &taken));
+        if (j->on_input && !j->graph.borrows_input)
+            show_input(s, j);
     }
     const delivery d = delivery_of(s, j);
     return outputs_write(&j->outputs, &d, s->record.samples, s->chunk.first + s->chunk.count);

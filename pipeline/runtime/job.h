@@ -16,6 +16,8 @@ typedef struct job {
     telemetry telemetry;
     display display;
     meters meters;
+    iqf_input_handler on_input; /* or NULL */
+    void *input_user;
     iqf_ceilings ceilings;
     bool has_ceilings, has_viewer;
 } job;

@@ -213,7 +213,7 @@ json_t *report_graph(const job *j)
         if (!n->is_later_step)
             json_list_add(&stages, report_link(n));
     /* clang-format off */
-    return json_pack("{s:i, s:I, s:{s:o, s:f, s:o, s:i, s:b}, s:o}",
+    return json_pack("{s:i, s:I, s:{s:o, s:f, s:o, s:i, s:b, s:b, s:o}, s:o}",
         "schema", TELEMETRY_SCHEMA,
         "run", (json_int_t)j->display.run,
         "input",
@@ -222,6 +222,8 @@ json_t *report_graph(const job *j)
             "freq_hz", json_number_or_null(info->freq_hz),
             "channels", info->channels,
             "live", info->is_live,
+            "tunable", j->input.options.live.is_tunable,
+            "gain", json_text_or_null(j->input.options.live.radio.gain),
         "stages", stages);
     /* clang-format on */
 }

@@ -7,7 +7,7 @@
     STAGE(fir) STAGE(ddc) STAGE(resample) STAGE(channelize) \
     STAGE(select) STAGE(merge) STAGE(clip) \
     STAGE(dcblock) STAGE(balance) STAGE(blank) \
-    STAGE(magnitude) STAGE(demod) \
+    STAGE(magnitude) STAGE(demod) STAGE(squelch) STAGE(agc) \
     STAGE(correlate) STAGE(acquire) \
     STAGE(cancel) STAGE(ambiguity) STAGE(cfar) \
     STAGE(detect) STAGE(classify) \

@@ -21,8 +21,6 @@ enum {
 /* Frames in a row. The first is 2 % of a core, and sees all of a radio up to 6 MS/s. */
 enum { MOST_ON_A_CPU = 128, MOST_ON_A_GPU = 2048 };
 
-#define WIDEST_RANGE_DB 140.0f
-
 /* Takes up to `wanted`, in whole numbers. */
 static int64_t take_tokens(token_bucket *r, int64_t wanted)
 {
@@ -72,12 +70,11 @@ static iqf_status allocate(display *d, iqf_device *device)
             IQF_TRY(device_allocate_staging(device, bytes, &rows->on_host));
         IQF_TRY(device->api->event_create(device, &rows->event));
     }
-    d->text = iqf_calloc(d->bins / 3 + 2, 4);
     float *window = window_create(WINDOW_HANN, s->size, WINDOW_UNIT_SUM, 1);
     s->window = window;
     const iqf_input_spec in_spec = {d->source->format, 1, (int64_t)d->frames.most};
     const iqf_status status =
-        window && d->text ? iqf_create_spectrum(device, &in_spec, s, &d->op) : IQF_FAILED;
+        window ? iqf_create_spectrum(device, &in_spec, s, &d->op) : IQF_FAILED;
     free(window);
     s->window = NULL;
     return status;
@@ -101,7 +98,6 @@ void display_free(display *d)
             d->device->api->event_destroy(rows->event);
     if (d->op)
         d->op->destroy(d->op);
-    free(d->text);
 }
 
 /* Notes the input samples of each row that these frames finish. */
@@ -184,54 +180,6 @@ iqf_status display_enqueue(display *d, const pass *p, int buffer)
     return download(d, rows);
 }
 
-/* Each level becomes a byte, and those bytes Base64. */
-static void encode_levels(const float *levels, int count, float floor_db, float step_db, char *text)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (int first = 0; first < count; first += 3) {
-        const int bytes = IQF_MIN(count - first, 3);
-        uint32_t bits = 0;
-        for (int i = 0; i < bytes; i++) {
-            const float code = (levels[first + i] - floor_db) / step_db + 0.5f;
-            bits |= (uint32_t)(code > 0 ? IQF_MIN(code, 255) : 0) << (16 - 8 * i);
-        }
-        for (int i = 0; i < 4; i++)
-            *text++ = (char)(i <= bytes ? digits[bits >> (18 - 6 * i) & 63] : '=');
-    }
-    *text = '\0';
-}
-
-static json_t *describe_row(const display *d, const iqf_stream *stream, const float *levels,
-                            int64_t first, int64_t end)
-{
-    float least = levels[0], most = levels[0];
-    for (int i = 1; i < d->bins; i++) {
-        least = IQF_MIN(least, levels[i]);
-        most = IQF_MAX(most, levels[i]);
-    }
-    const double floor_db = floorf(IQF_MAX(least, most - WIDEST_RANGE_DB));
-    const double step_db = fmax(ceil((most - floor_db) / 2.55), 1) / 100,
-                 bin_hz = stream->rate_hz / d->spectrum.size;
-    encode_levels(levels, d->bins, (float)floor_db, (float)step_db, d->text);
-    /* clang-format off */
-    return json_pack("{s:i, s:I, s:I, s:f, s:f, s:o, s:o, s:i, s:f, s:f, s:s, s:f, s:f, s:s}",
-        "schema", TELEMETRY_SCHEMA,
-        "run", (json_int_t)d->run,
-        "segment", (json_int_t)stream->segment,
-        "time_s", stream_seconds(stream, (double)first),
-        "duration_s", (double)(end - first) / stream->rate_hz,
-        "utc", json_time(stream, (double)first),
-        "freq_hz", json_number_or_null(stream->input_freq_hz),
-        "bins", d->bins,
-        "first_bin_hz", stream->offset_hz[0] - (stream->is_complex ? stream->rate_hz / 2 : 0),
-        "bin_hz", bin_hz,
-        "unit", "dBFS",
-        "floor_db", floor_db,
-        "step_db", step_db,
-        "levels", d->text);
-    /* clang-format on */
-}
-
 void display_send_rows(display *d, const segment *in, int buffer)
 {
     const display_rows *rows = &d->buffers[buffer];
@@ -241,9 +189,16 @@ void display_send_rows(display *d, const segment *in, int buffer)
         stream.input_freq_hz = segment_freq_hz(in, &stream);
         stream.input_utc_ns = in->utc_ns;
         stream.time_offset_s = in->time_offset_s;
-        telemetry_send(
-            d->telemetry, TOPIC_FRAME,
-            describe_row(d, &stream, rows->on_host + i * d->bins, rows->firsts[i], rows->ends[i]));
+        stream.bins = d->bins;
+        stream.bin_hz = stream.rate_hz / d->spectrum.size;
+        stream.first_bin_hz = stream.is_complex ? -stream.rate_hz / 2 : 0;
+        stream.unit = "dBFS";
+        json_t *record =
+            json_pack("{s:i, s:I}", "schema", TELEMETRY_SCHEMA, "run", (json_int_t)d->run);
+        json_object_update_new(record,
+                               json_spectrum(&stream, 0, rows->on_host + i * d->bins,
+                                             (double)rows->firsts[i], (double)rows->ends[i]));
+        telemetry_send(d->telemetry, TOPIC_FRAME, record);
     }
 }
 

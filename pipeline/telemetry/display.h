@@ -44,7 +44,6 @@ typedef struct display {
 
     /* And these to the one that writes. */
     token_bucket events;
-    char *text;
 } display;
 
 /* Comes before the graph is sized. */

@@ -8,6 +8,7 @@
 #include "base/utc.h"
 #include "io/formats/bare_samples.h"
 #include "io/sources/live/live_clock.h"
+#include "io/sources/live/tuning_request.h"
 
 enum { MAX_CHUNK = 1 << 16, MIN_CHUNK = 256, DEFAULT_LEAST_BUFFER = 1 << 18 };
 
@@ -37,13 +38,15 @@ typedef struct live {
     sample_ring ring;
     pthread_t thread;
     bool is_started;
+    tuning_request request;
 
     /* These belong to the thread. */
     char *chunk;
     int64_t chunk_samples;
     sweep sweep;
-    input_break pending; /* ahead of the next sample that the ring takes */
-    int64_t stamp_ns;    /* of the first sample that `pending` counts lost, or else the next */
+    char gain[GAIN_TEXT_SIZE]; /* that a request set, and a new connection then gets */
+    input_break pending;       /* ahead of the next sample that the ring takes */
+    int64_t stamp_ns; /* of the first sample that `pending` counts lost, or else the next */
     bool has_had_samples, has_checked_pace, has_wrong_rate;
     live_clock clock;
     double retry_s;
@@ -142,15 +145,42 @@ static iqf_status check_pace(live *l)
     return IQF_OK;
 }
 
-static iqf_status tune_hop(live *l)
+static iqf_status retune(live *l, double freq_hz)
 {
-    double freq_hz = sweep_centre_hz(&l->sweep);
     int64_t stale = 0;
     IQF_TRY(l->type->tune(l->state, &freq_hz, &stale));
     note_break(l, &(input_break){.is_retuned = true, .freq_hz = freq_hz});
     l->sweep.passed = -stale;
     restart_clock(l);
     return IQF_OK;
+}
+
+static iqf_status tune_hop(live *l)
+{
+    return retune(l, sweep_centre_hz(&l->sweep));
+}
+
+static iqf_status follow_request(void *user, double freq_hz, const char *gain)
+{
+    live *l = user;
+    if (gain) {
+        IQF_TRY(l->type->set_gain(l->state, gain));
+        text_format(l->gain, sizeof l->gain, "%s", gain);
+        l->options.radio.gain = l->gain;
+        iqf_log(IQF_LOG_NOTE, "the gain is now %s", gain);
+    }
+    if (isnan(freq_hz))
+        return IQF_OK;
+    IQF_TRY(retune(l, freq_hz));
+    l->sweep.passed -= llround(l->options.radio.sweep.settle_s * l->granted.rate_hz);
+    l->asked.freq_hz = freq_hz;
+    l->asked.freq_from = "--freq";
+    return IQF_OK;
+}
+
+iqf_status live_tune(live_reader *reader, double freq_hz, const char *gain)
+{
+    return tuning_request_make(&reader->live->request, freq_hz, gain);
 }
 
 static iqf_status take_reception(live *l, const reception *got)
@@ -186,6 +216,7 @@ static iqf_status receive_all(live *l)
         IQF_TRY(iqf_within(l->type->start(l->state), "'%s'", l->name));
     int64_t empty_calls = 0;
     for (double flowed_at_s = steady_seconds(); !l->stopping;) {
+        tuning_request_serve(&l->request, follow_request, l);
         reception got = {.before.utc_ns = IQF_UTC_UNKNOWN};
         const int64_t room = l->sweep.hops > 0 ? sweep_room(&l->sweep) : INT64_MAX;
         const double asked_at_s = steady_seconds();
@@ -319,6 +350,8 @@ static iqf_status live_open(void *state, const char *input, int threads, input_i
     const bool sweeps = l->options.radio.sweep.range;
     if (sweeps && (!l->type->tune || info->freq_from))
         return IQF_REFUSE("sweep needs a radio, and takes the place of freq");
+    if (sweeps && l->options.is_tunable)
+        return IQF_REFUSE("a sweep does its own tuning, and cannot be tunable");
     IQF_TRY(connect_receiver(l, info));
     if (sweeps)
         IQF_TRY(plan_sweep(l, info));

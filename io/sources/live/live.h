@@ -10,7 +10,7 @@ typedef struct live_options {
     radio_options radio;
     double stall_s; /* 0 waits for ever */
     double buffer_s, latency_s, resync_s;
-    bool reconnect, must_bear_bursts;
+    bool reconnect, must_bear_bursts, is_tunable;
 } live_options;
 
 /* The source's state. Set the first three members before opening it. */
@@ -22,5 +22,8 @@ typedef struct live_reader {
 } live_reader;
 
 extern const source_type live_source;
+
+/* For any thread, while the source is open. See iqf_pipeline_tune. */
+iqf_status live_tune(live_reader *reader, double freq_hz, const char *gain);
 
 #endif

@@ -47,6 +47,9 @@ typedef struct receiver_type {
      * be tuned. */
     iqf_status (*tune)(void *state, double *freq_hz, int64_t *stale);
 
+    /* `gain` is as the option takes it. NULL just where `tune` is. */
+    iqf_status (*set_gain)(void *state, const char *gain);
+
     /* Also called after a failed connect. */
     void (*disconnect)(void *state);
 } receiver_type;

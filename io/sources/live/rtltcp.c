@@ -52,6 +52,7 @@ typedef struct rtltcp_state {
     char host[NI_MAXHOST];
     const char *port;
     const radio_options *options;
+    const rtl_tuner *tuner; /* once the server has named it */
     tuning tuning;
     iqf_scalar scalar;
     double nominal_rate_hz, rate_hz, freq_hz, gain_db;
@@ -145,6 +146,15 @@ static iqf_status take_setting(void *state, const char *key, const char *value)
     return IQF_OK;
 }
 
+static iqf_status parse_gain(rtltcp_state *s, const char *gain)
+{
+    s->gain_db = NAN;
+    if (gain && !text_equal(gain, "auto") &&
+        (!text_to_number(gain, &s->gain_db) || fabs(s->gain_db) > 100))
+        return IQF_REFUSE("gain is '%.80s', but must be auto or a number of dB", gain);
+    return IQF_OK;
+}
+
 static iqf_status take_options(rtltcp_state *s, const radio_options *o, const input_info *info)
 {
     const bool is_other_format =
@@ -154,10 +164,8 @@ static iqf_status take_options(rtltcp_state *s, const radio_options *o, const in
         return IQF_REFUSE("rtl_tcp gives one channel of cu8 or cs16, and takes only rate, freq, "
                           "gain, ppm, shift, settings and sweep");
     s->options = o;
-    s->gain_db = s->freq_hz = NAN;
-    if (o->gain && !text_equal(o->gain, "auto") &&
-        (!text_to_number(o->gain, &s->gain_db) || fabs(s->gain_db) > 100))
-        return IQF_REFUSE("gain is '%.80s', but must be auto or a number of dB", o->gain);
+    s->freq_hz = NAN;
+    IQF_TRY(parse_gain(s, o->gain));
     for (int i = 0; i < SETTING_COUNT; i++)
         s->settings[i] = AS_IT_IS;
     return driver_args_each(o->settings, take_setting, s);
@@ -207,6 +215,35 @@ static iqf_status read_header(rtltcp_state *s, const rtl_tuner **tuner)
     return IQF_OK;
 }
 
+/* To one of the tuner's steps. */
+static iqf_status round_gain(rtltcp_state *s, const char *gain)
+{
+    if (isnan(s->gain_db))
+        return IQF_OK;
+    const double least_db = rtl_gain_step_db(s->tuner, -INFINITY),
+                 most_db = rtl_gain_step_db(s->tuner, INFINITY);
+    if (s->gain_db < floor(least_db) || s->gain_db > ceil(most_db))
+        return IQF_REFUSE("gain is '%s', but this radio takes %g to %g dB", gain, least_db,
+                          most_db);
+    const double step_db = rtl_gain_step_db(s->tuner, s->gain_db);
+    rtl_note_gain(s->gain_db, step_db);
+    s->gain_db = step_db;
+    return IQF_OK;
+}
+
+static iqf_status send_gain(rtltcp_state *s)
+{
+    IQF_TRY(command(s, SET_GAIN_MODE, !isnan(s->gain_db)));
+    return isnan(s->gain_db) ? IQF_OK : command(s, SET_GAIN, 10 * s->gain_db);
+}
+
+static iqf_status rtltcp_set_gain(void *state, const char *gain)
+{
+    IQF_TRY(parse_gain(state, gain));
+    IQF_TRY(round_gain(state, gain));
+    return send_gain(state);
+}
+
 static iqf_status check_radio(rtltcp_state *s, const rtl_tuner *tuner)
 {
     double tuned_hz;
@@ -219,17 +256,8 @@ static iqf_status check_radio(rtltcp_state *s, const rtl_tuner *tuner)
         IQF_TRY(tuning_to_radio(&s->tuning, s->freq_hz, &tuned_hz));
     if (s->settings[OFFSET_TUNE] > 0)
         IQF_TRY(rtl_check_offset_tuning(tuner));
-    if (isnan(s->gain_db))
-        return IQF_OK;
-    const double least_db = rtl_gain_step_db(tuner, -INFINITY),
-                 most_db = rtl_gain_step_db(tuner, INFINITY);
-    if (s->gain_db < floor(least_db) || s->gain_db > ceil(most_db))
-        return IQF_REFUSE("gain is '%s', but this radio takes %g to %g dB", s->options->gain,
-                          least_db, most_db);
-    const double step_db = rtl_gain_step_db(tuner, s->gain_db);
-    rtl_note_gain(s->gain_db, step_db);
-    s->gain_db = step_db;
-    return IQF_OK;
+    s->tuner = tuner;
+    return round_gain(s, s->options->gain);
 }
 
 /* The server keeps what an earlier client set, such as direct sampling. Turning that off resets
@@ -249,9 +277,7 @@ static iqf_status send_settings(rtltcp_state *s)
         IQF_TRY(command(s, SET_PPM, s->options->ppm));
     if (!isnan(s->freq_hz))
         IQF_TRY(rtltcp_tune(s, &(double){s->freq_hz}, &(int64_t){0}));
-    if (s->options->gain)
-        IQF_TRY(command(s, SET_GAIN_MODE, !isnan(s->gain_db)));
-    return isnan(s->gain_db) ? IQF_OK : command(s, SET_GAIN, 10 * s->gain_db);
+    return s->options->gain ? send_gain(s) : IQF_OK;
 }
 
 static int64_t in_whole_buffers(const rtltcp_state *s, int64_t samples)
@@ -363,5 +389,6 @@ const receiver_type rtltcp_receiver = {
     .start = rtltcp_start,
     .receive = rtltcp_receive,
     .tune = rtltcp_tune,
+    .set_gain = rtltcp_set_gain,
     .disconnect = rtltcp_disconnect,
 };

@@ -203,6 +203,14 @@ static iqf_status soapy_tune(void *state, double *freq_hz, int64_t *stale)
     return IQF_OK;
 }
 
+static iqf_status soapy_change_gain(void *state, const char *gain)
+{
+    const soapy_radio *radio = &((soapy_state *)state)->radio;
+    for (size_t i = 0; i < radio->channel_count; i++)
+        IQF_TRY(soapy_set_gain(radio, radio->channels[i], gain));
+    return IQF_OK;
+}
+
 static void soapy_disconnect(void *state)
 {
     soapy_state *s = state;
@@ -218,5 +226,6 @@ const receiver_type soapy_receiver = {
     .start = soapy_start,
     .receive = soapy_receive,
     .tune = soapy_tune,
+    .set_gain = soapy_change_gain,
     .disconnect = soapy_disconnect,
 };

@@ -185,10 +185,8 @@ static int write_centre(const soapy_radio *radio, size_t channel, double hz)
                : SoapySDRDevice_setFrequency(radio->device, RX, channel, hz, NULL);
 }
 
-iqf_status soapy_radio_tune(soapy_radio *radio, double *freq_hz)
+static iqf_status move_centre(soapy_radio *radio, double tuned_hz, double *freq_hz)
 {
-    double tuned_hz;
-    IQF_TRY(tuning_to_radio(&radio->tuning, *freq_hz, &tuned_hz));
     for (size_t i = 0; i < radio->channel_count; i++)
         IQF_TRY(
             soapy_check_set(write_centre(radio, radio->channels[i], tuned_hz), "the frequency"));
@@ -203,6 +201,18 @@ iqf_status soapy_radio_tune(soapy_radio *radio, double *freq_hz)
     }
     *freq_hz = tuning_from_radio(&radio->tuning, taken_hz);
     return IQF_OK;
+}
+
+/* A radio that went somewhere else is put back, since a run may go on after the refusal. */
+iqf_status soapy_radio_tune(soapy_radio *radio, double *freq_hz)
+{
+    double tuned_hz;
+    IQF_TRY(tuning_to_radio(&radio->tuning, *freq_hz, &tuned_hz));
+    const iqf_status status = move_centre(radio, tuned_hz, freq_hz);
+    for (size_t i = 0; status != IQF_OK && radio->tuned_hz != 0 && i < radio->channel_count; i++)
+        write_centre(radio, radio->channels[i], radio->tuned_hz);
+    radio->tuned_hz = status == IQF_OK ? tuned_hz : radio->tuned_hz;
+    return status;
 }
 
 static void learn_tuning(soapy_radio *radio, double freq_hz)

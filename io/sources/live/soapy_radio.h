@@ -16,6 +16,7 @@ typedef struct soapy_radio {
     const rtl_tuner *rtl; /* NULL unless it is an RTL-SDR */
     double nominal_rate_hz;
     tuning tuning;
+    double tuned_hz;        /* the last that it took, or 0 */
     bool has_ppm_component; /* which SoapySDR would take for hertz */
 } soapy_radio;
 

@@ -5,10 +5,10 @@
 #include "kernels/common/phase.h"
 #include "kernels/ops/detector.h"
 #include "pipeline/stages/correct/moving_correction.h"
-#include "pipeline/stages/filter/filter_step.h"
+#include "pipeline/stages/demod/stereo.h"
 
-enum { AM, FM, USB, LSB, CW };
-static const char *const modes[] = {"am", "fm", "usb", "lsb", "cw", NULL};
+enum { AM, FM, STEREO, USB, LSB, CW };
+static const char *const modes[] = {"am", "fm", "stereo", "usb", "lsb", "cw", NULL};
 
 #define CARRIER_MEAN_S 0.1 /* long against the lowest note of speech */
 #define SIDEBAND_LOW_HZ 300.0
@@ -27,6 +27,7 @@ typedef struct demod {
     iqf_detector detector;
     correction carrier;
     filter_step filter;
+    stereo_decoder stereo;
     uint64_t pitch_step;
     float *saved;
 } demod;
@@ -39,7 +40,8 @@ static const option_spec options[] = {
      "rate, which no signal can exceed.",
      .unit = "Hz", .min = 1e-3, .max = 1e12},
     {"deemphasis", OPTION_SECONDS, offsetof(demod, deemphasis_s),
-     "For fm, the time constant of the de-emphasis filter, such as 50us or 75us for broadcasts. By "
+     "For fm and stereo, the time constant of the de-emphasis filter, such as 50us or 75us for "
+     "broadcasts. By "
      "default there is no de-emphasis.",
      .min = 1e-9, .max = 1},
     {"low", OPTION_NUMBER, offsetof(demod, low_hz),
@@ -82,7 +84,7 @@ static iqf_status check_options(const demod *d)
         bool is_given, applies;
     } uses[] = {
         {"deviation", !isnan(d->deviation_hz), d->mode == FM},
-        {"deemphasis", !isnan(d->deemphasis_s), d->mode == FM},
+        {"deemphasis", !isnan(d->deemphasis_s), d->mode == FM || d->mode == STEREO},
         {"low", !isnan(d->low_hz), d->mode == USB || d->mode == LSB},
         {"bandwidth", !isnan(d->bandwidth_hz), d->mode >= USB},
         {"pitch", !isnan(d->pitch_hz), d->mode == CW},
@@ -121,13 +123,19 @@ static iqf_status design_deemphasis(vector *taps, double time_constant)
 
 static iqf_status plan_fm(demod *d, const iqf_stream *in, stage_plan *plan)
 {
-    const double deviation_hz = given_or(d->deviation_hz, in->rate_hz / 2);
+    const double deviation_hz =
+        d->mode == STEREO ? BROADCAST_DEVIATION_HZ : given_or(d->deviation_hz, in->rate_hz / 2);
     d->detector = (iqf_detector){IQF_PHASE_STEP, (float)(in->rate_hz / (2 * M_PI * deviation_hz))};
     plan->window = 2;
     plan->lead = 1;
+    stage_step *last = &plan->next;
+    if (d->mode == STEREO) {
+        plan->next = (stage_step){&stereo_step_type, &d->stereo};
+        last = &d->stereo.audio_band.next;
+    }
     if (!isnan(d->deemphasis_s)) {
         IQF_TRY(design_deemphasis(&d->filter.taps, d->deemphasis_s * in->rate_hz));
-        plan->next = (stage_step){&filter_step_type, &d->filter};
+        *last = (stage_step){&filter_step_type, &d->filter};
         /* The step claims the delay of a symmetric filter, but this one answers at once. */
         plan->delay = -(double)(d->filter.taps.count - 1) / 2;
     }
@@ -188,7 +196,7 @@ static iqf_status plan_demod(void *state, const iqf_stream *in, stage_plan *plan
         return IQF_REFUSE("its input is real, but it needs I/Q; put a ddc before it");
     IQF_TRY(check_options(d));
     d->filter.decim = 1;
-    IQF_TRY((d->mode == AM ? plan_am : d->mode == FM ? plan_fm : plan_sideband)(d, in, plan));
+    IQF_TRY((d->mode == AM ? plan_am : d->mode < USB ? plan_fm : plan_sideband)(d, in, plan));
     return taps_plan_saving(&d->filter.taps, d->save_path, &d->saved, plan);
 }
 
@@ -205,17 +213,21 @@ static void release_demod(void *state)
     demod *d = state;
     free(d->filter.taps.values);
     free(d->saved);
+    stereo_decoder_release(&d->stereo);
 }
 
 const stage_type demod_stage = {
     .name = "demod",
     .summary = "Turn a signal at 0 Hz into audio",
     .help = "Demodulates a signal that is centred on 0 Hz, and gives real samples at the input's "
-            "rate. There is no automatic gain control. `am` gives the envelope `abs(x)` minus its "
+            "rate. Its level is the signal's, until an `agc` follows. `am` gives the envelope "
+            "`abs(x)` minus its "
             "mean over the last 0.1 s. `fm` is the discriminator `angle(x[n] * conj(x[n - 1])) * "
             "rate / (2 * pi * deviation)`. `usb` and `lsb` filter out one sideband and give its "
             "real part, with the other sideband suppressed by 70 dB. `cw` filters out the band "
-            "round 0 Hz, shifts it up to `pitch`, and gives its real part.",
+            "round 0 Hz, shifts it up to `pitch`, and gives its real part. `stereo` is `fm` with a "
+            "broadcast's deviation of 75 kHz, and gives a left and a right channel of 15 kHz each. "
+            "They are the same if there is no pilot tone.",
     .example = "ddc offset=400k decim=100 | demod mode=fm deviation=5k | resample rate=8k",
     .inputs = {{"in", READS_SAMPLES}},
     .outputs = {{"out", IQF_SAMPLES}},

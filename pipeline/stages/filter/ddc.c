@@ -33,8 +33,9 @@ static const option_spec options[] = {
 static iqf_status find_centre(const iqf_stream *in, double *centre_hz)
 {
     if (in->is_retuned)
-        return IQF_REFUSE("freq needs one centre, but the input is retuned; give offset, or pick "
-                          "one part of a recording with --skip and --duration");
+        return IQF_REFUSE(
+            "freq needs one centre, but the input is retuned or tunable; give offset, or pick "
+            "one part of a recording with --skip and --duration");
     for (int c = 1; c < in->channels; c++)
         if (in->offset_hz[c] != in->offset_hz[0])
             return IQF_REFUSE("freq needs one centre, but the channels have several; give offset, "

@@ -1,4 +1,4 @@
-#include "cli/viewers/feed.h"
+#include "cli/viewers/live/feed.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -94,11 +94,12 @@ static json_t *describe_run(const feed *f, const subscriber *s)
     /* clang-format on */
 }
 
-char *feed_write(const feed *f, const subscriber *s, double first, size_t *size)
+char *feed_write(const feed *f, const subscriber *s, double first)
 {
+    size_t size;
     char *text = NULL;
     json_t *run = describe_run(f, s);
-    FILE *out = run ? open_memstream(&text, size) : NULL;
+    FILE *out = run ? open_memstream(&text, &size) : NULL;
     if (out) {
         /* A run's first records can come before its graph, and are kept back until then. */
         const bool is_stale = member_number(s->graph, "run") != f->run;

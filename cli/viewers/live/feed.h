@@ -27,7 +27,7 @@ typedef struct feed {
 void feed_add(void *self, const char *topic, json_t *record);
 
 /* The state of the run and the records from number `first` on, as JSON for free(); or NULL. */
-char *feed_write(const feed *f, const subscriber *s, double first, size_t *size);
+char *feed_write(const feed *f, const subscriber *s, double first);
 
 void feed_free(feed *f);
 

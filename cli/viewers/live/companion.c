@@ -1,4 +1,4 @@
-#include "cli/viewers/companion.h"
+#include "cli/viewers/live/companion.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,13 +10,24 @@
 #include <unistd.h>
 
 #include "cli/terminal/stop_signals.h"
-#include "cli/viewers/server.h"
+#include "cli/viewers/live/live_site.h"
 #include "cli/viewers/subscriber.h"
 
 /* Long enough for open pages to learn how the run ended. */
 #define LINGER_S 0.5
 
 static pid_t companion;
+static run_link to_run;
+
+/* So that whatever is at its other end can finish. */
+static void point_nowhere(int fd)
+{
+    const int nowhere = open("/dev/null", O_RDWR);
+    if (nowhere < 0 || nowhere == fd)
+        return;
+    dup2(nowhere, fd);
+    close(nowhere);
+}
 
 /* Ctrl-C or a hangup reaches both processes, and this one must see the run drain. */
 static int accompany(const listener *l, const char *endpoint, pid_t parent)
@@ -24,11 +35,12 @@ static int accompany(const listener *l, const char *endpoint, pid_t parent)
     stop_signals_catch(NULL);
     signal(SIGINT, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
-    close(STDIN_FILENO);
-    close(STDOUT_FILENO);
+    point_nowhere(STDIN_FILENO);
+    point_nowhere(STDOUT_FILENO);
+    close(to_run.run_end);
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent)
         return IQF_FAILED;
-    return server_run(l, endpoint, LINGER_S);
+    return live_site_run(l, endpoint, &to_run, LINGER_S);
 }
 
 int companion_start(const arguments *a, iqf_pipeline *pipeline)
@@ -40,25 +52,23 @@ int companion_start(const arguments *a, iqf_pipeline *pipeline)
     int code = console_status(iqf_pipeline_add_viewer(pipeline, endpoint));
     if (code != IQF_OK || (code = listener_open(&l, a)) != IQF_OK)
         return code;
-    companion = fork();
+    companion = run_link_create(&to_run) ? fork() : -1;
     if (companion == 0)
         _exit(accompany(&l, endpoint, parent));
     if (companion < 0) {
         console_refuse("cannot start the viewer: %s", strerror(errno));
         code = IQF_FAILED;
+    } else {
+        run_link_serve(&to_run, pipeline);
     }
     close(l.fd);
     return code;
 }
 
-/* So that whatever reads it can finish meanwhile. */
-static void end_output(void)
+void companion_let_go(void)
 {
-    const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (nowhere >= 0 && fflush(stdout) == 0)
-        dup2(nowhere, STDOUT_FILENO);
-    if (nowhere >= 0)
-        close(nowhere);
+    if (companion > 0)
+        run_link_release(&to_run);
 }
 
 void companion_finish(bool stays)
@@ -67,7 +77,8 @@ void companion_finish(bool stays)
         return;
     if (stays) {
         stop_signals_catch(NULL);
-        end_output();
+        if (fflush(stdout) == 0)
+            point_nowhere(STDOUT_FILENO);
         console_note("the run has ended; its page stays until Ctrl-C");
         while (!stop_was_signalled())
             usleep(50000);

@@ -1,0 +1,217 @@
+// The boxes of a recording: the signals that the survey finds, and the file's annotations with the
+// changes that are still to be saved.
+import { readEvent } from "../records.js";
+import { Errand, post, recordsOf, Refusal, say, sayFault } from "../requests.js";
+import { Signal } from "../signals.js";
+
+/** @typedef {import("./recording.js").Region} Region */
+
+/**
+ * @typedef {object} Facts
+ * @property {string} label
+ * @property {string} family
+ * @property {number} snr
+ * @property {"found" | "saved" | "unsaved"} state
+ * @property {number} [index] Among the file's annotations.
+ * @typedef {Region & Facts} Mark
+ */
+
+const MOST_FOUND = 20000;
+const SEARCHED = 200; // of the latest, for one that an event goes on with
+
+/** @param {Region} a @param {Region} b The area that they share, over the area of both. */
+export function likeness(a, b) {
+  const area = (/** @type {Region} */ r) => Math.max(r.end - r.time, 0) * Math.max(r.high - r.low, 0);
+  const [time, end] = [Math.max(a.time, b.time), Math.min(a.end, b.end)];
+  const shared = area({ time, end, low: Math.max(a.low, b.low), high: Math.min(a.high, b.high) });
+  return shared / (area(a) + area(b) - shared);
+}
+
+/** @param {Record<string, unknown>} record @param {number} rate */
+export function readFound(record, rate) {
+  const [event, time] = [readEvent(record), Number(record.sample) / rate];
+  return { ...event, time, end: time + event.end - event.time };
+}
+
+/** @param {ReturnType<typeof readFound>} event @returns {Region} */
+export const regionOf = ({ time, end, offset, width }) => ({
+  time,
+  end,
+  low: offset - width / 2,
+  high: offset + width / 2,
+});
+
+export class Marks {
+  /** @type {Mark[]} */
+  labelled = [];
+  /** @type {{signal: Signal, mark: Mark}[]} */
+  #found = [];
+  /** @type {number[]} */
+  #removed = [];
+  /** @type {Mark[] | null} */
+  #all = null;
+  #file = { path: "", version: "" };
+  #mayReplace = false;
+  #survey = new Errand();
+  /** How far it has got, in seconds; or NaN while it is not running. */
+  surveyed = NaN;
+  #recording;
+  #changed;
+
+  /** @param {import("./recording.js").Recording} recording @param {() => void} changed */
+  constructor(recording, changed) {
+    this.#recording = recording;
+    this.#changed = () => {
+      this.#all = null;
+      changed();
+    };
+  }
+
+  get unsaved() {
+    return this.#removed.length + this.labelled.filter((mark) => mark.state === "unsaved").length;
+  }
+
+  /** The strongest first. A label takes the place of the signal that it is on. */
+  get all() {
+    if (this.#all) return this.#all;
+    const labelled = [...this.labelled].sort((a, b) => a.time - b.time);
+    const found = [];
+    let first = 0;
+    for (const { mark } of this.#found) {
+      while (labelled[first]?.end < mark.time) first++;
+      const same = labelled.slice(first, first + SEARCHED).find((l) => likeness(l, mark) > 0.7);
+      if (same) Object.assign(same, { snr: mark.snr, family: same.family || mark.family });
+      else found.push(mark);
+    }
+    const strength = (/** @type {Mark} */ mark) => (isNaN(mark.snr) ? -1e3 : mark.snr);
+    return (this.#all = [...labelled, ...found].sort((a, b) => strength(b) - strength(a)));
+  }
+
+  /** @param {ReturnType<typeof readFound>} event */
+  #add(event) {
+    const goesOn = (/** @type {Signal} */ s) =>
+      s.goesOnIn(event) && Math.abs(s.hz - event.offset) < Math.max(s.event.width, event.width) / 2 &&
+      event.time > s.end - 0.05 * (event.end - event.time);
+    let entry = this.#found.slice(-SEARCHED).find(({ signal }) => goesOn(signal));
+    if (entry) entry.signal.add(event, event.offset);
+    else {
+      const mark = /** @type {Mark} */ ({ ...regionOf(event), state: "found" });
+      this.#found.push((entry = { signal: new Signal(event, event.offset), mark }));
+    }
+    const { label, family, snr } = entry.signal.event;
+    const { low, high } = regionOf(entry.signal.event);
+    Object.assign(entry.mark, { label, family, snr, low, high, end: entry.signal.end });
+    this.surveyed = event.time;
+  }
+
+  survey() {
+    const recording = this.#recording;
+    [this.#found, this.surveyed] = [[], 0];
+    this.#changed();
+    this.#survey.start(async (signal) => {
+      try {
+        const answer = await post("signals", recording.part(recording.whole), signal);
+        for await (const records of recordsOf(answer)) {
+          for (const record of records) this.#add(readFound(record, recording.rate));
+          this.#changed();
+          if (this.#found.length < MOST_FOUND) continue;
+          say(`The survey has stopped at ${MOST_FOUND} signals.`);
+          this.surveyed = NaN;
+          return this.#survey.cancel();
+        }
+      } finally {
+        if (!signal.aborted) this.surveyed = NaN;
+        this.#changed();
+      }
+    });
+  }
+
+  /** @param {Response} answer */
+  async #take(answer) {
+    const { annotations, ...file } = await answer.json();
+    const { whole } = this.#recording;
+    [this.#file, this.#removed] = [file, []];
+    this.labelled = annotations.map((/** @type {Record<string, any>} */ note) => ({
+      time: note.time_s,
+      end: note.duration_s === null ? whole.end : note.time_s + note.duration_s,
+      low: note.offset_hz === null ? whole.low : note.offset_hz - note.bandwidth_hz / 2,
+      high: note.offset_hz === null ? whole.high : note.offset_hz + note.bandwidth_hz / 2,
+      label: note.label ?? note.comment ?? "",
+      family: "",
+      snr: NaN,
+      state: "saved",
+      index: note.index,
+    }));
+    this.#changed();
+  }
+
+  async load() {
+    await this.#take(await post("labels", {}));
+  }
+
+  /** @param {Region} region @param {Mark | null} mark @param {string} label @returns {Mark} */
+  label(region, mark, label) {
+    const own = mark && mark.state !== "found" ? mark : null;
+    const fresh = { ...(mark ?? region), family: mark?.family ?? "", snr: mark?.snr ?? NaN };
+    const changed = Object.assign(own ?? fresh, { label, state: /** @type {const} */ ("unsaved") });
+    if (!own) this.labelled.push(changed);
+    this.#changed();
+    return changed;
+  }
+
+  keepFound() {
+    const named = this.all.filter(({ state, label }) => state === "found" && label !== "unknown");
+    for (const mark of named) this.labelled.push({ ...mark, state: "unsaved" });
+    this.#changed();
+  }
+
+  /** @param {Mark} mark */
+  remove(mark) {
+    if (mark.index !== undefined) this.#removed.push(mark.index);
+    this.labelled = this.labelled.filter((other) => other !== mark);
+    this.#found = this.#found.filter((entry) => entry.mark !== mark);
+    this.#changed();
+  }
+
+  /** A file that was there before is changed only once the user has agreed. */
+  async save() {
+    const { path, version } = this.#file;
+    const question = `Change the labels in ${path}? Everything else in it is kept.`;
+    if (version && !this.#mayReplace && !confirm(question)) return;
+    const changes = [
+      ...this.#removed.map((index) => ({ index, label: null })),
+      ...this.labelled
+        .filter(({ state }) => state === "unsaved")
+        .map(({ index, label, time, end, low, high }) => ({
+          index,
+          label,
+          time_s: Math.max(time, 0),
+          duration_s: end - Math.max(time, 0),
+          offset_hz: (low + high) / 2,
+          bandwidth_hz: high - low,
+        })),
+    ];
+    try {
+      await this.#take(await post("save-labels", { version, changes, overwrite: true }));
+      this.#mayReplace = true;
+      say(`The labels are saved in ${this.#file.path}.`, "good");
+    } catch (error) {
+      sayFault(error);
+      if (error instanceof Refusal) await this.#rebase().catch(sayFault);
+    }
+  }
+
+  /** Takes the file as another program has left it, and puts the unsaved labels on that. */
+  async #rebase() {
+    const [unsaved, { version }] = [this.labelled.filter((m) => m.state === "unsaved"), this.#file];
+    const answer = await post("labels", {});
+    if ((await answer.clone().json()).version === version) return;
+    await this.#take(answer);
+    for (const { index, ...mark } of unsaved) {
+      const same = index === undefined ? null : this.labelled.find((l) => likeness(l, mark) > 0.99);
+      this.label(mark, same ?? null, mark.label);
+    }
+    this.#mayReplace = false;
+    say("Another program changed the labels. They have been read again; check, and save.", "bad");
+  }
+}
