@@ -59,11 +59,35 @@ def _band(note: dict[str, Any], centre_hz: float, rate: float) -> tuple[float, f
     return (low + high) / 2, min(high - low, 1)
 
 
+def _read_through_iqflow(recording: Any, source: dict[str, Any]) -> None:
+    """The labels that `iqflow view` saves for a WAV file, say, name their samples this way."""
+    import iqflow  # A checkout trains without it.
+
+    inputs = source["input"]
+    options = {key.replace("-", "_"): value for key, value in source["options"].items()}
+    known = iqflow.info(inputs, **options)
+
+    def read_samples(start: int, count: int) -> Any:
+        capture = recording.get_capture_info(start)
+        stored = capture["core:sample_start"]
+        first = start + capture.get("core:global_index", stored) - stored
+        times = {"skip": first / known["rate_hz"], "duration": count / known["rate_hz"]}
+        found = iqflow.run(inputs, "select channels=0", device="cpu", **options, **times)
+        return found.samples.data
+
+    recording.data_file, recording.sample_count = inputs[0], known["samples"]
+    recording.read_samples = read_samples
+
+
 def _open(path: Path) -> Any:
     try:
-        return sigmf.fromfile(path, skip_checksum=True)
+        recording = sigmf.fromfile(path, skip_checksum=True)
     except (sigmf.error.SigMFError, json.JSONDecodeError, KeyError, TypeError) as error:
         raise ValueError(f"{path}: it is not a SigMF recording: {error}") from error
+    source = recording.get_global_field("iqflow:source")
+    if source and recording.data_file is None:
+        _read_through_iqflow(recording, source)
+    return recording
 
 
 def _example(path: Path, recording: Any, note: dict[str, Any]) -> Example:

@@ -163,6 +163,8 @@ static iqf_status write_results(buffer *s, job *j)
     if (s->chunk.count > 0)
         IQF_TRY(outputs_enter_segment(&j->outputs, &s->chunk.segment));
     const segment *in = &s->chunk.segment;
+    if (j->on_input && s->record.samples > 0 && !j->graph.borrows_input)
+        show_input(s, j);
     display_send_rows(&j->display, in, s->index);
     IQF_TRY(recorder_write(
         &j->outputs.recorder,
@@ -174,8 +176,6 @@ static iqf_status write_results(buffer *s, job *j)
         const input_block taken = {&j->input.info, host_samples(s, j), s->chunk.first,
                                    s->record.samples, &s->findings};
         IQF_TRY(outputs_note_input_block(&j->outputs, &taken));
-        if (j->on_input && !j->graph.borrows_input)
-            show_input(s, j);
     }
     const delivery d = delivery_of(s, j);
     return outputs_write(&j->outputs, &d, s->record.samples, s->chunk.first + s->chunk.count);

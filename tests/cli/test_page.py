@@ -2,18 +2,17 @@
 
 import base64
 import json
-import os
 import re
-import shutil
 import signal
 import threading
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from page_driver import CENTRE_HZ, RATE_HZ, Page, hertz, number
+from browser import browser  # noqa: F401
+from page_driver import CENTRE_HZ, RATE_HZ, SELECT_ALL, Page, hertz, number
 
-webdriver = pytest.importorskip("selenium.webdriver")
+# ruff: noqa: F811
 zmq = pytest.importorskip("zmq")
 pytestmark = pytest.mark.lengthy
 
@@ -21,16 +20,6 @@ BIN_HZ = RATE_HZ / 4096
 TONE_HZ = CENTRE_HZ + 800 * BIN_HZ
 TONE = {"type": "carrier", "offset": TONE_HZ - CENTRE_HZ, "level": -20}
 HTML = "<img src=x onerror=alert(1)>"
-
-CHROMIUM_FLAGS = [
-    "--headless=new",
-    "--no-sandbox",  # it cannot start as root, nor in most containers
-    "--disable-gpu",
-    "--disable-dev-shm-usage",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 
 # Draws each of a list of feeds, and gives all the text that was shown.
 DRAW_EACH = """
@@ -119,21 +108,6 @@ def spoil(record):
         yield from (record | {key: each} for each in wrong)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("chromium or chromedriver is not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for flag in CHROMIUM_FLAGS:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
-    environment = {k: v for k, v in os.environ.items() if k != "LD_PRELOAD"}
-    with webdriver.Chrome(options, webdriver.ChromeService(driver, env=environment)) as chrome:
-        yield chrome
-
-
 @pytest.fixture
 def page(browser, start, tmp_path_factory):
     """Whatever a test does, the console stays empty and only the viewer is asked for anything."""
@@ -194,6 +168,9 @@ def test_detection_has_a_box_and_one_row(page):
     assert hertz(found[1]) == pytest.approx(CENTRE_HZ - 60e3, abs=1e3)
     edges = pytest.approx([page.x_of(CENTRE_HZ - 72e3), page.x_of(CENTRE_HZ - 48e3)], abs=12)
     page.until(lambda: [page.rectangle("#boxes > div")[e] for e in ("left", "right")] == edges)
+    assert page.texts("#stages b") == []
+    page.find("#profile").click()
+    page.settle()
     assert {"detect", "classify"} <= set(page.texts("#stages b"))
     page.shows("#roof-points", "classify")
     page.find("#signal-rows button").click()
@@ -274,6 +251,7 @@ def test_spots_on_top_of_each_other_keep_their_own_labels(page, mock):
 def test_html_stays_text(page, mock):
     failure = good_timings(HTML, 1)["run"][0] | {"error": HTML, "final": True}
     mock.tell([frame(0)], [event(0, HTML), row(0, HTML)], name=HTML)
+    page.find("#profile").click()
     places = "#box-labels", "#signal-rows", ".trace b", "#stages", "#device", "#input", "#advice"
     for selector in places:
         page.shows(selector, HTML)
@@ -351,7 +329,7 @@ def test_pause_hold_colours_and_retune(page, mock):
     page.press("h")
     assert len({held, reset, picture("spectrum")}) == 3
 
-    page.find("#high").send_keys(webdriver.Keys.CONTROL, "a", webdriver.Keys.NULL, "50")
+    page.find("#high").send_keys(SELECT_ALL, "50")
     page.until(lambda: page.measure()["brightest"] < 200)
     page.press("a ")
     page.shows("#frequency-unit", "Δ kHz")

@@ -122,10 +122,11 @@ def test_echoes(study):
 
 @pytest.mark.lengthy
 def test_each_stages_example_runs(iqflow, tmp_path):
+    longer = {"echoes": ("echoes", 30), "skim": ("skim", 15)}
     for stage in json.loads(iqflow("stages", "--json").stdout):
         is_events = stage["gives"] == "events"
         output = tmp_path / (stage["name"] + (".csv" if is_events else ".npy"))
-        name, seconds = ("echoes", 30) if stage["name"] == "echoes" else ("demo", 0.11)
+        name, seconds = longer.get(stage["name"], ("demo", 0.11))
         scene = [f"scene:configs/{name}-scene.yaml", f"--duration={seconds}", "--device=cpu"]
         iqflow("run", *scene, stage["example"], "-o", output, cwd=ROOT)
         assert len(output.read_text().splitlines()[1:] if is_events else np.load(output)) > 0

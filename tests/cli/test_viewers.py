@@ -1,8 +1,8 @@
 """What a run publishes for viewers, `top`, and the page's server. test_page.py has the page."""
 
 import base64
+import contextlib
 import fcntl
-import http.client
 import json
 import os
 import re
@@ -12,13 +12,13 @@ import socket
 import struct
 import subprocess
 import termios
-import time
 
 import numpy as np
 import pytest
 from processes import wait_until
 from recordings import core, write_sigmf
 from samples import noise
+from viewer_client import Server
 
 zmq = pytest.importorskip("zmq")
 
@@ -72,23 +72,6 @@ def next_of(subscriber, wanted):
     while (found := next_record(subscriber))[0] != wanted:
         pass
     return found[1]
-
-
-class Server:
-    def __init__(self, process):
-        self.process = process
-        self.port = int(re.search(rb"http://[\d.]+:(\d+)/", process.stderr.readline())[1])
-
-    def ask(self, path="/feed", method="GET", **headers):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-        connection.request(method, path, headers=headers)
-        with connection.getresponse() as response:
-            response.body = response.read()
-        connection.close()
-        return response
-
-    def feed(self, first=0):
-        return json.loads(self.ask(f"/feed?from={first}").body)
 
 
 @pytest.fixture
@@ -309,15 +292,23 @@ def test_the_server_is_read_only_and_serves_nothing_from_disk(serve, tmp_path, m
 
 def test_clients_are_bounded(serve):
     view = serve()
-    idle = [socket.create_connection(("127.0.0.1", view.port)) for _ in range(100)]
-    for client in idle:
-        client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
-    wait_until(lambda: len(select.select(idle, [], [], 0)[0]) >= 64)
-    time.sleep(0.2)
-    assert len(select.select(idle, [], [], 0)[0]) == 64
+
+    def is_served(client):
+        with contextlib.suppress(ConnectionError):
+            client.sendall(b"GET /feed HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            return client.recv(8) == b"HTTP/1.1"
+        return False
+
+    idle = [socket.create_connection(("127.0.0.1", view.port), 60) for _ in range(100)]
+    assert sum(map(is_served, idle)) == 64
     for client in idle:
         client.close()
-    assert view.feed()["state"] == "waiting"
+
+    def has_room():
+        with socket.create_connection(("127.0.0.1", view.port), 60) as client:
+            return is_served(client)
+
+    wait_until(has_room)
 
 
 def test_the_viewer_of_a_run_dies_with_it(start):
@@ -335,7 +326,7 @@ def test_refusals(iqflow, serve, endpoint, tmp_path):
     for arguments, cause in [
         (["top"], "top takes one endpoint"),
         (["top", "5556"], "cannot connect to '5556'"),
-        (["view", "nowhere", "--listen=127.0.0.1:0"], "cannot connect to 'nowhere'"),
+        (["view", "no://where", "--listen=127.0.0.1:0"], "cannot connect to 'no://where'"),
         (["view", endpoint, "--listen=8080"], "must be HOST:PORT"),
         (["view", endpoint, taken], "Address already in use"),
         (["run", *RADIO, *output, "--view", taken], "Address already in use"),

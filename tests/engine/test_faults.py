@@ -184,6 +184,7 @@ def test_the_studies(batch, device, folder, kind):
     [
         "ddc decim=32 save_taps=h.npy | resample up=3 | blank | demod mode=fm deemphasis=0.1",
         "channelize channels=2 save_taps=h.npy | ambiguity delays=2 doppler=20 interval=0.1",
+        "resample rate=160k | squelch | demod mode=stereo | agc decay=2000 hang=0",
         "demod mode=cw pitch=200 bandwidth=100 | fft size=8",
         "fir cutoff=100 method=fft | acquire code=mseq:4 doppler=10 step=10 threshold=1",
     ],

@@ -7,7 +7,9 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from processes import wait_until
 from samples import scaled
+from viewer_client import Server
 
 CODES = np.random.default_rng(1).integers(1, 255, 20_000).astype(np.uint8)
 SAMPLES = scaled(CODES).view(complex)
@@ -54,6 +56,17 @@ def test_samples_and_commands(read, serve):
     np.testing.assert_array_equal(read(serve(HEADER + bytes(CODES)), *flags)[0], SAMPLES)
     rate = (2, 1_000_000)
     assert serve.commands() == [rate, (9, 0), rate, (5, -3), (1, 132_000_000), (3, 1), (4, 297)]
+
+
+def test_the_page_retunes_the_server(serve, start):
+    radio = serve(HEADER + bytes(CODES))
+    view = Server(start("run", radio, "--freq=100M", "--stall=0", "--view", "--listen=127.0.0.1:0"))
+    wait_until(lambda: view.feed()["state"] == "running")
+    assert b"this radio takes" in view.post("/tune", 400, gain="90").body
+    view.post("/tune", gain="29.7")
+    view.post("/tune", freq_hz=101e6)
+    view.process.terminate()
+    assert serve.commands()[-3:] == [(3, 1), (4, 297), (1, 101_000_000)]
 
 
 def test_settings_and_what_is_turned_off_at_the_end(read, serve):

@@ -1,6 +1,8 @@
 """The checks and cases of magnitude and demod."""
 
+import numpy as np
 import reference
+import reference_audio
 from samples import read_samples
 from trials import COMPLEX, LONG, PAST_32_BITS, RATE, Case, assert_close, check_filter, everywhere
 
@@ -11,7 +13,26 @@ def check_magnitude(trial):
         assert_close(found, expected)
 
 
+def check_stereo(trial):
+    """The filter of the audio band is the one that `fir` designs for the same edges."""
+    case, taps = trial.case, trial.folder / "band.npy"
+    sent = reference_audio.broadcast(
+        lambda t: np.sin(9e3 * t), lambda t: np.sin(7e4 * t), case.rate
+    )
+    trial.signal = sent[: case.length] + 0.02 * trial.signal
+    multiplex = reference.demod(trial.samples(), case.rate, "fm", 75e3)
+    results = list(trial.results("npy", read_samples, mode="stereo"))
+    chain = f"fir cutoff=17k transition=4k save_taps={taps}"
+    flags = ["--format=cf32", f"--rate={case.rate}", "--duration=1ms"]
+    trial.run(trial.folder / "input", chain, *flags)
+    expected = reference_audio.stereo(multiplex, case.rate, case.first, np.load(taps))
+    for found in results:
+        assert_close(found, expected)
+
+
 def check_demod(trial, **options):
+    if options["mode"] == "stereo":
+        return check_stereo(trial)
     if options["mode"] in ("usb", "lsb", "cw"):
         pitch = options.get("pitch", 700) * (options["mode"] == "cw")
 
@@ -33,6 +54,8 @@ STAGES = {
             *everywhere({"mode": "fm", "deviation": 75_000}, COMPLEX),
             Case({"mode": "usb", "bandwidth": 100_000}, 60_001, "cu8", 2, blocks=(None, 4099)),
             Case({"mode": "fm", "deemphasis": 50e-6}),
+            Case({"mode": "stereo"}, rate=240_000),
+            Case({"mode": "stereo"}, 30_011, "ci16", 2, PAST_32_BITS, rate=250_000),
             Case({"mode": "am"}, **LONG),
             Case({"mode": "am"}, channels=2),
             Case({"mode": "lsb"}, **LONG),

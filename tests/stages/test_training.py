@@ -9,14 +9,15 @@ import pytest
 import reference
 import reference_survey
 from conftest import BUILD, ROOT
-from recordings import core, write_sigmf
+from recordings import chunk, core, fmt, riff, write_sigmf
 from safetensors.numpy import load_file
 from samples import noise, read_clips, read_events, read_table
+from viewer_client import Server
 
 torch = pytest.importorskip("torch", reason="the training code needs models/train/requirements.txt")
 pytest.importorskip("sigmf", reason="the training code needs models/train/requirements.txt")
 
-from models.train import cli, views  # noqa: E402
+from models.train import cli, recordings, views  # noqa: E402
 from models.train.__main__ import main  # noqa: E402
 from models.train.draws import Draws  # noqa: E402
 from models.train.event_network import EventNetwork  # noqa: E402
@@ -346,3 +347,19 @@ def test_a_folder_that_cannot_be_learnt_from(capsys, tmp_path, notes, flags, cau
     with pytest.raises(SystemExit, match="2"):
         main(["adapt", str(tmp_path), "-o", str(tmp_path / "m"), *flags])
     assert cause in capsys.readouterr().err
+
+
+def test_labels_from_the_viewer_lead_to_the_same_samples_in_a_wav_file(start, tmp_path, rng):
+    codes = rng.integers(-9000, 9000, (40_000, 2), "<i2")
+    change = {"time_s": 0.3, "duration_s": 0.2, "offset_hz": 5e3, "bandwidth_hz": 8e3, "label": "x"}
+    found = []
+    for name, data in ("x.cs16", codes), ("x.wav", riff(fmt(rate=48_000), chunk(b"data", codes))):
+        folder = tmp_path / name
+        folder.mkdir()
+        (folder / name).write_bytes(data)
+        view = Server(start("view", folder / name, "--rate=48k", "--listen=127.0.0.1:0"))
+        view.post("/save-labels", version="", changes=[change])
+        (example,) = recordings.read_examples(folder)
+        assert (example.start, example.length) == (14_400, 9600)
+        found.append(recordings._open(example.path).read_samples(example.start, example.length))
+    np.testing.assert_array_equal(found, [(codes[14_400:24_000] / 32768).view(complex)[:, 0]] * 2)

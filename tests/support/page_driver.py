@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 CENTRE_HZ, RATE_HZ = 7.1e6, 64e3
+ENTER, SELECT_ALL = "\ue007", "\ue009a\ue000"  # as WebDriver spells keys
 UNITS = {"Hz": 1, "kHz": 1e3, "MHz": 1e6}
 
 # Reads a copy, since Chromium warns of a canvas that is read often.
@@ -54,6 +55,12 @@ for (let i = 0; i < data.length; i += 4) {
 return { line: [...ink.line], limit: [...ink.limit] };
 """
 
+COLUMN = """
+const { data, width } = pixels(document.getElementById("waterfall"));
+const at = (y) => 4 * (y * width + Math.floor(arguments[0] * width));
+return Array.from({ length: data.length / 4 / width }, (_, y) => data[at(y)] + data[at(y) + 1]);
+"""
+
 
 def number(text):
     return float(re.search(r"-?[\d.]+", text.replace("−", "-"))[0])
@@ -63,34 +70,15 @@ def hertz(text):
     return number(text) * UNITS[re.search(r"[kM]?Hz", text)[0]]
 
 
-class Page:
-    """A viewer, and the browser's tab on it."""
+class Tab:
+    """The browser's tab, on either page."""
 
-    def __init__(self, browser, start, folder):
-        self.browser, self.start, self.folder = browser, start, folder
-        self.script = browser.execute_script
-        self.endpoint = f"ipc://{folder}/t"
-        self.serve(0)
-        self.resize(1200, 800)
-        browser.get_log("browser")
-        browser.get(self.url)
-
-    def serve(self, port):
-        self.viewer = self.start("view", self.endpoint, "--listen", f"127.0.0.1:{port}")
-        self.url = re.search(r"http://\S+", self.viewer.stderr.readline().decode())[0]
+    def __init__(self, browser):
+        self.browser, self.script = browser, browser.execute_script
 
     def resize(self, width, height):
         metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-
-    def play(self, stages, *signals, **scene):
-        path = self.folder / "scene.yaml"
-        scene = {"rate": RATE_HZ, "freq": CENTRE_HZ, "duration": 60, "signals": signals} | scene
-        path.write_text(json.dumps(scene))
-        output = self.folder / ("out.npy" if stages.startswith("spectrum") else "out.csv")
-        flags = ["--device", "cpu", "--threads", 1, "--telemetry", self.endpoint]
-        flags += ["--realtime", "--loop"]
-        return self.start("run", f"scene:{path}", stages, "-o", output, "--overwrite", *flags)
 
     def until(self, condition):
         deadline = time.monotonic() + 60
@@ -142,6 +130,65 @@ class Page:
         self.find("#plots").send_keys(keys)
         self.settle()
 
+    def errors(self):
+        return [entry["message"] for entry in self.browser.get_log("browser")]
+
+    def place(self, x, y):
+        """In the window, of shares of the waterfall."""
+        fall = self.rectangle("#waterfall")
+        return fall["left"] + x * fall["width"], fall["top"] + y * fall["height"]
+
+    def drag(self, start, end, shift=False):
+        keys = {"button": "left", "modifiers": 8 * shift}
+        self.mouse("Pressed", *self.place(*start), **keys)
+        self.mouse("Moved", *self.place(*end), **keys)
+        self.mouse("Released", *self.place(*end), **keys)
+
+    def click(self, x, y):
+        self.drag((x, y), (x, y))
+
+    def answer(self, agrees):
+        from selenium.webdriver.support import expected_conditions, wait
+
+        question = wait.WebDriverWait(self.browser, 60).until(
+            expected_conditions.alert_is_present()
+        )
+        (question.accept if agrees else question.dismiss)()
+
+    def brightness(self, x):
+        """Of each pixel down the waterfall, at that share of its width."""
+        return np.array(self.script(PIXELS + COLUMN, x))
+
+    def heard(self):
+        """The first channel of all the sound that the page has queued."""
+        return np.array(self.script("return heard.flatMap(({ samples }) => [...samples])"))
+
+
+class Page(Tab):
+    """A viewer of runs, and the browser's tab on it."""
+
+    def __init__(self, browser, start, folder):
+        super().__init__(browser)
+        self.start, self.folder = start, folder
+        self.endpoint = f"ipc://{folder}/t"
+        self.serve(0)
+        self.resize(1200, 800)
+        browser.get_log("browser")
+        browser.get(self.url)
+
+    def serve(self, port):
+        self.viewer = self.start("view", self.endpoint, "--listen", f"127.0.0.1:{port}")
+        self.url = re.search(r"http://\S+", self.viewer.stderr.readline().decode())[0]
+
+    def play(self, stages, *signals, **scene):
+        path = self.folder / "scene.yaml"
+        scene = {"rate": RATE_HZ, "freq": CENTRE_HZ, "duration": 60, "signals": signals} | scene
+        path.write_text(json.dumps(scene))
+        output = self.folder / ("out.npy" if stages.startswith("spectrum") else "out.csv")
+        flags = ["--device", "cpu", "--threads", 1, "--telemetry", self.endpoint]
+        flags += ["--realtime", "--loop"]
+        return self.start("run", f"scene:{path}", stages, "-o", output, "--overwrite", *flags)
+
     def span_hz(self):
         return hertz(self.text("#span"))
 
@@ -165,6 +212,3 @@ class Page:
 
     def ink(self, index):
         return {kind: np.array(shares) for kind, shares in self.script(PIXELS + INK, index).items()}
-
-    def errors(self):
-        return [entry["message"] for entry in self.browser.get_log("browser")]

@@ -92,8 +92,8 @@ static iqf_status audio_plan(void *state, const sink_request *request, text_list
         return IQF_REFUSE("'%s' plays real samples, but %s gives I/Q; end the chain with demod",
                           s->name, request->stage_id);
     if (s->stream->channels > 2)
-        return IQF_REFUSE("'%s' plays one or two channels, but %s gives %d; end the chain with "
-                          "select",
+        return IQF_REFUSE("'%s' plays one or two channels, but %s gives %d; end the chain with a "
+                          "select stage",
                           s->name, request->stage_id, s->stream->channels);
     pthread_mutex_lock(&library_lock);
     const iqf_status status = plan_card(s);

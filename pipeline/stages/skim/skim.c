@@ -101,7 +101,7 @@ const stage_type skim_stage = {
             "are a receiver's upper-sideband audio, whose dial is `--freq`. An input with no time "
             "starts "
             "at a slot's start. docs/skimming.md gives the outputs, the method and its limits.",
-    .example = "ddc offset=200k rate=12k | demod mode=usb low=100 bandwidth=4k | skim mode=ft4",
+    .example = "skim mode=ft8,ft4 dial=14074k,14080k",
     .inputs = {{"in", READS_SAMPLES}},
     .outputs = {SPOT_OUTPUTS},
     .works_in_bursts = true,
