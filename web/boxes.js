@@ -8,6 +8,7 @@ import { firstFree } from "./room.js";
 /** @typedef {import("./room.js").Rectangle} Rectangle */
 
 const MOST_BOXES = 400;
+const UNNAMED = ["", "unknown", "noise"];
 const MARGIN_PX = 3;
 const LABEL = { height: 16, letter: 6.7, padding: 8, widest: 150 };
 
@@ -58,7 +59,7 @@ function findRoom(name, box, taken, plotWidth) {
 }
 
 /**
- * The first of each signal's outlines gets its name, if there is room.
+ * The first of each signal's outlines gets its name, if it has one and there is room.
  * @param {{name: string, colour: string, outlines: Rectangle[]}[]} signals
  */
 export function placeBoxes(signals) {
@@ -69,7 +70,7 @@ export function placeBoxes(signals) {
   const labels = [];
   for (const { name, colour, outlines } of signals) {
     boxes.push(...outlines.map((box) => ({ box, colour })));
-    const room = outlines[0] && findRoom(name, outlines[0], labels, width);
+    const room = outlines[0] && !UNNAMED.includes(name) && findRoom(name, outlines[0], labels, width);
     if (room) labels.push({ ...room, name, colour });
   }
   boxes.sort((a, b) => a.box.top - b.box.top);

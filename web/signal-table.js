@@ -38,8 +38,8 @@ export class SignalTable {
       setText(row.children[0].children[0], signal.name);
       [
         frequency(signal.hz, latest?.binHz ?? 1),
-        scaled(event.width, "Hz"),
         fixed(event.snr, 1, "dB"),
+        scaled(event.width, "Hz"),
         percent(event.confidence),
         scaled(event.symbolRate, "Bd"),
         `${signal.burstCount}`,

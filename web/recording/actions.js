@@ -61,7 +61,7 @@ export function watchActions({ recording, selection, marks, traces, sound }) {
 }
 
 /**
- * Fills the fields for a new selection.
+ * Fills the fields for a new selection. A file's name that has been typed stays.
  * @param {import("./recording.js").Recording} recording
  * @param {Selection} selection
  * @param {Marks} marks
@@ -70,7 +70,7 @@ export function offerNames(recording, { region, mark }, marks) {
   if (!region) return;
   const stem = (recording.name.match(/([^/:]+?)(\.[^./]*)?\/*$/)?.[1] ?? "").replace(/^[.-]+|[{}]/g, "");
   inputById("label").value = mark?.label ?? "";
-  inputById("file-name").value = `${stem}_${region.time.toFixed(3)}s`;
+  inputById("file-name").defaultValue = `${stem}_${region.time.toFixed(3)}s`;
   const labels = [...new Set(marks.all.map(({ label }) => label))].slice(0, 100).sort();
   fill(byId("known-labels"), labels, () => make("option"), setText);
 }

@@ -56,13 +56,12 @@ export function watchGestures(view, selection, { point, tap }) {
     travel += Math.hypot((to.x - from.x) * fall.clientWidth, (to.y - from.y) * fall.clientHeight);
     const before = [grip("x"), grip("y")];
     held.set(event.pointerId, to);
-    if (held.size === 1 && edges.length) {
-      if (travel > TAP_PX) selection.drag(edges, view.time.valueAt(Math.max(to.y, 0)), view.hz.valueAt(to.x));
-      return;
-    }
+    if (travel <= TAP_PX) return;
+    if (held.size === 1 && edges.length)
+      return selection.drag(edges, view.time.valueAt(Math.max(to.y, 0)), view.hz.valueAt(to.x));
     [grip("x"), grip("y")].forEach(({ middle, spread }, i) => {
       const axis = i ? view.time : view.hz;
-      axis.show(axis.valueAt(before[i].middle), (axis.span * before[i].spread) / spread, middle);
+      axis.show(axis.valueAt(before[i].middle), axis.span * (before[i].spread / spread), middle);
     });
   }
 

@@ -10,6 +10,29 @@ import { commandOf, post, recordsOf } from "../requests.js";
 /** Of a real tone, a ddc keeps one side. */
 const OTHER_SIDE_DB = 3.01;
 
+/**
+ * A frame's level at each column: that of its strongest bin, or between two bins that are wider.
+ * @param {Frame} frame
+ * @param {View["hz"]} view
+ * @param {Int32Array} peaks Is spoilt.
+ * @param {Float32Array} levels
+ */
+function readAcross(frame, view, peaks, levels) {
+  const { codes, floorDb, stepDb, first, binHz } = frame;
+  const [step, last] = [view.span / binHz / levels.length, codes.length - 1];
+  if (step < 0.5) {
+    for (let x = 0, at = (view.low - first) / binHz + step / 2; x < levels.length; x++, at += step) {
+      const bin = Math.min(Math.max(Math.floor(at), 0), last - 1);
+      const code = codes[bin] + (codes[bin + 1] - codes[bin]) * Math.min(Math.max(at - bin, 0), 1);
+      levels[x] = at < -1 || at > last + 1 ? -Infinity : floorDb + stepDb * code;
+    }
+    return;
+  }
+  view.reduce(frame, codes, peaks);
+  for (let x = 0; x < levels.length; x++)
+    levels[x] = peaks[x] < 0 ? -Infinity : floorDb + stepDb * codes[peaks[x]];
+}
+
 export class Layer {
   /** @type {Frame[]} */
   frames = [];
@@ -72,7 +95,7 @@ export class Layer {
    */
   paint(view, levels, width) {
     const [{ frames, region }, height] = [this, levels.length / width];
-    const [peaks, row] = [new Int32Array(width), new Float32Array(width)];
+    const [peaks, own, row] = [new Int32Array(width), new Float32Array(width), new Float32Array(width)];
     const left = Math.max(Math.round(view.hz.shareOf(region.low) * width), 0);
     const right = Math.min(Math.round(view.hz.shareOf(region.high) * width), width);
     const slack = 2 / this.recording.rate;
@@ -85,10 +108,8 @@ export class Layer {
       if (first !== held || end !== heldEnd) {
         row.fill(-Infinity);
         for (const frame of frames.slice(first, end)) {
-          const { codes, floorDb, stepDb } = frame;
-          view.hz.reduce(frame, codes, peaks);
-          for (let x = left; x < right; x++)
-            if (peaks[x] >= 0) row[x] = Math.max(row[x], floorDb + stepDb * codes[peaks[x]]);
+          readAcross(frame, view.hz, peaks, own);
+          for (let x = left; x < right; x++) if (own[x] > row[x]) row[x] = own[x];
         }
         [held, heldEnd] = [first, end];
       }

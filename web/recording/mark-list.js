@@ -7,6 +7,7 @@ import { duration, fixed, frequency, scaled } from "../format.js";
 /** @typedef {import("./marks.js").Mark} Mark */
 
 const MOST_BOXES = 300;
+const MOST_NAMED = 20; // of the survey's, whose names would hide a busy band
 const MOST_ROWS = 200;
 const MARGIN_PX = 2;
 const SLACK_PX = 6;
@@ -38,11 +39,12 @@ export function markAt(marks, view, at) {
 export function drawMarks(marks, view) {
   const shown = marks.filter((mark) => view.overlaps(mark)).slice(0, MOST_BOXES);
   placeBoxes(
-    shown.map((mark) => {
+    shown.map((mark, rank) => {
       const { left, top, width, height } = view.rectangle(mark, byId("waterfall"));
       const [pad, both] = [MARGIN_PX, 2 * MARGIN_PX];
       const box = { left: left - pad, top: top - pad, width: width + both, height: height + both };
-      return { name: nameOf(mark), colour: signalColour(mark), outlines: [box] };
+      const name = mark.state !== "found" || rank < MOST_NAMED ? nameOf(mark) : "";
+      return { name, colour: signalColour(mark), outlines: [box] };
     }),
   );
 }

@@ -48,7 +48,7 @@ void audio_chain_add(run_line *line, form *f, double rate_hz)
     char cutoff[32] = "";
     if (mode < USB)
         snprintf(cutoff, sizeof cutoff, " cutoff=%g", fmin(width_hz / 2, floor(0.45 * rate_hz)));
-    run_line_add_stage(line, "ddc offset=%.0f rate=%gk%s", trunc(offset_hz),
+    run_line_add_stage(line, "ddc offset=%lld rate=%gk%s", (long long)offset_hz,
                        modes[mode].rate_hz / 1e3, cutoff);
     add_demodulator(line, f, mode, width_hz);
 }

@@ -114,7 +114,7 @@ double recording_add_band(const recording *r, form *f, double margin, double mos
     const double step_hz = pow(10, floor(log10(passband_hz)) - 3);
     const double cutoff_hz = 0.45 / PASSBAND * passband_hz;
     run_line_add_stage(line, "ddc offset=%.12g decim=%.0f cutoff=%.12g",
-                       step_hz * trunc(offset_hz / step_hz), decim,
+                       step_hz * (double)(int64_t)(offset_hz / step_hz), decim,
                        step_hz * floor(cutoff_hz / step_hz));
     return decim;
 }
