@@ -35,7 +35,7 @@ GROUPS = {
     "quick": "",
 }
 STAND_INS = {
-    r"\b(INPUT|FILE)\b": "capture.sigmf-meta",
+    r"\b(INPUT|FILE|RECORDING)\b": "capture.sigmf-meta",
     r"tdoa A B": "tdoa north.wav south.wav",
     r"\[NAME\]": "fir",
     r"\bSCORE\b": "labels",
@@ -43,6 +43,7 @@ STAND_INS = {
     "--slots FOLDER": f"--slots {SHARED}/weak-signals",
     "wsjtx:127.0.0.1:2237": "wsjtx:127.0.0.1:9",  # which discards, where 2237 may feed a logger
     r"hf_paths TABLE": f"hf_paths {SHARED}/hf-paths/d1.csv",
+    "--listen-to": "--gigabytes=1 --listen-to",
     r"--device D": "--device cpu",
     r"run \.\.\.": "run capture.sigmf-meta spectrum -o planned.npy",
     r"info --json": "info capture.sigmf-meta --json",
@@ -57,7 +58,7 @@ STAND_INS = {
     r"(?<=\| )iqflow ": f"{BUILD}/iqflow ",
     r"^(build/)?iqflow ": f"{BUILD}/iqflow ",
     r"^iqflow-(\w+)": rf"{sys.executable} -m iqflow.\1",
-    r"^python3? (?=-m models|bench/|-m bench\.(skim|hf_paths|forecast))": f"{sys.executable} ",
+    r"^python3? (?=-m models|bench/|-m bench\.(skim|hf_paths|forecast|browsing))": f"{sys.executable} ",
     r"^pip ": f"{sys.executable} -m pip ",
     r"^python3 ": "/usr/bin/python3 ",  # which has GNU Radio
 }
@@ -111,6 +112,7 @@ def prepare(folder, page):
         fields = {"datatype": "cf32_le", "sample_rate": 2e6}
         write_sigmf(folder, x.astype("c8"), [capture], name=name, **fields)
     np.save(folder / "in.npy", x[0])
+    (folder / "alsa.conf").write_text("pcm.default { type null }")
     write_model(folder / "mine.safetensors", rng, frame=256)
     (folder / "beacons.csv").write_text((ROOT / "configs/beacons.csv").read_text())
     running = (ROOT / "docs/running.md").read_text()
@@ -194,6 +196,7 @@ def catches_interrupts(process):
 def run_commands(folder, page, group):
     prepare(folder, page)
     environment = os.environ | {"PYTHONPATH": str(ROOT / "python")}
+    environment["ALSA_CONFIG_PATH"] = str(folder / "alsa.conf")  # a card that nobody hears
     for typed in commands_in(page, group):
         command = as_run(typed)
         is_endless = re.search(ENDLESS, command)

@@ -29,6 +29,7 @@ export class Picture {
   #keys = { asked: "", painted: "", coloured: "" };
   #timers = { settling: 0, growth: 0 };
   #growth = 0;
+  #movedAt = -Infinity;
   #view;
   #changed;
 
@@ -94,7 +95,9 @@ export class Picture {
     const key = JSON.stringify([region, settings]);
     if (key === this.#keys.asked) return;
     const isFirst = !this.#keys.asked;
+    const isMoving = performance.now() - this.#movedAt < 3 * SETTLING_MS;
     this.#keys.asked = key;
+    this.#movedAt = performance.now();
     this.#errands.detail.cancel();
     clearTimeout(this.#timers.settling);
     this.#timers.settling = setTimeout(() => {
@@ -116,7 +119,7 @@ export class Picture {
         await this.#load(layer, settings, signal);
         showCommand(layer.command);
       });
-    }, SETTLING_MS);
+    }, isMoving ? SETTLING_MS : 0);
   }
 
   /** From just under the noise. A very strong signal is let saturate, so that weak ones show. */
