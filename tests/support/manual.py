@@ -58,7 +58,8 @@ STAND_INS = {
     r"(?<=\| )iqflow ": f"{BUILD}/iqflow ",
     r"^(build/)?iqflow ": f"{BUILD}/iqflow ",
     r"^iqflow-(\w+)": rf"{sys.executable} -m iqflow.\1",
-    r"^python3? (?=-m models|bench/|-m bench\.(skim|hf_paths|forecast|browsing))": f"{sys.executable} ",
+    r"^python3? (?=-m models|bench/)": f"{sys.executable} ",
+    r"^python3? (?=-m bench\.(skim|hf_paths|forecast|browsing))": f"{sys.executable} ",
     r"^pip ": f"{sys.executable} -m pip ",
     r"^python3 ": "/usr/bin/python3 ",  # which has GNU Radio
 }
