@@ -70,7 +70,8 @@ export function placeBoxes(signals) {
   const labels = [];
   for (const { name, colour, outlines } of signals) {
     boxes.push(...outlines.map((box) => ({ box, colour })));
-    const room = outlines[0] && !UNNAMED.includes(name) && findRoom(name, outlines[0], labels, width);
+    const room =
+      outlines[0] && !UNNAMED.includes(name) && findRoom(name, outlines[0], labels, width);
     if (room) labels.push({ ...room, name, colour });
   }
   boxes.sort((a, b) => a.box.top - b.box.top);

@@ -14,8 +14,8 @@ export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
  * @param {string} id
  * @param {string} value
  */
-export function showValue(id, value) {
-  if (document.activeElement !== byId(id)) inputById(id).value = value;
+export function showValue(id, value, isForced = false) {
+  if (isForced || document.activeElement !== byId(id)) inputById(id).value = value;
 }
 
 /** @param {string[]} choice Its value and its text. */

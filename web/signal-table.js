@@ -1,7 +1,8 @@
 // The table of signals.
 import { signalColour } from "./colours.js";
-import { byId, fill, make, setText } from "./dom.js";
+import { byId, fill, setText } from "./dom.js";
 import { clock, duration, fixed, frequency, percent, scaled } from "./format.js";
+import { makeRow, watchRows } from "./rows.js";
 
 /** @typedef {import("./signals.js").Signal} Signal */
 
@@ -9,21 +10,13 @@ import { clock, duration, fixed, frequency, percent, scaled } from "./format.js"
 const PAST_S = 10;
 const COLUMNS = 8;
 
-function makeRow() {
-  const cells = Array.from({ length: COLUMNS }, () => make("td"));
-  return make("tr", "", make("td", "", make("button")), ...cells);
-}
-
 export class SignalTable {
   /** @type {Signal[]} */
   #shown = [];
 
   /** @param {(signal: Signal) => void} choose */
   constructor(choose) {
-    byId("signal-rows").addEventListener("click", ({ target }) => {
-      const row = target instanceof Element && target.closest("tr");
-      if (row) choose(this.#shown[row.sectionRowIndex]);
-    });
+    watchRows((index) => choose(this.#shown[index]));
   }
 
   /** @param {Signal[]} signals @param {import("./records.js").Frame} [latest] */
@@ -31,21 +24,26 @@ export class SignalTable {
     this.#shown = signals;
     byId("signals").hidden = signals.length === 0;
     setText(byId("signal-count"), `${signals.length} heard, the strongest first`);
-    fill(byId("signal-rows"), signals, makeRow, (row, signal) => {
-      const { event } = signal;
-      row.classList.toggle("past", !!latest && latest.end - signal.end > PAST_S);
-      row.style.setProperty("--colour", signalColour(event));
-      setText(row.children[0].children[0], signal.name);
-      [
-        frequency(signal.hz, latest?.binHz ?? 1),
-        fixed(event.snr, 1, "dB"),
-        scaled(event.width, "Hz"),
-        percent(event.confidence),
-        scaled(event.symbolRate, "Bd"),
-        `${signal.burstCount}`,
-        duration(signal.onAir),
-        clock(signal.end, event.epoch),
-      ].forEach((text, i) => setText(row.children[i + 1], text));
-    });
+    fill(
+      byId("signal-rows"),
+      signals,
+      () => makeRow(COLUMNS),
+      (row, signal) => {
+        const { event } = signal;
+        row.classList.toggle("past", !!latest && latest.end - signal.end > PAST_S);
+        row.style.setProperty("--colour", signalColour(event));
+        setText(row.children[0].children[0], signal.name);
+        [
+          frequency(signal.hz, latest?.binHz ?? 1),
+          fixed(event.snr, 1, "dB"),
+          scaled(event.width, "Hz"),
+          percent(event.confidence),
+          scaled(event.symbolRate, "Bd"),
+          `${signal.burstCount}`,
+          duration(signal.onAir),
+          clock(signal.end, event.epoch),
+        ].forEach((text, i) => setText(row.children[i + 1], text));
+      },
+    );
   }
 }

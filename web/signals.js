@@ -45,7 +45,12 @@ export class Signal {
   /** @param {Detection} event @param {number} hz */
   add(event, hz) {
     const last = this.bursts.at(-1);
-    const burst = { time: event.time, end: event.end, hz: hz + event.above, width: event.width || 0 };
+    const burst = {
+      time: event.time,
+      end: event.end,
+      hz: hz + event.above,
+      width: event.width || 0,
+    };
     if (last && this.goesOnIn(event)) {
       this.onAir += Math.max(event.end - last.end, 0);
       Object.assign(last, burst, { time: last.time, end: Math.max(last.end, event.end) });

@@ -37,6 +37,7 @@ PER_THREAD float correlation_at(const complex32 *x, int count, int lag, bool is_
 #pragma omp simd reduction(+ : re, im)
 #endif
     for (int i = 0; i < count; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): all are filled */
         re += x[i + lag].re * x[i].re + x[i + lag].im * x[i].im;
         im += x[i + lag].im * x[i].re - x[i + lag].re * x[i].im;
     }

@@ -38,6 +38,7 @@ class Example(NamedTuple):
     rate_hz: float
     duration_s: float
     is_clip: bool  # Its samples are then the stage's own cut.
+    channel: int = 0
 
 
 def _number(fields: dict[str, Any], key: str, absent: float = math.nan) -> float:
@@ -72,8 +73,7 @@ def _read_through_iqflow(recording: Any, source: dict[str, Any]) -> None:
         stored = capture["core:sample_start"]
         first = start + capture.get("core:global_index", stored) - stored
         times = {"skip": first / known["rate_hz"], "duration": count / known["rate_hz"]}
-        found = iqflow.run(inputs, "select channels=0", device="cpu", **options, **times)
-        return found.samples.data
+        return iqflow.run(inputs, "ddc", device="cpu", **options, **times).samples.data
 
     recording.data_file, recording.sample_count = inputs[0], known["samples"]
     recording.read_samples = read_samples
@@ -109,8 +109,10 @@ def _example(path: Path, recording: Any, note: dict[str, Any]) -> Example:
     if is_clip:
         centre, width = 0, OCCUPIED_SHARE
         duration_s = max(_number(note, "iqflow:duration_s"), 1 / rate)
+    channels = recording.get_global_field("core:num_channels", 1)
+    channel = min(int(_number(note, "iqflow:channel", 0)), channels - 1)
     place = path, start, length, centre, width, rate, duration_s, is_clip
-    return Example(label, family, "iqflow:confidence" in note, *place)
+    return Example(label, family, "iqflow:confidence" in note, *place, channel)
 
 
 def _examples_of(path: Path) -> Iterator[Example]:
@@ -141,7 +143,7 @@ def _frame(recording: Any, e: Example, first: int, count: int, device: torch.dev
     begin = max(start - reach, 0)
     end = min(start + int(count * step) + reach, recording.sample_count)
     x = torch.as_tensor(recording.read_samples(begin, end - begin).copy()).to(torch.complex64)
-    x = (x[:, 0] if x.ndim > 1 else x).nan_to_num(0, 0, 0).to(device)
+    x = (x[:, e.channel] if x.ndim > 1 else x).nan_to_num(0, 0, 0).to(device)
     frame = x[start - begin :] if e.is_clip else extract(x, start - begin, e.centre, e.width, count)
     return torch.cat([frame[:count], frame.new_zeros(FRAME - count)])
 

@@ -6,6 +6,8 @@
 
 #include "base/json_values.h"
 
+#define CHANNEL_KEY "iqflow:channel"
+
 enum { LONGEST_LABEL = 200 };
 
 static double number_or(const json_t *object, const char *key, double absent)
@@ -66,8 +68,9 @@ static json_t *describe_annotation(const label_file *f, size_t index)
     const double high = number_or(note, "core:freq_upper_edge", NAN);
     const double offset_hz = (low + high) / 2 - centre_at(f, start_of(note));
     /* clang-format off */
-    return json_pack("{s:I, s:o, s:o, s:o, s:o, s:s?, s:s?}",
+    return json_pack("{s:I, s:O?, s:o, s:o, s:o, s:o, s:s?, s:s?}",
         "index", (json_int_t)index,
+        "channel", info->channels > 1 ? json_object_get(note, CHANNEL_KEY) : NULL,
         "time_s", json_number_or_null(first / info->rate_hz),
         "duration_s", json_number_or_null((end - first) / info->rate_hz),
         "offset_hz", json_number_or_null(f->input.options.swap_iq ? -offset_hz : offset_hz),
@@ -87,6 +90,11 @@ json_t *labels_describe(const label_file *f)
                      "annotations", list);
 }
 
+static bool has_extent(const json_t *change)
+{
+    return !json_object_get(change, "index") || json_object_get(change, "time_s");
+}
+
 static iqf_status check_change(const label_file *f, const json_t *change)
 {
     const json_t *index = json_object_get(change, "index");
@@ -101,17 +109,20 @@ static iqf_status check_change(const label_file *f, const json_t *change)
     const double first = number_or(change, "time_s", NAN) * info->rate_hz;
     const double count = number_or(change, "duration_s", NAN) * info->rate_hz;
     const double whole = (double)(info->samples < 0 ? MAX_SAMPLE_INDEX : info->samples);
-    if (!index && !(first >= 0 && count > 0 && first + count < MAX_SAMPLE_INDEX &&
-                    without_gaps(info, first) < whole &&
-                    fabs(number_or(change, "offset_hz", NAN)) < MAX_FREQ_HZ &&
-                    number_or(change, "bandwidth_hz", NAN) > 0 &&
-                    number_or(change, "bandwidth_hz", NAN) < MAX_FREQ_HZ))
+    const double channel = number_or(change, "channel", 0);
+    if (!(channel >= 0 && channel < info->channels))
+        return IQF_REFUSE("a label's channel must be one of the recording's %d", info->channels);
+    if (has_extent(change) && !(first >= 0 && count > 0 && first + count < MAX_SAMPLE_INDEX &&
+                                without_gaps(info, first) < whole &&
+                                fabs(number_or(change, "offset_hz", NAN)) < MAX_FREQ_HZ &&
+                                number_or(change, "bandwidth_hz", NAN) > 0 &&
+                                number_or(change, "bandwidth_hz", NAN) < MAX_FREQ_HZ))
         return IQF_REFUSE("a new label needs a time_s, duration_s, offset_hz and bandwidth_hz "
                           "within the recording");
     return IQF_OK;
 }
 
-static json_t *new_annotation(const label_file *f, const json_t *change)
+static json_t *describe_extent(const label_file *f, const json_t *change)
 {
     const input_info *info = &f->input.info;
     const double time_s = number_or(change, "time_s", 0);
@@ -132,7 +143,39 @@ static json_t *new_annotation(const label_file *f, const json_t *change)
     /* clang-format on */
 }
 
-/* SigMF wants them in order. */
+/* SigMF wants every extension declared. */
+static bool declare_extension(const label_file *f)
+{
+    json_t *global = json_object_get(f->document, "global");
+    if (!json_object_get(global, "core:extensions"))
+        json_object_set_new(global, "core:extensions", json_array());
+    json_t *declared = json_object_get(global, "core:extensions");
+    for (size_t i = 0; i < json_array_size(declared); i++)
+        if (text_equal(json_string_value(json_object_get(json_array_get(declared, i), "name"))
+                           ?: "",
+                       "iqflow"))
+            return true;
+    return json_array_append_new(declared, json_pack("{s:s, s:s, s:b}", "name", "iqflow", "version",
+                                                     "1.0.0", "optional", true)) == 0;
+}
+
+/* One that is moved keeps its other keys. NULL if memory is short. */
+static json_t *place_annotation(const label_file *f, const json_t *change, const json_t *old)
+{
+    json_t *note = old ? json_deep_copy(old) : json_object();
+    bool is_done = json_object_update_new(note, describe_extent(f, change)) == 0;
+    if (!old && f->input.info.channels > 1 && json_object_get(change, "channel"))
+        is_done &=
+            declare_extension(f) &&
+            json_object_set_new(note, CHANNEL_KEY,
+                                json_integer((json_int_t)number_or(change, "channel", 0))) == 0;
+    if (is_done)
+        return note;
+    json_decref(note);
+    return NULL;
+}
+
+/* It also wants annotations in order. */
 static bool insert_in_order(json_t *annotations, json_t *added)
 {
     size_t place = json_array_size(annotations);
@@ -144,25 +187,28 @@ static bool insert_in_order(json_t *annotations, json_t *added)
 /* A new list, or NULL if memory is short. */
 static json_t *apply_changes(const label_file *f, const json_t *changes)
 {
+    json_t *placed = json_array(), *kept = json_array();
     for (size_t i = 0; i < json_array_size(changes); i++) {
-        const json_t *change = json_array_get(changes, i);
-        const json_t *index = json_object_get(change, "index");
+        const json_t *change = json_array_get(changes, i),
+                     *index = json_object_get(change, "index");
         json_t *label = json_object_get(change, "label");
-        if (index && json_is_null(label))
-            json_array_set(f->annotations, json_integer_value(index), label);
+        json_t *old = index ? json_array_get(f->annotations, json_integer_value(index)) : NULL;
+        if (has_extent(change) && !json_is_null(label))
+            json_list_add(&placed, place_annotation(f, change, old));
+        if (index && (has_extent(change) || json_is_null(label)))
+            json_array_set(f->annotations, json_integer_value(index), json_null());
         else if (index)
-            json_object_set(json_array_get(f->annotations, json_integer_value(index)), "core:label",
-                            label);
+            json_object_set(old, "core:label", label);
     }
-    json_t *kept = json_array();
     for (size_t i = 0; i < json_array_size(f->annotations); i++)
         if (!json_is_null(json_array_get(f->annotations, i)))
             json_list_add(&kept, json_incref(json_array_get(f->annotations, i)));
-    for (size_t i = 0; kept && i < json_array_size(changes); i++) {
-        const json_t *change = json_array_get(changes, i);
-        if (!json_object_get(change, "index") && !insert_in_order(kept, new_annotation(f, change)))
-            json_list_add(&kept, NULL);
-    }
+    bool is_done = placed;
+    for (size_t i = 0; i < json_array_size(placed); i++)
+        is_done &= insert_in_order(kept, json_incref(json_array_get(placed, i)));
+    if (!is_done)
+        json_list_add(&kept, NULL);
+    json_decref(placed);
     return kept;
 }
 

@@ -152,15 +152,15 @@ iqf_status iqf_pipeline_describe_transmitters(iqf_pipeline *pipeline, char **jso
 iqf_status iqf_pipeline_describe_input(iqf_pipeline *pipeline, char **json);
 
 /* The labels of the pipeline's input, as {"path", "version", "annotations"}. Each annotation has
- * its "index", "label", "comment", "time_s", "duration_s", "offset_hz" and "bandwidth_hz", or null
- * for what it lacks. They are kept in a SigMF recording's own metadata. For any other recording, or
- * with a `folder`, they are kept in NAME.labels.sigmf-meta. The version is empty until the file
- * exists. */
+ * its "index", "channel", "label", "comment", "time_s", "duration_s", "offset_hz" and
+ * "bandwidth_hz", or null for what it lacks. They are kept in a SigMF recording's own metadata. For
+ * any other recording, or with a `folder`, they are kept in NAME.labels.sigmf-meta. The version is
+ * empty until the file exists. */
 iqf_status iqf_pipeline_describe_labels(iqf_pipeline *pipeline, const char *folder, char **json);
 
 /* Changes them, and nothing else in that file, unless it no longer has that `version`. `changes` is
  * a JSON list. One with an "index" replaces that annotation's "label", or with null removes it. Any
- * other adds an annotation, with the fields above. */
+ * other adds an annotation, with the fields above. Those fields move one that has an index. */
 iqf_status iqf_pipeline_save_labels(iqf_pipeline *pipeline, const char *folder, const char *version,
                                     const char *changes);
 

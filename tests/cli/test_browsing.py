@@ -109,6 +109,19 @@ def test_an_export_holds_the_selection(view, folder, open_sigmf):
     assert abs(tone) == pytest.approx(0.1, rel=0.01)
 
 
+def test_a_short_export_keeps_its_time_and_both_its_ends(view, folder):
+    """The burst fills the first half of it."""
+    part = {"time_s": 1.5, "duration_s": 0.004, "offset_hz": -25e3, "bandwidth_hz": 8e3}
+    view.post("/save", **part, kind="sigmf", name="cut")
+    y = np.fromfile(folder / "cut.sigmf-data", "c8")
+    part["time_s"] = 1.498
+    view.post("/save", **part, kind="sigmf", name="earlier")
+    earlier = np.fromfile(folder / "earlier.sigmf-data", "c8")
+    assert len(y) == len(earlier) == 400
+    assert abs(np.r_[y[10:190], earlier[210:390]]) == pytest.approx(0.1, abs=0.015)
+    assert abs(np.r_[y[210:390], earlier[10:190]]).max() < 0.015
+
+
 def test_nothing_is_replaced_unasked_or_written_elsewhere(view, folder, tmp_path):
     (folder / "old.wav").write_text("mine")
     (folder / "half.sigmf-data").write_text("mine")
@@ -127,7 +140,8 @@ def test_nothing_is_replaced_unasked_or_written_elsewhere(view, folder, tmp_path
 def test_the_recording_itself_is_never_replaced(browse, folder):
     view = browse(write_sigmf(folder, CODES, sample_rate=RATE))
     before = contents(folder)
-    view.post("/save", 400, **PART, kind="sigmf", name="in", overwrite=True)
+    for name in "in", "in.labels":
+        view.post("/save", 403, **PART, kind="sigmf", name=name, overwrite=True)
     assert contents(folder) == before
 
 
@@ -218,10 +232,33 @@ def test_labels_are_corrected_and_all_else_is_kept(browse, folder, open_sigmf):
     assert json.loads(path.read_text()) == expected
 
 
+def test_a_label_keeps_its_channel_and_can_be_moved(browse, folder, open_sigmf):
+    notes = [core(sample_start=0, sample_count=9, comment="kept"), core(sample_start=10)]
+    path = write_sigmf(
+        folder, CODES, [core(sample_start=0)], notes, sample_rate=RATE, num_channels=2
+    )
+    view, part = browse(path), PART | {"duration_s": 0.1, "label": "x", "channel": 1}
+    changes = [part | {"index": 0}, part | {"time_s": 0.25}]
+    version = labels_of(view.post("/labels"))[0]["version"]
+    found, _ = labels_of(
+        view.post("/save-labels", version=version, changes=changes, overwrite=True)
+    )
+    rows = [(note["time_s"], note["channel"], note["comment"]) for note in found["annotations"]]
+    assert rows == [(0.0001, None, None), (0.25, 1, None), (0.5, None, "kept")]
+    assert open_sigmf(path).get_global_field("core:extensions")[0]["name"] == "iqflow"
+
+
 def test_bad_labels_write_nothing(view, folder):
     before = contents(folder)
     good = PART | {"label": "x"}
-    for bad in {"index": 0}, {"label": ""}, {"label": 5}, {"time_s": 2.5}, {"bandwidth_hz": 0}:
+    for bad in (
+        {"index": 0},
+        {"channel": 1},
+        {"label": ""},
+        {"label": 5},
+        {"time_s": 2.5},
+        {"bandwidth_hz": 0},
+    ):
         view.post("/save-labels", 400, version="", changes=[good, good | bad])
     assert contents(folder) == before
 

@@ -52,7 +52,7 @@ def keyed(tmp_path):
 
 def wait_for_survey(tab):
     tab.shows("#state", "ready")
-    tab.until(lambda: tab.text("#signal-count").isdigit() and tab.texts("#keep-found"))
+    tab.until(lambda: tab.text("#signal-count").isdigit() and "dB" in tab.text("#signal-rows"))
 
 
 def type_into(tab, selector, text):

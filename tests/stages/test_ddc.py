@@ -90,3 +90,18 @@ def test_complex_samples_need_a_centre(iqflow, tmp_path):
     np.save(tmp_path / "x.npy", np.zeros(10, "c8"))
     result = iqflow("run", tmp_path / "x.npy", "--rate=1k", "ddc freq=100", status=2)
     assert "give --freq" in result.stderr
+
+
+@pytest.mark.parametrize("offsets", ["100k", "100k,-200k,300k,50k"])
+@pytest.mark.parametrize("decim", [5, 96])
+def test_centred_output_is_the_input_at_the_same_time(batch, device, tmp_path, offsets, decim):
+    n = np.arange(100_003)
+    envelope = 1 + 0.5 * np.sin(2 * np.pi * 1e-3 * n)
+    np.save(tmp_path / "x.npy", (envelope * np.exp(0.2j * np.pi * n)).astype("c8"))
+    chain = f"ddc offset={offsets} decim={decim} centred=true | select channels=0"
+    batch(
+        "run", tmp_path / "x.npy", "--rate=1M", chain, "-o", tmp_path / "y.npy", "--device", device
+    )
+    y = np.load(tmp_path / "y.npy")
+    assert len(y) == len(envelope[::decim])
+    np.testing.assert_allclose(y[30:-30], envelope[::decim][30:-30], atol=2e-3)

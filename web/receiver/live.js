@@ -1,6 +1,7 @@
 // Listening to a run: what a click or a row means, and what a retune does to the sound.
 import { byId, setText } from "../dom.js";
 import { levelOf } from "../history.js";
+import { say } from "../requests.js";
 import { findSignal } from "./modes.js";
 import { drawRadio, watchRadio } from "./radio.js";
 import { Receiver } from "./receiver.js";
@@ -16,6 +17,9 @@ const SLACK_PX = 6;
 const middleOf = ({ first, binHz, codes }) =>
   codes.length % 2 ? first : first + (binHz * codes.length) / 2;
 
+/** @param {Frame} frame */
+const edgesOf = ({ first, binHz, codes }) => [first, first + binHz * (codes.length - 1)];
+
 export class LiveReceiver {
   /** @type {Frame | undefined} */
   #latest;
@@ -28,6 +32,7 @@ export class LiveReceiver {
       isLive: true,
       origin: () => (isNaN(this.#latest?.centre ?? NaN) ? NaN : 0),
       middle: () => (this.#latest ? middleOf(this.#latest) : 0),
+      band: () => (this.#latest ? edgesOf(this.#latest) : []),
       part: () => ({}),
       changed,
     });
@@ -72,6 +77,7 @@ export class LiveReceiver {
       const bin = (this.#receiver.hz - frame.first) / frame.binHz;
       if (bin >= 0 && bin < frame.codes.length) this.#receiver.play();
       else this.#receiver.stop();
+      if (!this.#receiver.isPlaying) say("The station is no longer in the band.");
     }
     setText(
       byId("how-to-listen"),

@@ -3,6 +3,9 @@ import { byId, inputById, setText, showValue } from "../dom.js";
 import { parseQuantity, typedHertz } from "../format.js";
 import { post, say, sayFault, showCommand } from "../requests.js";
 
+/** A lower number has surely lost its k or M. */
+const LOWEST_HZ = 10e3;
+
 /** @param {object} change */
 async function tune(change) {
   showCommand((await (await post("tune", change)).json()).command);
@@ -12,7 +15,7 @@ async function tune(change) {
 export function watchRadio() {
   inputById("radio-freq").addEventListener("change", () => {
     const hz = parseQuantity(inputById("radio-freq").value);
-    if (isNaN(hz)) say("Type a frequency in hertz, such as 145.5M.", "bad");
+    if (!(hz >= LOWEST_HZ)) say("Type a frequency with its unit, such as 145.5M or 7100k.", "bad");
     else tune({ freq_hz: hz }).catch(sayFault);
   });
   inputById("radio-gain").addEventListener("change", () => {

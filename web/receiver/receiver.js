@@ -11,6 +11,7 @@ import { Player } from "./player.js";
  * @property {boolean} isLive
  * @property {() => number} origin What must be added to one to get the true frequency, or NaN.
  * @property {() => number} middle Of the input, from which a run's offsets count.
+ * @property {() => number[]} band The input's lowest and highest.
  * @property {(heard: number) => object} part The rest of the request, after so many seconds.
  * @property {() => void} changed
  */
@@ -28,7 +29,13 @@ function buildPanel(isAudio) {
   byId("tuner").replaceChildren(
     labelled("Dial", field("dial", { title: "↑ and ↓ tune by steps" })),
     labelled("Width", field("width")),
-    labelled("Mode", menu("mode", modes.map(([mode, { name }]) => [mode, name]))),
+    labelled(
+      "Mode",
+      menu(
+        "mode",
+        modes.map(([mode, { name }]) => [mode, name]),
+      ),
+    ),
     labelled("De-emph.", menu("deemphasis", times)),
     labelled("Volume", field("volume", { type: "range", max: 2, step: 0.05, value: 1 })),
     labelled("Squelch", field("squelch", { type: "checkbox" })),
@@ -112,12 +119,21 @@ export class Receiver {
     inputById("squelch").checked = ["nfm", "wfm", "am"].includes(mode);
   }
 
-  /** @param {import("./modes.js").Heard} signal */
-  tune(signal) {
+  /**
+   * @param {import("./modes.js").Heard} signal
+   * @param {boolean} isAlone It is cut out even of a recording that is sound already.
+   */
+  tune(signal, isAlone = false) {
     this.stop();
     this.#signal = signal;
     this.hz = tuneTo(this.mode, signal).hz;
-    this.#setMode(this.#isAudio ? "raw" : guessMode(signal, signal.hz + this.#source.origin()));
+    this.#setMode(
+      this.#isAudio
+        ? isAlone
+          ? "usb"
+          : "raw"
+        : guessMode(signal, signal.hz + this.#source.origin()),
+    );
   }
 
   replay() {
@@ -138,7 +154,9 @@ export class Receiver {
     this.width = clamp(this.width, least, most);
     return {
       mode: this.mode,
-      offset_hz: this.hz - this.#source.middle(),
+      offset_hz:
+        clamp(this.hz, 2 * this.#source.middle() - this.#source.band()[1], this.#source.band()[1]) -
+        this.#source.middle(),
       width_hz: this.width,
       squelch: inputById("squelch").checked,
       deemphasis_us: Number(inputById("deemphasis").value),
@@ -155,10 +173,19 @@ export class Receiver {
   /** Goes on from where it was. */
   play() {
     this.stop();
+    const [low, high] = this.#source.band();
+    if (this.mode !== "raw" && !(this.hz >= low - this.width && this.hz <= high + this.width)) {
+      const ends = [low, high].map((hz) => typedHertz(hz + this.#origin, (high - low) / 1000));
+      return say(`The dial must be within the input's band, from ${ends.join(" to ")}.`, "bad");
+    }
     this.isPlaying = true;
     this.#errand.start(async (signal) => {
       try {
-        const asked = post("audio", { ...this.settings, ...this.#source.part(this.#before) }, signal);
+        const asked = post(
+          "audio",
+          { ...this.settings, ...this.#source.part(this.#before) },
+          signal,
+        );
         const player = (this.#player ??= new Player());
         this.#setVolume();
         const answer = await asked;
@@ -191,7 +218,8 @@ export class Receiver {
     inputById("mode").value = this.mode;
     const raw = this.mode === "raw";
     const unused = { deemphasis: this.mode !== "wfm", dial: raw, width: raw, squelch: raw };
-    for (const [id, is] of Object.entries(unused)) byId(id).parentElement?.toggleAttribute("hidden", is);
+    for (const [id, is] of Object.entries(unused))
+      byId(id).parentElement?.toggleAttribute("hidden", is);
     const middle = this.hz + MODES[this.mode].side * (SIDEBAND_GAP_HZ + this.width / 2);
     const [left, right] = [-0.5, 0.5].map(
       (side) => clamp(view.shareOf(middle + side * this.width), 0, 1) * byId("plots").clientWidth,

@@ -38,7 +38,11 @@ export function watchActions({ recording, selection, marks, traces, sound }) {
         if (event && selection.region === region) inputById("label").value ||= event.label;
       }),
     labelling: (region) => {
-      selection.mark = marks.label(region, selection.mark, inputById("label").value.trim());
+      selection.mark = marks.label(
+        selection.isMoved ? region : null,
+        selection.mark,
+        inputById("label").value.trim(),
+      );
     },
     remove: () => {
       if (selection.mark) marks.remove(selection.mark);
@@ -46,8 +50,12 @@ export function watchActions({ recording, selection, marks, traces, sound }) {
     },
     saving: (region) => {
       const kind = inputById("kind").value;
-      const name = inputById("file-name").value.trim().replace(/\.(wav|sigmf(-meta|-data)?)$/, "");
-      saveFile({ ...recording.part(region), ...(kind === "audio" && sound()), kind, name }).catch(sayFault);
+      const name = inputById("file-name")
+        .value.trim()
+        .replace(/\.(wav|sigmf(-meta|-data)?)$/, "");
+      saveFile({ ...recording.part(region), ...(kind === "audio" && sound()), kind, name }).catch(
+        sayFault,
+      );
     },
   };
   for (const [id, act] of Object.entries(actions))
@@ -66,10 +74,13 @@ export function watchActions({ recording, selection, marks, traces, sound }) {
  * @param {Selection} selection
  * @param {Marks} marks
  */
-export function offerNames(recording, { region, mark }, marks) {
+export function offerNames(recording, { region, mark, isMoved }, marks) {
   if (!region) return;
-  const stem = (recording.name.match(/([^/:]+?)(\.[^./]*)?\/*$/)?.[1] ?? "").replace(/^[.-]+|[{}]/g, "");
-  inputById("label").value = mark?.label ?? "";
+  const stem = (recording.name.match(/([^/:]+?)(\.[^./]*)?\/*$/)?.[1] ?? "").replace(
+    /^[.-]+|[{}]/g,
+    "",
+  );
+  if (!(mark && isMoved)) inputById("label").value = mark?.label ?? "";
   inputById("file-name").defaultValue = `${stem}_${region.time.toFixed(3)}s`;
   const labels = [...new Set(marks.all.map(({ label }) => label))].slice(0, 100).sort();
   fill(byId("known-labels"), labels, () => make("option"), setText);
@@ -80,6 +91,7 @@ export function drawActions(selection, marks) {
   const { unsaved } = marks;
   byId("remove").hidden = !selection.mark;
   byId("save-labels").hidden = !unsaved;
-  byId("keep-found").hidden = !marks.all.some(({ state }) => state === "found");
+  byId("keep-found").hidden = !marks.sure.length;
+  setText(byId("keep-found"), `Keep sure names (${marks.sure.length})`);
   setText(byId("save-labels"), `Save ${unsaved} label${unsaved === 1 ? "" : "s"}`);
 }

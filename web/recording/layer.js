@@ -21,7 +21,11 @@ function readAcross(frame, view, peaks, levels) {
   const { codes, floorDb, stepDb, first, binHz } = frame;
   const [step, last] = [view.span / binHz / levels.length, codes.length - 1];
   if (step < 0.5) {
-    for (let x = 0, at = (view.low - first) / binHz + step / 2; x < levels.length; x++, at += step) {
+    for (
+      let x = 0, at = (view.low - first) / binHz + step / 2;
+      x < levels.length;
+      x++, at += step
+    ) {
       const bin = Math.min(Math.max(Math.floor(at), 0), last - 1);
       const code = codes[bin] + (codes[bin + 1] - codes[bin]) * Math.min(Math.max(at - bin, 0), 1);
       levels[x] = at < -1 || at > last + 1 ? -Infinity : floorDb + stepDb * code;
@@ -72,7 +76,11 @@ export class Layer {
 
   /** @param {object} settings @param {AbortSignal} signal @param {() => void} grown */
   async load(settings, signal, grown) {
-    const answer = await post("spectra", { ...this.recording.part(this.region), ...settings }, signal);
+    const answer = await post(
+      "spectra",
+      { ...this.recording.part(this.region), ...settings },
+      signal,
+    );
     this.command = commandOf(answer);
     for await (const records of recordsOf(answer)) {
       for (const record of records) this.frames.push(this.#read(record));
@@ -95,7 +103,11 @@ export class Layer {
    */
   paint(view, levels, width) {
     const [{ frames, region }, height] = [this, levels.length / width];
-    const [peaks, own, row] = [new Int32Array(width), new Float32Array(width), new Float32Array(width)];
+    const [peaks, own, row] = [
+      new Int32Array(width),
+      new Float32Array(width),
+      new Float32Array(width),
+    ];
     const left = Math.max(Math.round(view.hz.shareOf(region.low) * width), 0);
     const right = Math.min(Math.round(view.hz.shareOf(region.high) * width), width);
     const slack = 2 / this.recording.rate;

@@ -9,7 +9,7 @@ import { post, sayFault } from "../requests.js";
 import { drawActions, offerNames, watchActions } from "./actions.js";
 import { watchGestures } from "./gestures.js";
 import { drawMarks, markAt, MarkTable } from "./mark-list.js";
-import { Marks } from "./marks.js";
+import { likeness, Marks } from "./marks.js";
 import { Picture } from "./picture.js";
 import { Recording } from "./recording.js";
 import { drawScope } from "./scope.js";
@@ -34,6 +34,8 @@ const KEYS = {
   v: "select-view",
   z: "zoom-selection",
   n: "name",
+  l: "enlarge",
+  x: "deselect",
   ",": "finer-time",
   ".": "finer-band",
 };
@@ -61,7 +63,7 @@ const table = new MarkTable((mark) => {
   hear(mark, mark.time);
 });
 const selection = new Selection(recording, view, () => {
-  traces.show(selection.region, !selection.mark);
+  traces.show(selection.region, selection.isMoved);
   offerNames(recording, selection, marks);
   redraw();
 });
@@ -77,8 +79,12 @@ const receiver = new Receiver(
     isLive: false,
     origin: () => (picture.finest.at(heard.time)?.centre ?? NaN) || recording.origin,
     middle: () => recording.middle,
+    band: () => [recording.whole.low, recording.whole.high],
     part(seconds) {
-      const { channel, time_s, duration_s } = recording.part({ ...heard, time: heard.time + seconds });
+      const { channel, time_s, duration_s } = recording.part({
+        ...heard,
+        time: heard.time + seconds,
+      });
       return { channel, time_s, duration_s };
     },
     changed: redraw,
@@ -112,8 +118,17 @@ function tap(at) {
 function tuneToSelection() {
   const region = /** @type {Region} */ (selection.region);
   const reach = Math.max(receiver.width, 0);
-  if (!(receiver.hz > region.low - reach && receiver.hz < region.high + reach))
-    receiver.tune(signalOf({ ...region, family: selection.mark?.family }));
+  const [alike] = marks.all
+    .filter((mark) => likeness(mark, region) > 0)
+    .sort((a, b) => likeness(b, region) - likeness(a, region));
+  if (
+    !(receiver.hz > region.low - reach && receiver.hz < region.high + reach) ||
+    receiver.mode === "raw"
+  )
+    receiver.tune(
+      signalOf({ ...region, family: (selection.mark ?? alike)?.family }),
+      region.high - region.low < recording.width / 2,
+    );
   return receiver.settings;
 }
 

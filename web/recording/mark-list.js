@@ -1,8 +1,9 @@
 // Shows the marks: as boxes on the waterfall, and as a table.
 import { placeBoxes } from "../boxes.js";
 import { signalColour } from "../colours.js";
-import { byId, fill, make, setText } from "../dom.js";
+import { byId, fill, setText } from "../dom.js";
 import { duration, fixed, frequency, scaled } from "../format.js";
+import { makeRow, watchRows } from "../rows.js";
 
 /** @typedef {import("./marks.js").Mark} Mark */
 
@@ -17,7 +18,7 @@ const nameOf = ({ label, state }) =>
   (label || "unnamed") + { found: "", saved: " ✓", unsaved: " *" }[state];
 
 /**
- * The smallest at a place on the waterfall.
+ * The one at a place on the waterfall: the strongest for its width, and a label before all.
  * @param {Mark[]} marks
  * @param {import("./view.js").View} view
  * @param {import("./scope.js").Cursor} at
@@ -31,7 +32,10 @@ export function markAt(marks, view, at) {
     .map((mark) => ({ mark, ...view.rectangle(mark, fall) }))
     .filter(({ left, width }) => x > left - SLACK_PX && x < left + width + SLACK_PX)
     .filter(({ top, height }) => at.y < 0 || (y > top - SLACK_PX && y < top + height + SLACK_PX));
-  if (at.y >= 0) near.sort((a, b) => a.width * a.height - b.width * b.height);
+  const claim = (/** @type {Mark} */ { state, snr, low, high }) =>
+    (state === "found" || high - low > view.hz.span / 2 ? snr || 0 : 200) -
+    10 * Math.log10(high - low);
+  near.sort((a, b) => claim(b.mark) - claim(a.mark));
   return near[0]?.mark;
 }
 
@@ -49,36 +53,35 @@ export function drawMarks(marks, view) {
   );
 }
 
-const makeRow = () =>
-  make("tr", "", make("td", "", make("button")), ...[1, 2, 3, 4, 5].map(() => make("td")));
-
 export class MarkTable {
   /** @type {Mark[]} */
   #marks = [];
 
   /** @param {(mark: Mark) => void} choose */
   constructor(choose) {
-    byId("signal-rows").addEventListener("click", ({ target }) => {
-      const row = target instanceof Element && target.closest("tr");
-      if (row) choose(this.#marks[row.sectionRowIndex]);
-    });
+    watchRows((index) => choose(this.#marks[index]));
   }
 
   /** @param {Mark[]} marks @param {number} origin */
   draw(marks, origin) {
     if (marks === this.#marks) return;
     this.#marks = marks;
-    fill(byId("signal-rows"), marks.slice(0, MOST_ROWS), makeRow, (row, mark) => {
-      const width = mark.high - mark.low;
-      row.style.setProperty("--colour", signalColour(mark));
-      setText(row.children[0].children[0], nameOf(mark));
-      [
-        frequency((origin || 0) + mark.low + width / 2, width / 20),
-        fixed(mark.snr, 0, "dB"),
-        fixed(mark.time, 2, "s"),
-        scaled(width, "Hz"),
-        duration(mark.end - mark.time),
-      ].forEach((text, i) => setText(row.children[i + 1], text));
-    });
+    fill(
+      byId("signal-rows"),
+      marks.slice(0, MOST_ROWS),
+      () => makeRow(5),
+      (row, mark) => {
+        const width = mark.high - mark.low;
+        row.style.setProperty("--colour", signalColour(mark));
+        setText(row.children[0].children[0], nameOf(mark));
+        [
+          frequency((origin || 0) + mark.low + width / 2, width / 20),
+          fixed(mark.snr, 0, "dB"),
+          fixed(mark.time, 2, "s"),
+          scaled(width, "Hz"),
+          duration(mark.end - mark.time),
+        ].forEach((text, i) => setText(row.children[i + 1], text));
+      },
+    );
   }
 }

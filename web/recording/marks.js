@@ -12,16 +12,21 @@ import { Signal } from "../signals.js";
  * @property {string} family
  * @property {number} snr
  * @property {"found" | "saved" | "unsaved"} state
+ * @property {number} [confidence] Of the survey's name.
+ * @property {number | null} [channel] Without one, it is on all.
  * @property {number} [index] Among the file's annotations.
+ * @property {boolean} [isMoved] Since it was read.
  * @typedef {Region & Facts} Mark
  */
 
+const SURE = { confidence: 0.8, snr: 10 }; // of a name that is fit to train on
 const MOST_FOUND = 20000;
 const SEARCHED = 200; // of the latest, for one that an event goes on with
 
 /** @param {Region} a @param {Region} b The area that they share, over the area of both. */
 export function likeness(a, b) {
-  const area = (/** @type {Region} */ r) => Math.max(r.end - r.time, 0) * Math.max(r.high - r.low, 0);
+  const area = (/** @type {Region} */ r) =>
+    Math.max(r.end - r.time, 0) * Math.max(r.high - r.low, 0);
   const [time, end] = [Math.max(a.time, b.time), Math.min(a.end, b.end)];
   const shared = area({ time, end, low: Math.max(a.low, b.low), high: Math.min(a.high, b.high) });
   return shared / (area(a) + area(b) - shared);
@@ -74,7 +79,10 @@ export class Marks {
   /** The strongest first. A label takes the place of the signal that it is on. */
   get all() {
     if (this.#all) return this.#all;
-    const labelled = [...this.labelled].sort((a, b) => a.time - b.time);
+    const { channel } = this.#recording;
+    const labelled = this.labelled
+      .filter((mark) => (mark.channel ?? channel) === channel)
+      .sort((a, b) => a.time - b.time);
     const found = [];
     let first = 0;
     for (const { mark } of this.#found) {
@@ -90,7 +98,8 @@ export class Marks {
   /** @param {ReturnType<typeof readFound>} event */
   #add(event) {
     const goesOn = (/** @type {Signal} */ s) =>
-      s.goesOnIn(event) && Math.abs(s.hz - event.offset) < Math.max(s.event.width, event.width) / 2 &&
+      s.goesOnIn(event) &&
+      Math.abs(s.hz - event.offset) < Math.max(s.event.width, event.width) / 2 &&
       event.time > s.end - 0.05 * (event.end - event.time);
     let entry = this.#found.slice(-SEARCHED).find(({ signal }) => goesOn(signal));
     if (entry) entry.signal.add(event, event.offset);
@@ -98,9 +107,9 @@ export class Marks {
       const mark = /** @type {Mark} */ ({ ...regionOf(event), state: "found" });
       this.#found.push((entry = { signal: new Signal(event, event.offset), mark }));
     }
-    const { label, family, snr } = entry.signal.event;
+    const { label, family, snr, confidence } = entry.signal.event;
     const { low, high } = regionOf(entry.signal.event);
-    Object.assign(entry.mark, { label, family, snr, low, high, end: entry.signal.end });
+    Object.assign(entry.mark, { label, family, snr, confidence, low, high, end: entry.signal.end });
     this.surveyed = event.time;
   }
 
@@ -141,6 +150,7 @@ export class Marks {
       snr: NaN,
       state: "saved",
       index: note.index,
+      channel: note.channel,
     }));
     this.#changed();
   }
@@ -149,20 +159,37 @@ export class Marks {
     await this.#take(await post("labels", {}));
   }
 
-  /** @param {Region} region @param {Mark | null} mark @param {string} label @returns {Mark} */
+  /**
+   * @param {Region | null} region Or null for that of the mark.
+   * @param {Mark | null} mark
+   * @param {string} label
+   * @returns {Mark}
+   */
   label(region, mark, label) {
     const own = mark && mark.state !== "found" ? mark : null;
-    const fresh = { ...(mark ?? region), family: mark?.family ?? "", snr: mark?.snr ?? NaN };
-    const changed = Object.assign(own ?? fresh, { label, state: /** @type {const} */ ("unsaved") });
-    if (!own) this.labelled.push(changed);
+    const fresh = { family: "", snr: NaN, channel: this.#recording.channel, ...mark };
+    const changed = Object.assign(own ?? fresh, region && { ...region, isMoved: true }, {
+      label,
+      state: "unsaved",
+    });
+    if (!own) this.labelled.push(/** @type {Mark} */ (changed));
     this.#changed();
-    return changed;
+    return /** @type {Mark} */ (changed);
+  }
+
+  /** Those of the survey's names that it is sure of. */
+  get sure() {
+    return this.all.filter(
+      ({ state, label, snr, confidence = 0 }) =>
+        state === "found" &&
+        !["unknown", "noise"].includes(label) &&
+        snr >= SURE.snr &&
+        confidence >= SURE.confidence,
+    );
   }
 
   keepFound() {
-    const named = this.all.filter(({ state, label }) => state === "found" && label !== "unknown");
-    for (const mark of named) this.labelled.push({ ...mark, state: "unsaved" });
-    this.#changed();
+    for (const mark of this.sure) this.label(null, mark, mark.label);
   }
 
   /** @param {Mark} mark */
@@ -182,14 +209,23 @@ export class Marks {
       ...this.#removed.map((index) => ({ index, label: null })),
       ...this.labelled
         .filter(({ state }) => state === "unsaved")
-        .map(({ index, label, time, end, low, high }) => ({
-          index,
-          label,
-          time_s: Math.max(time, 0),
-          duration_s: end - Math.max(time, 0),
-          offset_hz: (low + high) / 2,
-          bandwidth_hz: high - low,
-        })),
+        .map(({ index, label, channel, isMoved, time, end, low, high }) => {
+          if (index !== undefined && !isMoved) return { index, label };
+          const [time_s, offset_hz, bandwidth_hz] = [
+            Math.max(time, 0),
+            (low + high) / 2,
+            high - low,
+          ];
+          return {
+            index,
+            label,
+            channel,
+            time_s,
+            duration_s: end - time_s,
+            offset_hz,
+            bandwidth_hz,
+          };
+        }),
     ];
     try {
       await this.#take(await post("save-labels", { version, changes, overwrite: true }));
@@ -198,6 +234,7 @@ export class Marks {
     } catch (error) {
       sayFault(error);
       if (error instanceof Refusal) await this.#rebase().catch(sayFault);
+      else say("The viewer did not answer, so the labels are not saved.", "bad");
     }
   }
 
@@ -209,7 +246,7 @@ export class Marks {
     await this.#take(answer);
     for (const { index, ...mark } of unsaved) {
       const same = index === undefined ? null : this.labelled.find((l) => likeness(l, mark) > 0.99);
-      this.label(mark, same ?? null, mark.label);
+      this.label(same ? null : mark, same ?? null, mark.label);
     }
     this.#mayReplace = false;
     say("Another program changed the labels. They have been read again; check, and save.", "bad");

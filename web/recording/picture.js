@@ -100,26 +100,29 @@ export class Picture {
     this.#movedAt = performance.now();
     this.#errands.detail.cancel();
     clearTimeout(this.#timers.settling);
-    this.#timers.settling = setTimeout(() => {
-      this.#timers.settling = 0;
-      this.#view.remember();
-      const kept = this.#details.filter((layer) => layer.isComplete).slice(0, 1);
-      if (isWhole && settings.hold === "max" && !settings.sharpness) {
-        this.#details = [];
-        if (!isFirst) showCommand(this.overview.command);
-        return this.#grown(true);
-      }
-      const layer = new Layer(this.overview.recording, {
-        ...region,
-        time: time.within(region.time - MARGIN * time.span),
-        end: time.within(region.end + MARGIN * time.span),
-      });
-      this.#details = [layer, ...kept];
-      this.#errands.detail.start(async (signal) => {
-        await this.#load(layer, settings, signal);
-        showCommand(layer.command);
-      });
-    }, isMoving ? SETTLING_MS : 0);
+    this.#timers.settling = setTimeout(
+      () => {
+        this.#timers.settling = 0;
+        this.#view.remember();
+        const kept = this.#details.filter((layer) => layer.isComplete).slice(0, 1);
+        if (isWhole && settings.hold === "max" && !settings.sharpness) {
+          this.#details = [];
+          if (!isFirst) showCommand(this.overview.command);
+          return this.#grown(true);
+        }
+        const layer = new Layer(this.overview.recording, {
+          ...region,
+          time: time.within(region.time - MARGIN * time.span),
+          end: time.within(region.end + MARGIN * time.span),
+        });
+        this.#details = [layer, ...kept];
+        this.#errands.detail.start(async (signal) => {
+          await this.#load(layer, settings, signal);
+          showCommand(layer.command);
+        });
+      },
+      isMoving ? SETTLING_MS : 0,
+    );
   }
 
   /** From just under the noise. A very strong signal is let saturate, so that weak ones show. */
@@ -164,7 +167,8 @@ export class Picture {
       if (code > -Infinity) pixels[i] = RAMP[code < 0 ? 0 : code > 255 ? 255 : code | 0];
     }
     const canvas = canvasById("waterfall");
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
     canvas.getContext("2d")?.putImageData(image, 0, 0);
   }
 
@@ -179,7 +183,8 @@ export class Picture {
       clamp(Math.floor(this.#view.time.shareOf(s) * height), 0, height - 1);
     const most = new Float32Array(width).fill(-Infinity);
     for (let y = rowOf(from), last = rowOf(to); y <= last; y++)
-      for (let x = 0; x < width; x++) if (levels[y * width + x] > most[x]) most[x] = levels[y * width + x];
+      for (let x = 0; x < width; x++)
+        if (levels[y * width + x] > most[x]) most[x] = levels[y * width + x];
     return most;
   }
 }

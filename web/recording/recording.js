@@ -38,6 +38,10 @@ export class Recording {
     return this.isRetuned ? NaN : this.isComplex ? this.centre : this.centre || 0;
   }
 
+  get channel() {
+    return Number(inputById("channel").value);
+  }
+
   /** @returns {Region} */
   get whole() {
     const low = this.middle - (this.isComplex ? this.rate / 2 : 0);
@@ -48,7 +52,7 @@ export class Recording {
   part({ time, end, low, high }) {
     const first = Math.min(Math.max(time, 0), this.duration);
     return {
-      channel: Number(inputById("channel").value),
+      channel: this.channel,
       time_s: first,
       duration_s: Math.max(end - first, 0),
       offset_hz: (low + high) / 2 - this.middle,

@@ -1,6 +1,15 @@
 // What surrounds the waterfall: the spectrum, the axis of time and the readout.
 import { byId, place, setText } from "../dom.js";
-import { clamp, clock, decimalsFor, duration, fixed, frequency, phrase, scaled } from "../format.js";
+import {
+  clamp,
+  clock,
+  decimalsFor,
+  duration,
+  fixed,
+  frequency,
+  phrase,
+  scaled,
+} from "../format.js";
 import { drawSpectrum } from "../spectrum.js";
 import { clockStep, labelAxis, multiples, roundStep } from "../ticks.js";
 
@@ -27,7 +36,10 @@ function labelTimes({ time }) {
     at: time.shareOf(s),
     text: elapsed(s, step),
   }));
-  labelAxis(byId("time-axis"), ticks.filter(({ at }) => at < 0.99));
+  labelAxis(
+    byId("time-axis"),
+    ticks.filter(({ at }) => at < 0.99),
+  );
 }
 
 /**
@@ -47,7 +59,13 @@ function drawTrace(picture, view, time, hold) {
   const centre = picture.overview.recording.origin;
   const frame = { first: view.hz.low + binHz / 2, binHz, codes, floorDb, stepDb, centre };
   const range = { low: low - 5, high: Math.max(peak, low + 25) };
-  drawSpectrum(frame, hold.map((level) => Math.max(level, floorDb)), view.hz, range, centre || 0);
+  drawSpectrum(
+    frame,
+    hold.map((level) => Math.max(level, floorDb)),
+    view.hz,
+    range,
+    centre || 0,
+  );
 }
 
 /** @param {Picture} picture @param {View} view @param {Cursor | null} cursor */

@@ -11,10 +11,12 @@ export class Selection {
   /** @type {Region | null} */
   region = null;
   /**
-   * The mark that it is, until an edge is moved.
+   * The mark that it was made from.
    * @type {import("./marks.js").Mark | null}
    */
   mark = null;
+  /** Its edges are no longer those that the mark gave it. */
+  isMoved = false;
   /** The next drag draws a new one. */
   isDrawing = false;
   /**
@@ -23,6 +25,9 @@ export class Selection {
    */
   #corners = null;
   #hasMoved = false;
+  #isNew = false;
+  /** A field then shows what became of its number, although it has the focus. */
+  #isTyped = false;
   #recording;
   #view;
   #chosen;
@@ -37,7 +42,10 @@ export class Selection {
     this.#view = view;
     this.#chosen = chosen;
     for (const id of ["start", "length", "middle", "bandwidth"])
-      byId(id).addEventListener("change", () => this.#type(id));
+      byId(id).addEventListener("change", () => {
+        this.#type(id);
+        this.#isTyped = true;
+      });
   }
 
   /** @param {Region} region */
@@ -50,9 +58,10 @@ export class Selection {
   }
 
   /** @param {Region | null} region @param {import("./marks.js").Mark | null} mark */
-  choose(region, mark = null) {
+  choose(region, mark = null, isMoved = false) {
     this.region = null;
     this.mark = region && this.#set(region) ? mark : null;
+    this.isMoved = isMoved || !mark;
     this.#chosen();
   }
 
@@ -60,18 +69,24 @@ export class Selection {
   #type(id) {
     if (!this.region) return;
     const { time, end, low, high } = this.region;
-    const now = { start: time, length: end - time, middle: (low + high) / 2, bandwidth: high - low };
+    const now = {
+      start: time,
+      length: end - time,
+      middle: (low + high) / 2,
+      bandwidth: high - low,
+    };
     const origin = id === "middle" ? this.#recording.origin || 0 : 0;
     const typed = { [id]: parseQuantity(inputById(id).value) - origin };
     const { start, length, middle, bandwidth } = Object.assign(now, typed);
     const half = bandwidth / 2;
     if (this.#set({ time: start, end: start + length, low: middle - half, high: middle + half }))
-      this.choose(this.region);
+      this.choose(this.region, this.mark, true);
     else say("Type a number within the recording, such as 1.25, 20ms or 12.5k.", "bad");
   }
 
   /** @param {number} time @param {number} hz */
   begin(time, hz) {
+    this.#isNew = true;
     this.#corners = { time, end: time, low: hz, high: hz };
   }
 
@@ -83,7 +98,8 @@ export class Selection {
   }
 
   drop() {
-    if (this.#hasMoved) this.choose(this.region);
+    if (this.#hasMoved) this.choose(this.region, this.#isNew ? null : this.mark, true);
+    this.#isNew = false;
     this.isDrawing &&= !this.#hasMoved;
     this.#corners = null;
     this.#hasMoved = false;
@@ -102,12 +118,14 @@ export class Selection {
     box.classList.toggle("divided", periods > 1 && periodPx >= LEAST_PERIOD_PX);
     place(box, { ...rectangle, "--period": periodPx, "--start": startPx % periodPx });
 
-    const seconds = (/** @type {number} */ s) => `${Number(s.toFixed(decimalsFor(length / 1e4)))} s`;
+    const seconds = (/** @type {number} */ s) =>
+      `${Number(s.toFixed(decimalsFor(length / 1e4)))} s`;
     const middle = region.low + width / 2 + (this.#recording.origin || 0);
-    showValue("start", seconds(region.time));
-    showValue("length", seconds(length));
-    showValue("middle", typedHertz(middle, width / 1000));
-    showValue("bandwidth", typedHertz(width, width / 1000));
+    showValue("start", seconds(region.time), this.#isTyped);
+    showValue("length", seconds(length), this.#isTyped);
+    showValue("middle", typedHertz(middle, width / 1000), this.#isTyped);
+    showValue("bandwidth", typedHertz(width, width / 1000), this.#isTyped);
+    this.#isTyped = false;
     setText(byId("rate"), `${Number((periods / length).toPrecision(5))} Hz`);
     setText(byId("selection-size"), `${duration(length)} × ${scaled(width, "Hz")}`);
   }

@@ -63,6 +63,8 @@ export class View {
 
   /** @param {Region} region */
   overlaps({ time, end, low, high }) {
-    return end >= this.time.low && time <= this.time.high && high >= this.hz.low && low <= this.hz.high;
+    return (
+      end >= this.time.low && time <= this.time.high && high >= this.hz.low && low <= this.hz.high
+    );
   }
 }

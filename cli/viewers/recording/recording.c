@@ -37,6 +37,10 @@ int recording_open(recording *r, const arguments *a)
         if (is_live(a->words[i]))
             return console_refuse("'%s' is not a recording; watch it with iqflow run INPUT --view",
                                   a->words[i]);
+    const char *folder = arguments_value(a, "out-dir");
+    struct stat about;
+    if (folder && stat(folder, &about) == 0 && !S_ISDIR(about.st_mode))
+        return console_refuse("out-dir is '%s', which is not a folder", folder);
     char *text = NULL;
     int code;
     iqf_pipeline *pipeline = recording_pipeline(r);
@@ -113,7 +117,7 @@ double recording_add_band(const recording *r, form *f, double margin, double mos
     const double passband_hz = fmax(width_hz, PASSBAND * r->rate_hz / decim / 4);
     const double step_hz = pow(10, floor(log10(passband_hz)) - 3);
     const double cutoff_hz = 0.45 / PASSBAND * passband_hz;
-    run_line_add_stage(line, "ddc offset=%.12g decim=%.0f cutoff=%.12g",
+    run_line_add_stage(line, "ddc offset=%.12g decim=%.0f cutoff=%.12g centred=true",
                        step_hz * (double)(int64_t)(offset_hz / step_hz), decim,
                        step_hz * floor(cutoff_hz / step_hz));
     return decim;

@@ -32,13 +32,17 @@ static void find_folder(const recording *of, char folder[PATH_MAX])
     snprintf(folder, PATH_MAX, "%s", given ? given : dirname(copy));
 }
 
-/* A link could lead out of the folder, so only a regular file is ever replaced. */
-static unsigned check_target(const char *folder, const char *name, const char *ending,
-                             bool overwrites)
+/* A link could lead out of the folder, so only a regular file is ever replaced, and neither the
+ * recording nor its labels. */
+static unsigned check_target(const recording *of, const char *path, bool overwrites)
 {
-    char path[2 * PATH_MAX];
-    struct stat about;
-    snprintf(path, sizeof path, "%s/%s%s", folder, name, ending);
+    struct stat about, input;
+    for (int i = 0; i < of->arguments->word_count; i++)
+        if (stat(path, &about) == 0 && stat(of->arguments->words[i], &input) == 0 &&
+            about.st_dev == input.st_dev && about.st_ino == input.st_ino)
+            return MHD_HTTP_FORBIDDEN;
+    if (strstr(path, ".labels.sigmf-meta"))
+        return MHD_HTTP_FORBIDDEN;
     return lstat(path, &about) != 0  ? MHD_HTTP_OK
            : !S_ISREG(about.st_mode) ? MHD_HTTP_FORBIDDEN
            : overwrites              ? MHD_HTTP_OK
@@ -75,12 +79,20 @@ answered save_selection(void *user, const request *r)
     const int kind = form_choice(&f, "kind", kinds);
     const char *const endings[] = {kind == SIGMF ? ".sigmf-meta" : ".wav",
                                    kind == SIGMF ? ".sigmf-data" : NULL, NULL};
+    char path[2 * PATH_MAX], existing[2 * PATH_MAX] = "";
     for (const char *const *ending = endings; *ending; ending++) {
-        const unsigned status = check_target(folder, name, *ending, form_is_set(&f, "overwrite"));
-        if (status != MHD_HTTP_OK)
-            return reply_refusal(r, status, "%s/%s%s %s.", folder, name, *ending,
-                                 status == MHD_HTTP_CONFLICT ? "exists" : "is not a regular file");
+        snprintf(path, sizeof path, "%s/%s%s", folder, name, *ending);
+        const unsigned status = check_target(user, path, form_is_set(&f, "overwrite"));
+        if (status == MHD_HTTP_FORBIDDEN)
+            return reply_refusal(r, status,
+                                 "%s is the recording, a file of labels or no regular file; choose "
+                                 "another name.",
+                                 path);
+        if (status == MHD_HTTP_CONFLICT)
+            snprintf(existing, sizeof existing, "%s", path);
     }
+    if (*existing)
+        return reply_refusal(r, MHD_HTTP_CONFLICT, "%s exists.", existing);
     child_job job = {.saves = true};
     describe_export(user, &f, kind, &job);
     if (strcmp(folder, ".") != 0)

@@ -26,6 +26,9 @@ static const option_spec options[] = {
      "The output's sample rate, as an alternative to decim. It need not divide the input's.",
      .unit = "Hz", .min = MIN_RATE_HZ, .max = MAX_RATE_HZ},
     FILTER_OPTIONS,
+    {"centred", OPTION_SWITCH, offsetof(filter, is_centred),
+     "Take the designed filter's delay out of the samples, so that output i is the input at sample "
+     "i * decim. A cut-out part of a recording then keeps both its ends."},
     {0},
 };
 
@@ -72,6 +75,8 @@ static iqf_status find_offset(const ddc *d, const iqf_stream *in, size_t i, doub
 static iqf_status plan_filter(ddc *d, const iqf_stream *in, stage_plan *plan)
 {
     filter *f = &d->filter;
+    if (f->is_centred && f->taps_path)
+        return IQF_REFUSE("centred is for a designed filter, and not for taps");
     if (isnan(d->rate_hz))
         return filter_plan(f, in, plan);
     if (f->decim != 1)

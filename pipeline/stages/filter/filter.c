@@ -37,6 +37,7 @@ static iqf_status add_step(filter *f, int64_t decim, filter_step **step)
             (long long)decim, MAX_STEP_DECIM);
     *step = &f->steps[f->step_count++];
     (*step)->decim = decim;
+    (*step)->is_centred = f->is_centred;
     (*step)->method = (iqf_fir_method)f->method;
     if (f->step_count > 1)
         (*step)[-1].next = (stage_step){&filter_step_type, *step};

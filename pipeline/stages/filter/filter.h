@@ -15,6 +15,7 @@ typedef struct filter {
     double cutoff_hz, transition_hz, atten_db;
     int64_t decim;
     int method;
+    bool is_centred;
 
     filter_step steps[MAX_STAGE_STEPS];
     int step_count;
