@@ -235,7 +235,6 @@ PER_BLOCK void run_job(const skim_batch *b, skim_step step, int job, skim_scratc
     const int task = job % b->tasks, part = job / b->tasks;
     skim_slot *slot = &b->slots[task];
     complex32 *buffer = b->buffers + (int64_t)task * 2 * b->geometry.points;
-    const int parts = subband_count(slot);
     skim_task t = {b->protocol,
                    &b->geometry,
                    slot,
@@ -258,9 +257,9 @@ PER_BLOCK void run_job(const skim_batch *b, skim_step step, int job, skim_scratc
         complex32 *spectrum = (complex32 *)transform_rows(&t.fft, b->geometry.points, 1);
         ONE_THREAD ()
             slot->spectrum = spectrum;
-    } else if (step == STEP_SEARCH && part < parts) {
+    } else if (step == STEP_SEARCH && part < subband_count(slot)) {
         search_job(b, &t, part, (search_space *)space);
-    } else if (step == STEP_DECODE && part % b->subbands < parts) {
+    } else if (step == STEP_DECODE && part % b->subbands < subband_count(slot)) {
         decode_job(b, &t, &slot->candidates[part % b->subbands][part / b->subbands],
                    (decode_space *)space);
     } else if (step == STEP_SUBTRACT) {
@@ -270,7 +269,7 @@ PER_BLOCK void run_job(const skim_batch *b, skim_step step, int job, skim_scratc
         for (int64_t number = slot->number - 1; number >= oldest; number--)
             if (memory_of(b, task, number)->number == number)
                 recall_stations(&t, memory_of(b, task, number));
-    } else if (step == STEP_FLOOR && part < parts) {
+    } else if (step == STEP_FLOOR && part < subband_count(slot)) {
         measure_floor(&t, part, (search_space *)space);
     } else if (step == STEP_REPORT) {
         report_slot(b, task, &t);

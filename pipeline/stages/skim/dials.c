@@ -100,8 +100,8 @@ static iqf_status find_in_radio_band(dial_list *list, const iqf_stream *in, tune
         return IQF_REFUSE(
             "it needs one centre, but the input is retuned; pick one part of a recording "
             "with --skip and --duration");
-    for (const double *hz = list->given_hz.values;
-         hz < list->given_hz.values + list->given_hz.count; hz++) {
+    for (size_t given = 0; given < list->given_hz.count; given++) {
+        const double *hz = &list->given_hz.values[given];
         for (int mode = 0; mode < IQF_MODES; mode++)
             IQF_TRY(wanted[mode] ? add_everywhere(list, in, t, mode, *hz) : IQF_OK);
         bool is_found = false;
