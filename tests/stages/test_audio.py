@@ -180,6 +180,7 @@ def test_two_channels_reach_the_card_interleaved_and_clipped(card, rng, tmp_path
     x.tofile(tmp_path / "x.rf32")
     played, said = card(tmp_path / "x.rf32", "--rate=48k", "--channels=2", "-o", "audio:default")
     np.testing.assert_array_equal(without_silence(played), x.clip(-1, 1).ravel())
+    assert not played[-9600:].any()  # which pushes the end out of the card's buffer
     assert f"{np.sum(abs(x) > 1)} values were clipped" in said
 
 

@@ -114,14 +114,11 @@ static iqf_status audio_open(void *state)
     return IQF_OK;
 }
 
-/* Half a buffer of silence ahead of a radio's samples lets them come early or late. */
-static iqf_status refill_if_empty(const audio_state *s)
+static iqf_status play_silence(const audio_state *s, long frames)
 {
     static const float silence[2 * CHUNK_FRAMES];
-    if (Pa_GetStreamWriteAvailable(s->output) < s->room)
-        return IQF_OK;
-    for (long left = s->room / 2; left > 0; left -= CHUNK_FRAMES)
-        IQF_TRY(checked(s, Pa_WriteStream(s->output, silence, IQF_MIN(left, CHUNK_FRAMES))));
+    for (; frames > 0; frames -= CHUNK_FRAMES)
+        IQF_TRY(checked(s, Pa_WriteStream(s->output, silence, IQF_MIN(frames, CHUNK_FRAMES))));
     return IQF_OK;
 }
 
@@ -140,7 +137,9 @@ static iqf_status play(audio_state *s, const iqf_block *block, int64_t first, in
 static iqf_status audio_write(void *state, const iqf_block *block)
 {
     audio_state *s = state;
-    IQF_TRY(s->is_live ? refill_if_empty(s) : IQF_OK);
+    /* Half a buffer of silence ahead of a radio's samples lets them come early or late. */
+    if (s->is_live && Pa_GetStreamWriteAvailable(s->output) >= s->room)
+        IQF_TRY(play_silence(s, s->room / 2));
     for (int64_t first = 0; first < block->count && !*s->stop; first += CHUNK_FRAMES) {
         const int64_t count = IQF_MIN(block->count - first, CHUNK_FRAMES);
         if (s->is_live && Pa_GetStreamWriteAvailable(s->output) < count)
@@ -160,7 +159,9 @@ static iqf_status audio_finish(void *state)
     if (s->left_out > 0)
         iqf_log(IQF_LOG_NOTE, "'%s' left out %.3g s to keep up with the input", s->name,
                 (double)s->left_out / s->stream->rate_hz);
-    return checked(s, *s->stop ? Pa_AbortStream(s->output) : Pa_StopStream(s->output));
+    /* On ALSA, stopping drops what is queued, so silence pushes the last samples out first. */
+    IQF_TRY(*s->stop ? IQF_OK : play_silence(s, s->room));
+    return checked(s, Pa_AbortStream(s->output));
 }
 
 static void audio_release(void *state)
