@@ -4,11 +4,12 @@
 
 #include "models/event_layers.h"
 
+/* Without "hidden" they would be reached through the GOT, where aarch64 loses a local's offset. */
 __asm__(".pushsection .rodata\n"
         "detect_weights: .incbin \"" DETECT_WEIGHTS "\"\n"
         "detect_weights_end:\n"
         ".popsection");
-extern const char detect_weights[], detect_weights_end[];
+__attribute__((visibility("hidden"))) extern const char detect_weights[], detect_weights_end[];
 
 iqf_status detect_networks_load(iqf_detect *detect)
 {

@@ -5,7 +5,7 @@ foreach(path ${assets})
   string(MAKE_C_IDENTIFIER "asset_${name}" symbol)
   string(APPEND contents "__asm__(\".pushsection .rodata\\n${symbol}: .incbin \\\"${path}\\\"\\n"
          "${symbol}_end:\\n.popsection\");\n"
-         "extern const char ${symbol}[], ${symbol}_end[];\n")
+         "__attribute__((visibility(\"hidden\"))) extern const char ${symbol}[], ${symbol}_end[];\n")
   string(APPEND entries "    {\"/${name}\", ${symbol}, ${symbol}_end},\n")
 endforeach()
 file(CONFIGURE OUTPUT assets.c @ONLY CONTENT
