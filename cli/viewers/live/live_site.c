@@ -9,8 +9,8 @@
 #include "cli/viewers/live/feed.h"
 #include "cli/viewers/server.h"
 
-/* A listener gets only what the run leaves of the processors. */
-enum { LISTENING_NICENESS = 19 };
+/* A listener gets a tenth of the share that each of the run's threads does. */
+enum { LISTENING_NICENESS = 10 };
 
 typedef struct live_site {
     const arguments *arguments;
