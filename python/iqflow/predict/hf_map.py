@@ -4,13 +4,13 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from ..propagation import hf, ionosphere, sphere
 from ..report import style, world
 from ..report.page import Page
+from .grid import as_rows
 from .options import Options
 
 _STEP = 2  # Degrees.
@@ -57,7 +57,7 @@ def predict(options: Options, page: Page) -> None:
     sky = hf.sky(paths, options.date.month, hour, ionosphere.OLD_SCALE * options.sunspots)
     mhz = np.array(list(options.freq.values()))[:, None, None]
     chances = hf.chance(sky, mhz, options.link)
-    fields = hf.field_dbuv(sky, mhz) + 10 * np.log10(options.power / 1000)
+    fields = hf.link_field_dbuv(sky, mhz, options.link)
 
     when = f"{int(hour) % 24:02}:{int(hour % 1 * 60):02} UTC"
     page.facts({"Hour": when, "Way": "Long" if options.long_path else "Short"} | options.conditions)
@@ -95,12 +95,4 @@ def predict(options: Options, page: Page) -> None:
         "field_dbuv": fields.round(1),
         "chance": chances.round(3),
     }
-    page.attach(
-        "prediction.csv",
-        pd.DataFrame(
-            {
-                name: np.broadcast_to(values, fields.shape).ravel()
-                for name, values in columns.items()
-            }
-        ),
-    )
+    page.attach("prediction.csv", as_rows(columns))

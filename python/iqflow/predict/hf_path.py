@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from ..propagation import hf, ionosphere, sphere
 from ..report import style
 from ..report.page import Page, Shaded
+from .grid import as_rows
 from .options import Options
 
 _HOURS = np.arange(24)
@@ -70,7 +70,7 @@ def predict(options: Options, page: Page | None) -> None:
     assert options.to
     path, sky = _sky(options, options.long_path)
     names, mhz = list(options.freq), np.array(list(options.freq.values()))[:, None]
-    fields = hf.field_dbuv(sky, mhz) + 10 * np.log10(options.power / 1000)
+    fields = hf.link_field_dbuv(sky, mhz, options.link)
     chances, snr = hf.chance(sky, mhz, options.link), hf.snr_db(sky, mhz, options.link)
 
     title = f"{options.start.name} to {options.to.name}"
@@ -111,12 +111,4 @@ def predict(options: Options, page: Page | None) -> None:
         "snr2500_db": snr.round(1),
         "chance": chances.round(3),
     }
-    page.attach(
-        "prediction.csv",
-        pd.DataFrame(
-            {
-                name: np.broadcast_to(values, fields.shape).ravel()
-                for name, values in columns.items()
-            }
-        ),
-    )
+    page.attach("prediction.csv", as_rows(columns))

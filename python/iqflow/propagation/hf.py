@@ -190,11 +190,16 @@ class Link(NamedTuple):
     noise: str = "rural"
 
 
+def link_field_dbuv(s: Sky, mhz: Any, link: Link) -> Floats:
+    """The median field with this link's power."""
+    return field_dbuv(s, mhz) + 10 * np.log10(link.watts / 1000)
+
+
 def snr_db(s: Sky, mhz: Any, link: Link) -> Floats:
     """The median in 2500 Hz, over man-made and galactic noise."""
     decades, (figure_db, fall_db) = np.log10(mhz), NOISE[link.noise]
     noise_db = _DB * np.logaddexp((figure_db - fall_db * decades) / _DB, (52 - 23 * decades) / _DB)
-    signal_dbw = field_dbuv(s, mhz) + 10 * np.log10(link.watts / 1000) - 20 * decades - 107.2
+    signal_dbw = link_field_dbuv(s, mhz, link) - 20 * decades - 107.2
     return signal_dbw - (noise_db - 204 + 10 * np.log10(2500))
 
 
