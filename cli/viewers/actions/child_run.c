@@ -168,6 +168,14 @@ static answered run_job(const request *r, child *c, const child_job *job)
                                     MOST_CHILDREN);
 }
 
+void child_job_discard(child_job *job)
+{
+    if (job->input.release)
+        job->input.release(job->input.user);
+    run_line_free(&job->line);
+    free(job->shown);
+}
+
 answered child_run_reply(const request *r, child_job *job)
 {
     run_line_add(&job->line, "--quiet");
@@ -177,11 +185,9 @@ answered child_run_reply(const request *r, child_job *job)
         const int client =
             MHD_get_connection_info(r->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         *c = (child){0, -1, -1, -1, client, job->input, job->saves};
+        job->input = (feeder){0}; /* the child releases it */
         result = run_job(r, c, job);
-    } else if (job->input.release) {
-        job->input.release(job->input.user);
     }
-    run_line_free(&job->line);
-    free(job->shown);
+    child_job_discard(job);
     return result;
 }

@@ -23,6 +23,9 @@ typedef struct child_job {
     bool saves;
 } child_job;
 
+/* Releases all that a job holds, if it is not to be run. */
+void child_job_discard(child_job *job);
+
 /* Takes all that the job holds. A run that fails before any output gives a refusal in its words. */
 answered child_run_reply(const request *r, child_job *job);
 

@@ -73,9 +73,7 @@ static answered send_audio(void *user, const request *r)
     const double rate_hz = run_link_tap(s->link, &job.line, &job.input);
     audio_chain_add(&job.line, &f, rate_hz);
     if (isnan(rate_hz) || *f.fault) {
-        run_line_free(&job.line);
-        if (job.input.release)
-            job.input.release(job.input.user);
+        child_job_discard(&job);
         return isnan(rate_hz) ? reply_refusal(r, MHD_HTTP_CONFLICT, "No samples have come yet.")
                               : reply_fault(r, &f);
     }

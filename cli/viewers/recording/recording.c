@@ -127,7 +127,6 @@ answered recording_reply(const request *r, const form *f, child_job *job)
 {
     if (!*f->fault)
         return child_run_reply(r, job);
-    run_line_free(&job->line);
-    free(job->shown);
+    child_job_discard(job);
     return reply_fault(r, f);
 }
