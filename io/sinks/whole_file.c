@@ -12,6 +12,13 @@
 
 #include "base/text.h"
 
+iqf_status whole_file_fill_text(void *text, output_file *file)
+{
+    output_text(file, text);
+    output_text(file, "\n");
+    return IQF_OK;
+}
+
 static iqf_status write_draft(output_file *file, const char *draft, const char *path,
                               whole_file_filler *fill, void *user)
 {

@@ -7,6 +7,9 @@
 /* Appends all of a file's contents. */
 typedef iqf_status whole_file_filler(void *user, output_file *file);
 
+/* The filler for a file that is one text, to which it adds a line end. */
+iqf_status whole_file_fill_text(void *text, output_file *file);
+
 /* Replaces a regular file whole or not at all, whatever happens meanwhile, and makes its folder if
  * need be. It waits for the disk. */
 iqf_status whole_file_replace(const char *path, whole_file_filler *fill, void *user);

@@ -156,13 +156,6 @@ iqf_status label_file_create(label_file *f)
     return IQF_OK;
 }
 
-static iqf_status write_text(void *text, output_file *file)
-{
-    output_text(file, text);
-    output_text(file, "\n");
-    return IQF_OK;
-}
-
 iqf_status label_file_write(label_file *f, json_t *annotations)
 {
     if (json_object_set(f->document, "annotations", annotations) != 0)
@@ -176,7 +169,7 @@ iqf_status label_file_write(label_file *f, json_t *annotations)
     }
     json_decref(reread);
     const iqf_status status =
-        text ? whole_file_replace(f->path, write_text, text) : IQF_FAIL("out of memory");
+        text ? whole_file_replace(f->path, whole_file_fill_text, text) : IQF_FAIL("out of memory");
     free(text);
     return status;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/json_values.h"
+#include "io/formats/sigmf/sigmf_notes.h"
 
 #define CHANNEL_KEY "iqflow:channel"
 
@@ -150,13 +151,12 @@ static bool declare_extension(const label_file *f)
     if (!json_object_get(global, "core:extensions"))
         json_object_set_new(global, "core:extensions", json_array());
     json_t *declared = json_object_get(global, "core:extensions");
-    for (size_t i = 0; i < json_array_size(declared); i++)
-        if (text_equal(json_string_value(json_object_get(json_array_get(declared, i), "name"))
-                           ?: "",
-                       "iqflow"))
+    for (size_t i = 0; i < json_array_size(declared); i++) {
+        const char *name = json_string_value(json_object_get(json_array_get(declared, i), "name"));
+        if (name && text_equal(name, "iqflow"))
             return true;
-    return json_array_append_new(declared, json_pack("{s:s, s:s, s:b}", "name", "iqflow", "version",
-                                                     "1.0.0", "optional", true)) == 0;
+    }
+    return json_array_append_new(declared, sigmf_own_extension()) == 0;
 }
 
 /* One that is moved keeps its other keys. NULL if memory is short. */

@@ -21,13 +21,6 @@ typedef struct audience {
     double stored_s;
 } audience;
 
-static iqf_status write_line(void *text, output_file *file)
-{
-    output_text(file, text);
-    output_text(file, "\n");
-    return IQF_OK;
-}
-
 static iqf_status write_in_place(const char *path, char *text, const atomic_bool *stop)
 {
     output_file *file = iqf_calloc(1, sizeof *file);
@@ -36,7 +29,7 @@ static iqf_status write_in_place(const char *path, char *text, const atomic_bool
     output_set_context((output_context){.stop = stop});
     iqf_status status = output_open(file, path);
     if (status == IQF_OK)
-        status = write_line(text, file);
+        status = whole_file_fill_text(text, file);
     if (status == IQF_OK)
         status = output_close(file);
     output_abandon(file);
@@ -51,7 +44,7 @@ static iqf_status write_report(const job *j, json_t *report)
     char *text;
     IQF_TRY(json_into_text(report, &text));
     const iqf_status status = whole_file_can_replace(path)
-                                  ? whole_file_replace(path, write_line, text)
+                                  ? whole_file_replace(path, whole_file_fill_text, text)
                                   : write_in_place(path, text, j->outputs.stop);
     free(text);
     return status;

@@ -81,12 +81,16 @@ static bool declare_extensions(json_t *notes, const input_info *input, const jso
     return json_object_set_new(notes, "core:extensions", list) == 0;
 }
 
+json_t *sigmf_own_extension(void)
+{
+    return json_pack("{s:s, s:s, s:b}", "name", "iqflow", "version", "1.0.0", "optional", true);
+}
+
 json_t *sigmf_notes_global(const input_info *input, const json_t *annotations)
 {
     json_t *notes = sigmf_notes_of(input->sigmf_global);
     json_t *recorder = json_object_get(input->sigmf_global, "core:recorder");
-    json_t *declared = json_pack("{s:{s:s, s:s, s:b}}", "iqflow", "name", "iqflow", "version",
-                                 "1.0.0", "optional", true);
+    json_t *declared = json_pack("{s:o}", "iqflow", sigmf_own_extension());
     const bool is_foreign =
         json_is_string(recorder) && !text_starts_with(json_string_value(recorder), "iqflow ");
     if ((is_foreign && json_object_set(notes, RECORDED_BY, recorder) != 0) ||

@@ -8,6 +8,9 @@
 /* A new object of the descriptive keys of `object`; or NULL if memory is short. */
 json_t *sigmf_notes_of(json_t *object);
 
+/* A new entry of core:extensions for our own keys. NULL likewise. */
+json_t *sigmf_own_extension(void);
+
 /* A new object of what an output's global object gains: those keys of the input's, and
  * core:extensions for them, for the captures' and for these annotations. NULL likewise. */
 json_t *sigmf_notes_global(const input_info *input, const json_t *annotations);
