@@ -10,20 +10,14 @@ bool prime_factor_fft_suits(int size)
     return size > PRIME_FACTOR && size % PRIME_FACTOR == 0 && column_fft_suits(size / PRIME_FACTOR);
 }
 
-static int column_in_lane(int lane, int lanes)
-{
-    return lane - lane % lanes + POINT_IN_LANE(lane % lanes, lanes);
-}
-
 iqf_status prime_factor_fft_plan(prime_factor_fft *fft, iqf_device *device, int lanes, int size)
 {
     const int rows = size / PRIME_FACTOR, roots = PRIME_HALF * PRIME_HALF;
-    *fft = (prime_factor_fft){size, 2 * PRIME_HALF * rows};
+    *fft = (prime_factor_fft){size, 2 * PRIME_HALF * rows, lanes};
     IQF_TRY(iqf_device_allocate(device, roots * sizeof(float), &fft->cosines));
     IQF_TRY(iqf_device_allocate(device, roots * sizeof(float), &fft->sines));
     for (int i = 0; i < roots; i++) {
-        const int n = column_in_lane(i / PRIME_HALF, lanes),
-                  k = column_in_lane(i % PRIME_HALF, lanes);
+        const int n = i / PRIME_HALF, k = i % PRIME_HALF;
         fft->cosines[i] = (float)cos(2 * M_PI * n * k / PRIME_FACTOR);
         fft->sines[i] = (float)sin(2 * M_PI * n * k / PRIME_FACTOR);
     }
@@ -41,6 +35,9 @@ iqf_status prime_factor_fft_plan(prime_factor_fft *fft, iqf_device *device, int 
 void prime_factor_fft_arrange(const prime_factor_fft *fft, const float *pairs, float *out)
 {
     memset(out, 0, fft->slots * sizeof(float[2]));
-    for (ptrdiff_t n = 0; n < fft->size; n++)
-        memcpy(out + 2 * (ptrdiff_t)fft->slot_of[n], pairs + 2 * n, sizeof(float[2]));
+    for (ptrdiff_t n = 0; n < fft->size; n++) {
+        const ptrdiff_t slot = fft->slot_of[n], real = 2 * slot - (slot & (fft->lanes - 1));
+        out[real] = pairs[2 * n];
+        out[real + fft->lanes] = pairs[2 * n + 1];
+    }
 }

@@ -3,7 +3,7 @@
  * By Good and Thomas, point (31 a + A b) mod N is row a and column b of a matrix, whose transform
  * needs no twiddles. The columns are the lanes of vectors. A row's 31 points take 32 lanes: columns
  * 0 to 15, a zero, and columns 30 down to 16. The two halves' sums then meet a matrix of cosines,
- * and their differences one of sines.
+ * and their differences one of sines. A vector of real parts is followed by its imaginary ones.
  *
  * The points stay in that layout, and so do the bins, in an order that a second transform undoes.
  * It therefore suits a correlation. */
@@ -16,8 +16,9 @@ enum { PRIME_FACTOR = 31, PRIME_HALF = 16 };
 
 typedef struct prime_factor_fft {
     int size, slots; /* `slots` counts the zeros too */
+    int lanes;
     column_fft columns;
-    float *cosines, *sines; /* [PRIME_HALF][PRIME_HALF], both in the order of the lanes */
+    float *cosines, *sines; /* [PRIME_HALF][PRIME_HALF] */
     int32_t *slot_of;       /* each point */
 } prime_factor_fft;
 

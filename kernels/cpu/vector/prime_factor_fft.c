@@ -4,58 +4,61 @@
 /* Vectors in half a row of the matrix, and the rows that keep eight sums or more under way. */
 enum { VECTORS = PRIME_HALF / LANES, AT_ONCE = LANES == 16 ? 6 : LANES == 8 ? 3 : 1 };
 
-typedef float folded_rows[AT_ONCE][2][PRIME_HALF]; /* the real parts, then the imaginary ones */
-
-/* Each point of these rows, in turn, scales a row of the matrix. */
-INLINE void multiply_rows(const float *matrix, folded_rows points, int first,
-                          row sums[AT_ONCE * VECTORS])
+/* Leaves the sums of the two halves of conj(x) * y, and then their differences. */
+INLINE void fold_products(const float *x, const float *y, ptrdiff_t half, float *work)
 {
-    UNROLLED_FOR (int i = 0; i < AT_ONCE * VECTORS; i++)
-        sums[i] = (row){{0}, {0}};
-#pragma GCC unroll 1
-    for (ptrdiff_t n = first; n < PRIME_HALF; n++) {
-        UNROLLED_FOR (ptrdiff_t i = 0; i < (ptrdiff_t)AT_ONCE * VECTORS; i++) {
-            const floats roots = load(matrix + n * PRIME_HALF + i % VECTORS * LANES);
-            sums[i].re += points[i / VECTORS][0][n] * roots;
-            sums[i].im += points[i / VECTORS][1][n] * roots;
-        }
+    for (ptrdiff_t at = 0; at < half; at += ROW_FLOATS) {
+        const row a = conjugate_times(load_row(x + at), load_row(y + at));
+        const row b = conjugate_times(load_row(x + half + at), load_row(y + half + at));
+        store_row(work + at, plus(a, b));
+        store_row(work + half + at, minus(a, b));
     }
 }
 
-INLINE void store_folded(folded_rows points, ptrdiff_t i, row x)
+/* Each point of these rows, in turn, scales a row of the matrix. A row's vectors are `pitch`
+ * apart. */
+INLINE void multiply_rows(const float *matrix, const float *const rows[AT_ONCE], ptrdiff_t start,
+                          ptrdiff_t pitch, int first, row sums[AT_ONCE * VECTORS])
 {
-    store(points[i / VECTORS][0] + i % VECTORS * LANES, x.re);
-    store(points[i / VECTORS][1] + i % VECTORS * LANES, x.im);
+    UNROLLED_FOR (int i = 0; i < AT_ONCE * VECTORS; i++)
+        sums[i] = (row){{0}, {0}};
+    UNROLLED_FOR (ptrdiff_t v = 0; v < VECTORS; v++) {
+#pragma GCC unroll 1
+        for (ptrdiff_t l = v ? 0 : first; l < LANES; l++) {
+            UNROLLED_FOR (ptrdiff_t i = 0; i < (ptrdiff_t)AT_ONCE * VECTORS; i++) {
+                const floats roots =
+                    load(matrix + (v * LANES + l) * PRIME_HALF + i % VECTORS * LANES);
+                const float *point = rows[i / VECTORS] + start + v * pitch + l;
+                sums[i].re += point[0] * roots;
+                sums[i].im += point[LANES] * roots;
+            }
+        }
+    }
 }
 
 INLINE void emit(row bins, ptrdiff_t number, bool adds_power, float *out)
 {
     if (adds_power)
-        store(out + number * LANES, load(out + number * LANES) + reordered(power_of(bins)));
+        store(out + number * LANES, load(out + number * LANES) + power_of(bins));
     else
-        store_pairs(out + number * ROW_FLOATS, bins);
+        store_row(out + number * ROW_FLOATS, bins);
 }
 
 INLINE void transform_rows(const prime_factor_fft *fft, const float *work, float *out,
                            bool adds_power)
 {
-    const ptrdiff_t rows = fft->columns.length, half = VECTORS * rows;
-    for (ptrdiff_t k = 0; k < rows; k += AT_ONCE) {
-        _Alignas(64) folded_rows sums, differences;
-        UNROLLED_FOR (int i = 0; i < AT_ONCE * VECTORS; i++) {
-            const ptrdiff_t at =
-                i % VECTORS * rows + fft->columns.position[IQF_MIN(k + i / VECTORS, rows - 1)];
-            const row a = load_row(work + at * ROW_FLOATS);
-            const row b = load_row(work + (half + at) * ROW_FLOATS);
-            store_folded(sums, i, plus(a, b));
-            store_folded(differences, i, minus(a, b));
-        }
+    const ptrdiff_t count = fft->columns.length, half = VECTORS * count, pitch = count * ROW_FLOATS;
+    for (ptrdiff_t k = 0; k < count; k += AT_ONCE) {
+        const float *rows[AT_ONCE];
+        UNROLLED_FOR (int i = 0; i < AT_ONCE; i++)
+            rows[i] =
+                work + (ptrdiff_t)fft->columns.position[IQF_MIN(k + i, count - 1)] * ROW_FLOATS;
         row even[AT_ONCE * VECTORS], odd[AT_ONCE * VECTORS];
-        multiply_rows(fft->cosines, sums, 0, even);
-        multiply_rows(fft->sines, differences, 1, odd);
+        multiply_rows(fft->cosines, rows, 0, pitch, 0, even);
+        multiply_rows(fft->sines, rows, VECTORS * pitch, pitch, 1, odd);
         UNROLLED_FOR (int i = 0; i < AT_ONCE * VECTORS; i++) {
-            const ptrdiff_t at = i % VECTORS * rows + k + i / VECTORS;
-            if (k + i / VECTORS >= rows)
+            const ptrdiff_t at = i % VECTORS * count + k + i / VECTORS;
+            if (k + i / VECTORS >= count)
                 break;
             row lower, upper;
             turned_butterfly(even[i], odd[i], &lower, &upper);
@@ -71,11 +74,8 @@ void OF_WIDTH(prime_factor_fft)(const prime_factor_fft *fft, const float *x, con
                                 float *work, float *out, bool adds_power)
 {
     const column_fft *columns = &fft->columns;
-    const ptrdiff_t pitch = (ptrdiff_t)columns->length * ROW_FLOATS;
-    for (ptrdiff_t at = 0; at < 2 * pitch * VECTORS; at += pitch) {
-        split_input(columns->passes, (fft_input){x + at, .factors = y + at}, work + at);
-        OF_WIDTH(finish_columns)(columns, columns->passes + 1, work + at, columns->length);
-    }
+    fold_products(x, y, fft->slots, work);
+    OF_WIDTH(finish_columns)(columns, columns->passes, work, fft->slots / LANES);
     if (adds_power)
         transform_rows(fft, work, out, true);
     else

@@ -55,11 +55,6 @@ INLINE row minus(row a, row b)
     return (row){a.re - b.re, a.im - b.im};
 }
 
-INLINE row plus_scaled(row a, float gain, row b)
-{
-    return (row){a.re + gain * b.re, a.im + gain * b.im};
-}
-
 INLINE row times(row x, row w)
 {
     return (row){x.re * w.re - x.im * w.im, x.re * w.im + x.im * w.re};
@@ -87,25 +82,41 @@ INLINE void turned_butterfly(row a, row b, row *lower, row *upper)
     *upper = (row){a.re - b.im, a.im + b.re};
 }
 
-/* Bins k and radix - k share their products, as do the points n and radix - n. The compiler works
- * out the sines and cosines. */
-INLINE void transform_odd(row *x, int radix)
+/* The real parts of the bins, or the imaginary ones. They take the sums of that part of the points
+ * n and radix - n, and the differences of the other, which together fit 16 registers. Bins k and
+ * radix - k share their products. The compiler works out the sines and cosines. */
+INLINE void part_of_odd(const floats *own, const floats *other, int radix, bool is_real,
+                        floats *out)
 {
-    const row start = x[0];
-    row sums[LARGEST_RADIX / 2], differences[LARGEST_RADIX / 2];
+    floats sums[LARGEST_RADIX / 2], differences[LARGEST_RADIX / 2];
+    out[0] = own[0];
     UNROLLED_FOR (int n = 1; n <= radix / 2; n++) {
-        sums[n] = plus(x[n], x[radix - n]);
-        differences[n] = minus(x[n], x[radix - n]);
-        x[0] = plus(x[0], sums[n]);
+        sums[n] = own[n] + own[radix - n];
+        differences[n] = other[n] - other[radix - n];
+        out[0] += sums[n];
     }
     UNROLLED_FOR (int k = 1; k <= radix / 2; k++) {
-        row even = start, odd = {-(floats){0}, -(floats){0}}; /* adding -0 costs nothing */
+        floats even = own[0], odd = -(floats){0}; /* adding -0 costs nothing */
         UNROLLED_FOR (int n = 1; n <= radix / 2; n++) {
-            even = plus_scaled(even, (float)cos(2 * M_PI * n * k / radix), sums[n]);
-            odd = plus_scaled(odd, (float)sin(2 * M_PI * n * k / radix), differences[n]);
+            even += (float)cos(2 * M_PI * n * k / radix) * sums[n];
+            odd += (float)sin(2 * M_PI * n * k / radix) * differences[n];
         }
-        turned_butterfly(even, odd, &x[k], &x[radix - k]);
+        out[is_real ? k : radix - k] = even + odd;
+        out[is_real ? radix - k : k] = even - odd;
     }
+}
+
+INLINE void transform_odd(row *x, int radix)
+{
+    floats re[LARGEST_RADIX], im[LARGEST_RADIX], new_re[LARGEST_RADIX], new_im[LARGEST_RADIX];
+    UNROLLED_FOR (int n = 0; n < radix; n++) {
+        re[n] = x[n].re;
+        im[n] = x[n].im;
+    }
+    part_of_odd(re, im, radix, true, new_re);
+    part_of_odd(im, re, radix, false, new_im);
+    UNROLLED_FOR (int k = 0; k < radix; k++)
+        x[k] = (row){new_re[k], new_im[k]};
 }
 
 /* By Good's mapping, which needs no twiddles. */
