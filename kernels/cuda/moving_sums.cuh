@@ -31,6 +31,11 @@ __device__ inline float from_partner(float value, int distance)
     return __shfl_xor_sync(whole_warp, value, distance);
 }
 
+__device__ inline int from_partner(int value, int distance)
+{
+    return __shfl_xor_sync(whole_warp, value, distance);
+}
+
 __device__ inline FloatFloat from_partner(FloatFloat value, int distance)
 {
     return {from_partner(value.high, distance), from_partner(value.low, distance)};

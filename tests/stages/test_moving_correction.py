@@ -55,6 +55,26 @@ def test_an_offset_far_above_the_signal_cancels(correct, rng, length):
     assert_rounded(correct("dcblock", x, length), expected("dcblock", x - x[0], length))
 
 
+@pytest.mark.parametrize("length", [5, 600, 8192, 2**15, 2**15 + 1])
+@pytest.mark.parametrize(
+    ("name", "dtype", "zero"),
+    [("ci16", "i2", 0), ("ri16", "i2", 0), ("ci8", "i1", 0), ("cu8", "u1", 127.5)],
+)
+def test_integers_are_summed_exactly_at_full_scale(
+    batch, device, tmp_path, rng, length, name, dtype, zero
+):
+    """A window of one extreme meets the other, and then an offset with a code or two of noise."""
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    steps = np.repeat([low, high, low], 2 * length + 100)
+    codes = np.r_[steps, high - rng.integers(0, 3, 4 * length + 9000)].astype(dtype)
+    codes.tofile(tmp_path / "x")
+    flags = ["--format", name, "--rate=1M", "--device", device, "--guard", "-o", tmp_path / "y.npy"]
+    batch("run", tmp_path / "x", f"dcblock length={length}", *flags)
+    x = (codes.astype(float) - zero) / ((high - low + 1) / 2)
+    exact = expected("dcblock", x if name == "ri16" else x.view(complex), length)
+    np.testing.assert_allclose(np.load(tmp_path / "y.npy").ravel(), exact, rtol=5e-7, atol=1e-11)
+
+
 @pytest.mark.parametrize("stage", ["balance", "blank"])
 def test_a_long_window_is_as_exact_as_a_short_one(correct, rng, stage):
     length = 2**20 + 777

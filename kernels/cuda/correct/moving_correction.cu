@@ -25,6 +25,26 @@ struct RemoveDc { // an offset far above the signal must cancel before anything 
     }
 };
 
+// Every integer format holds multiples of 2^-15, which is the last place of the float 384. Their
+// sums are then exact in 32 bits, at an eighth of the instructions.
+struct RemoveDcOfIntegers {
+    using Moments = Sums<int, 2>;
+    static constexpr int longest = 1 << 15;
+
+    static __device__ Moments moments_of(float2 x)
+    {
+        constexpr int bits_of_384 = 0x43C00000;
+        return {{__float_as_int(x.x + 384) - bits_of_384, __float_as_int(x.y + 384) - bits_of_384}};
+    }
+
+    static __device__ float2 corrected(float2 x, Moments sums, int count, float)
+    {
+        const Moments own = moments_of(x);
+        return __fdividef(0x1p-15f, count) *
+               float2{float(own.of[0] * count - sums.of[0]), float(own.of[1] * count - sums.of[1])};
+    }
+};
+
 struct BalanceIq {
     using Moments = Sums<float, 3>;
 
@@ -91,8 +111,7 @@ __global__ void __launch_bounds__(block_threads, 3)
     const int first = windows.first_of_thread<Run>();
     float2 y[Run];
     sum_windows<Kind, Run>(input, windows, totals, [&](int i, float2 x, auto sums) {
-        y[i] = Kind::corrected(x, sums, float(min(earlier + first + i + 1, windows.length)),
-                               threshold);
+        y[i] = Kind::corrected(x, sums, min(earlier + first + i + 1, windows.length), threshold);
     });
     store_runs(y, first, items, input.format.is_complex, out, out_stride);
 }
@@ -148,6 +167,9 @@ class MovingCorrection : public CudaOp
 static iqf_status create_moving_correction(iqf_device *device, const iqf_input_spec *in_spec,
                                            const iqf_moving_correction *correction, iqf_op **op)
 {
+    if (correction->kind == IQF_REMOVE_DC && !iqf_scalar_is_float(in_spec->format.scalar) &&
+        correction->length <= RemoveDcOfIntegers::longest)
+        return create_op<MovingCorrection<RemoveDcOfIntegers>>(device, in_spec, correction, op);
     if (correction->kind == IQF_REMOVE_DC)
         return create_op<MovingCorrection<RemoveDc>>(device, in_spec, correction, op);
     if (correction->kind == IQF_BALANCE_IQ)
