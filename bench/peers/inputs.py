@@ -14,6 +14,7 @@ FORMATS = {
     "ci16": ("short2", torch.int16, 0, 32768),
     "cu8": ("uchar2", torch.uint8, 127.5, 128),
 }
+REAL = {"rs16": "ci16", "rf32": "cf32"}  # these take the first half of another's values
 
 
 @cache
@@ -25,13 +26,13 @@ def codes(name: str) -> Any:
 
 @cache
 def host_codes(name: str) -> Any:
-    return host_codes("ci16").ravel()[:SAMPLES] if name == "rs16" else codes(name).cpu().numpy()
+    return host_codes(REAL[name]).ravel()[:SAMPLES] if name in REAL else codes(name).cpu().numpy()
 
 
 def values(name: str) -> Any:
-    """In float32. The format may also be rs16."""
-    if name == "rs16":
-        return codes("ci16").flatten()[:SAMPLES] / 32768
+    """In float32. The format may also be a real one."""
+    if name in REAL:
+        return codes(REAL[name]).flatten()[:SAMPLES] / FORMATS[REAL[name]][3]
     _, _, zero, scale = FORMATS[name]
     return torch.view_as_complex((codes(name) - zero) / scale)
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from . import (
     acquire,
+    audio,
     bank,
     channelize,
     classify,
@@ -112,6 +113,18 @@ NEIGHBOURS: dict[str, list[Neighbour]] = {
         *(partial(pointwise.peers, "demod", name) for name in ("ci16", "cf32")),
         partial(moving.peers, "demod"),
         partial(fir.sideband, "usb"),
+        audio.stereo,
+    ],
+    "agc": [
+        partial(audio.agc, rate, name) for rate in (12_000, 48_000) for name in ("rf32", "cf32")
+    ],
+    "squelch": [
+        *(partial(audio.level_squelch, rate) for rate in (16_000, 240_000)),
+        *(
+            partial(audio.signal_squelch, rate, name)
+            for rate in (16_000, 48_000)
+            for name in ("rf32", "cf32")
+        ),
     ],
     "correlate": [
         *(partial(correlate.peers, n) for n in (16, 63, 64, 300, 3000, 65_536, 2**20)),

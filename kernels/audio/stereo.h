@@ -3,36 +3,38 @@
 #ifndef IQF_AUDIO_STEREO_H
 #define IQF_AUDIO_STEREO_H
 
-#include "kernels/audio/measures.h"
+#include "kernels/audio/cell_ring.h"
 
 /* Amplitudes, where the full deviation is 1 and a pilot should be 0.08 to 0.1. Between them the
  * sound blends from mono to stereo. */
 #define ABSENT_PILOT 0.02f
 #define PRESENT_PILOT 0.04f
 
-/* The pilot's amplitude and phase against the oscillator, under a Hann window of two cells.
- * `index` is that of the border in the stream. */
-PER_BLOCK complex32 pilot_round(const iqf_gain_control *how, const sample_source *source,
-                                int border, int64_t index)
+/* The pilot's amplitude and phase at a border are taken against the oscillator, under a Hann window
+ * of two cells. So each cell has a complex sum under each half of that. */
+enum { RISING_SUM = 0, FALLING_SUM = 2 };
+
+/* It is sample `n` of its cell, and `index` of the stream. */
+PER_THREAD void add_to_pilot(const iqf_gain_control *how, float x, int n, int64_t index,
+                             float *parts)
 {
-    complex32 sum = complex_of(0, 0);
-    THREADS_FOR (i, 2 * how->cell) {
-        const int n = i - how->cell;
-        const float window = 1 + complex_phasor((float)n / (2 * (float)how->cell)).re;
-        sum = complex_add_scaled(sum, window * sample_at(source, border + n).re,
-                                 phasor_at(how->stereo.pilot_step * (uint64_t)(index + n)));
-    }
-    const float re = block_sum(sum.re), im = block_sum(sum.im);
-    return complex_scale(1 / (float)how->cell, complex_of(re, im));
+    const float cosine = complex_phasor((float)n * (0.5f / (float)how->cell)).re;
+    const complex32 mixed = complex_scale(x, phasor_at(how->stereo.pilot_step * (uint64_t)index));
+    parts[RISING_SUM] += (1 - cosine) * mixed.re;
+    parts[RISING_SUM + 1] += (1 - cosine) * mixed.im;
+    parts[FALLING_SUM] += (1 + cosine) * mixed.re;
+    parts[FALLING_SUM + 1] += (1 + cosine) * mixed.im;
 }
 
 /* Twice the pilot's phase, with the weight that the difference signal gets. */
-PER_THREAD complex32 subcarrier_at(const iqf_gain_control *how, border_ring pilots, int64_t border)
+PER_THREAD complex32 subcarrier_at(const iqf_gain_control *how, cell_ring ring, int64_t border)
 {
+    const float share = 1 / ((float)how->cell * (float)(how->past + how->ahead + 1));
     complex32 pilot = complex_of(0, 0);
-    for (int i = -how->past; i <= how->ahead; i++)
-        pilot = complex_add_scaled(pilot, 1 / (float)(how->past + how->ahead + 1),
-                                   *at_border(pilots, border + i));
+    for (int i = -how->past; i <= how->ahead; i++) {
+        pilot = complex_add_scaled(pilot, share, complex_at(ring, RISING_SUM, border + i - 1));
+        pilot = complex_add_scaled(pilot, share, complex_at(ring, FALLING_SUM, border + i));
+    }
     const float power = complex_power(pilot);
     const float blend =
         min_float((sqrtf(power) - ABSENT_PILOT) / (PRESENT_PILOT - ABSENT_PILOT), 1);

@@ -1,8 +1,8 @@
 /* gain_control: multiplies each sample by a gain that follows from the samples round it.
  *
- * The stream is cut into cells, counted from its sample 0. At each border between two, a *measure*
- * is taken of the nearest samples. The gain at a border follows from the nearest measures, and is
- * interpolated linearly across each cell. kernels/audio has the formulas. */
+ * The stream is cut into cells, counted from its sample 0, and each cell is summarised. The
+ * *measure* at a border between two follows from the nearest cells, and its gain from the nearest
+ * measures. The gain is interpolated linearly across each cell. kernels/audio has the formulas. */
 #ifndef IQF_OPS_GAIN_CONTROL_H
 #define IQF_OPS_GAIN_CONTROL_H
 
@@ -59,33 +59,37 @@ static inline int64_t gain_control_tail(const iqf_gain_control *how)
     return (int64_t)(how->ahead + how->reach + 1) * how->cell;
 }
 
-/* Measures are kept from call to call, in a ring for each channel. So are gains, within a call. */
-static inline int64_t gain_control_ring(const iqf_gain_control *how, const iqf_input_spec *in_spec)
+/* Summaries and scores are kept from call to call, in a ring for each channel. So are gains, within
+ * a call. */
+static inline int gain_control_ring(const iqf_gain_control *how, const iqf_input_spec *in_spec)
 {
-    int64_t size = 1;
-    while (size < in_spec->max_items / how->cell + how->past + how->ahead + 3)
+    int size = 1;
+    while (size < in_spec->max_items / how->cell + how->past + how->ahead + 2L * how->reach + 3)
         size *= 2;
     return size;
 }
 
-/* What one call has to do. Borders are numbered through the whole stream. */
+/* What one call has to do. Cells and their borders are numbered through the whole stream. */
 typedef struct gain_call {
-    int64_t first_sample, first_measure, first_gain;
-    int measures, gains;
+    int64_t first_sample, first_cell, first_score, first_gain;
+    int cells, scores, gains;
 } gain_call;
 
-/* `*measured` is the border after the last one whose measure is kept. */
+/* `*scored` is the border after the last one whose measure earlier calls have provided for. */
 static inline gain_call gain_control_call(const iqf_gain_control *how, const iqf_work *work,
-                                          int64_t *measured)
+                                          int64_t *scored)
 {
-    const int64_t first = work->in_index + work->start + gain_control_lead(how);
-    const int64_t first_gain = iqf_floor_div(first, how->cell);
-    const int64_t end_gain = iqf_floor_div(first + work->items - 1, how->cell) + 2;
-    const int64_t oldest = first_gain - how->past, end = end_gain + how->ahead;
-    const int64_t first_measure = work->done > 0 ? IQF_MAX(*measured, oldest) : oldest;
-    *measured = end;
-    const gain_call call = {first, first_measure, first_gain, (int)(end - first_measure),
-                            (int)(end_gain - first_gain)};
+    gain_call call = {work->in_index + work->start + gain_control_lead(how)};
+    call.first_gain = iqf_floor_div(call.first_sample, how->cell);
+    const int64_t end_gain = iqf_floor_div(call.first_sample + work->items - 1, how->cell) + 2;
+    const int64_t oldest = call.first_gain - how->past, end_score = end_gain + how->ahead;
+    const bool continues = work->done > 0 && *scored > oldest;
+    call.first_score = continues ? *scored : oldest;
+    call.first_cell = continues ? *scored - 1 + how->reach : oldest - how->reach;
+    call.cells = (int)(end_score - 1 + how->reach - call.first_cell);
+    call.scores = (int)(end_score - call.first_score);
+    call.gains = (int)(end_gain - call.first_gain);
+    *scored = end_score;
     return call;
 }
 
@@ -95,11 +99,11 @@ static inline void cost_of_gain_control(iqf_cost *cost, const iqf_input_spec *in
 {
     const double width = in_spec->format.is_complex ? 2 : 1;
     const double lags = how->squelch.most_lag - how->squelch.least_lag;
-    const double a_measure =
-        8.0 * how->reach * how->cell + 2 * width * width * lags * how->squelch.points;
+    const double a_score = 2 * width * width * lags * how->squelch.points;
     const double outputs = (double)items * (how->kind == IQF_STEREO_DECODER ? 2 : width);
-    cost->flops += in_spec->channels * (call->measures * a_measure + 4 * outputs +
-                                        3.0 * call->gains * (how->past + how->ahead + 1));
+    cost->flops +=
+        in_spec->channels * (4.0 * call->cells * how->cell + call->scores * a_score + 4 * outputs +
+                             3.0 * call->gains * (how->past + how->ahead + 1));
     cost->bytes += 2 * cost_of_input(in_spec, items, 1, 1) + 4 * outputs * in_spec->channels;
 }
 

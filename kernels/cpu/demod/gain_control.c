@@ -1,4 +1,4 @@
-/* AGC, squelch and the stereo decoder. A task is one border of one channel. */
+/* AGC, squelch and the stereo decoder. A task is one cell or border of one channel. */
 #include "kernels/audio/gain_control.h"
 
 #include "kernels/cpu/cpu.h"
@@ -6,14 +6,22 @@
 typedef struct gain_op {
     cpu_op base;
     gain_passes passes;
-    int64_t measured;
+    int64_t scored;
 } gain_op;
 
-static void measure_task(const void *self, const iqf_work *work, int64_t task, float *scratch)
+static void summary_task(const void *self, const iqf_work *work, int64_t task, float *scratch)
 {
     const gain_op *op = self;
     const int channels = op->base.in_spec.channels;
-    take_measure(&op->passes, work, (int)(task % channels), (int)(task / channels));
+    summarise_cell(&op->passes, work, op->passes.how.kind, op->passes.format,
+                   (int)(task % channels), (int)(task / channels));
+}
+
+static void score_task(const void *self, const iqf_work *work, int64_t task, float *scratch)
+{
+    const gain_op *op = self;
+    const int channels = op->base.in_spec.channels;
+    score_border(&op->passes, work, (int)(task % channels), (int)(task / channels));
 }
 
 static void gain_task(const void *self, const iqf_work *work, int64_t task, float *scratch)
@@ -27,7 +35,8 @@ static void scale_task(const void *self, const iqf_work *work, int64_t task, flo
 {
     const gain_op *op = self;
     const int channels = op->base.in_spec.channels;
-    scale_cell(&op->passes, work, (int)(task % channels), (int)(task / channels));
+    scale_cell(&op->passes, work, op->passes.how.kind, op->passes.format, (int)(task % channels),
+               (int)(task / channels));
 }
 
 static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
@@ -35,11 +44,13 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
     gain_op *op = (gain_op *)self;
     if (work->items == 0)
         return IQF_OK;
-    const gain_call call = gain_control_call(&op->passes.how, work, &op->measured);
+    const gain_call call = gain_control_call(&op->passes.how, work, &op->scored);
     const int64_t channels = op->base.in_spec.channels;
     op->passes.call = call;
     cost_of_gain_control(cost, &op->base.in_spec, &op->passes.how, &call, work->items);
-    cpu_op_run(&op->base, work, channels * call.measures, cost->flops, measure_task);
+    cpu_op_run(&op->base, work, channels * call.cells, cost->flops, summary_task);
+    if (op->passes.how.kind == IQF_SIGNAL_SQUELCH)
+        cpu_op_run(&op->base, work, channels * call.scores, cost->flops, score_task);
     cpu_op_run(&op->base, work, channels * call.gains, cost->flops, gain_task);
     cpu_op_run(&op->base, work, channels * (call.gains - 1), cost->flops, scale_task);
     return IQF_OK;
@@ -52,11 +63,16 @@ static iqf_status create_gain_control(iqf_device *device, const iqf_input_spec *
         cpu_op_create(sizeof *op, device, in_spec, gain_control_name(how->kind), process, created);
     if (!op)
         return IQF_FAILED;
-    const int64_t size = gain_control_ring(how, in_spec);
-    const size_t bytes = size * in_spec->channels * sizeof(complex32);
-    op->passes = (gain_passes){*how, in_spec->format, {.size = size}, {.size = size}};
-    IQF_TRY(iqf_device_allocate(device, bytes, &op->passes.measures.values));
-    IQF_TRY(iqf_device_allocate(device, bytes, &op->passes.gains.values));
+    const int size = gain_control_ring(how, in_spec);
+    op->passes = (gain_passes){*how, in_spec->format, {.size = size}};
+    IQF_TRY(iqf_device_allocate(device, sizeof(float) * size * RING_PARTS * in_spec->channels,
+                                &op->passes.ring.values));
+    if (how->kind == IQF_AGC) {
+        float *weights;
+        IQF_TRY(iqf_device_allocate(device, agc_weight_count(how) * sizeof *weights, &weights));
+        fill_agc_weights(how, weights);
+        op->passes.weights = weights;
+    }
     return cpu_op_reserve(&op->base, INT64_MAX, 1);
 }
 
