@@ -84,6 +84,21 @@ class WideFft
         small_fft(x, NoTwiddles{});
     }
 
+    // Leaves the result of to_plain where any thread can take any point. The block must stop again
+    // before the next transform.
+    __device__ __forceinline__ void share(const float2 (&x)[points]) const
+    {
+#pragma unroll
+        for (int i = 0; i < points; i++)
+            shared.cube[i][high][low] = x[i];
+        __syncthreads();
+    }
+
+    __device__ __forceinline__ float2 shared_point(unsigned n) const
+    {
+        return (&shared.cube[0][0][0])[n + n / 16 * 2];
+    }
+
   private:
     __device__ __forceinline__ static void load_row(const float2 *row, float2 (&x)[points])
     {

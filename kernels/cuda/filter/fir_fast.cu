@@ -33,9 +33,27 @@ __global__ void find_responses(const float *taps, int length, bool complex_taps,
         responses[int64_t(blockIdx.x) * size + threadIdx.x + i * Fft::threads] = x[i];
 }
 
+// Stores the outputs that decimation keeps of a segment's, which the block has shared. `place` is
+// that of the thread's first.
+__device__ __forceinline__ void store_shared(const Fft &fft, const FirOutput &out, int first,
+                                             int count, int64_t place)
+{
+    const auto point = [&](int m) { return conjugate(fft.shared_point(m * out.decim)); };
+    if (out.steps || !out.is_complex) {
+#pragma unroll 1
+        for (int m = threadIdx.x; m < count; m += Fft::threads)
+            out.mix_and_store(blockIdx.z, blockIdx.y, first + m, point(m));
+        return;
+    }
+    float2 *next = static_cast<float2 *>(out.values) + place;
+#pragma unroll 4
+    for (int m = threadIdx.x; m < count; m += Fft::threads, next += Fft::threads)
+        *next = point(m);
+}
+
 // A segment gives `step` outputs, and blockIdx.x strides over the segments so that the twiddles are
 // made once. blockIdx.y is the filter and blockIdx.z the channel. A plain filter has complex
-// outputs and neither decimates nor mixes, which spares each store a division and several branches.
+// outputs and neither decimates nor mixes, so it stores straight from its registers.
 template <bool IsPlain>
 __global__ void __launch_bounds__(block_threads, 2)
     fir_overlap_save(Input input, const float2 *responses, int length, int step, FirOutput out)
@@ -58,22 +76,29 @@ __global__ void __launch_bounds__(block_threads, 2)
             if (next >= 0 && next + size <= input.count)
                 prefetch_frame(samples + next, size, t);
         });
-        fft.to_swapped(x, false);
+        fft.to_swapped(x, !IsPlain);
 #pragma unroll
         for (int i = 0; i < Fft::points; i++)
             x[i] = conjugate(x[i]) * __ldg(response + i * Fft::threads);
         fft.to_plain(x);
 
         const int count = min(step, out.count - first);
-        float2 *plain = as_base(static_cast<float2 *>(out.values) +
-                                (int64_t(channel) * out.filters + filter) * out.stride + first + t);
+        const int64_t place = (int64_t(channel) * out.filters + filter) * out.stride + first + t;
+        if constexpr (IsPlain) {
+            float2 *plain = as_base(static_cast<float2 *>(out.values) + place);
 #pragma unroll
-        for (int i = 0; i < Fft::points; i++) {
-            const unsigned n = t + i * Fft::threads, m = IsPlain ? n : n / out.decim;
-            if (IsPlain && i * Fft::threads < count - t)
-                __stcs(plain + i * Fft::threads, conjugate(x[i]));
-            else if (!IsPlain && m < count && m * out.decim == n)
-                out.mix_and_store(channel, filter, first + m, conjugate(x[i]));
+            for (int i = 0; i < Fft::points; i++)
+                if (i * Fft::threads < count - t)
+                    __stcs(plain + i * Fft::threads, conjugate(x[i]));
+        } else if (!out.is_complex && out.decim == 1) {
+            float *real = as_base(static_cast<float *>(out.values) + place);
+#pragma unroll
+            for (int i = 0; i < Fft::points; i++)
+                if (i * Fft::threads < count - t)
+                    real[i * Fft::threads] = x[i].x;
+        } else {
+            fft.share(x);
+            store_shared(fft, out, first, count, place);
         }
     }
     if (__syncthreads_or(may_be_silent))
@@ -124,7 +149,7 @@ double time_of(const iqf_input_spec &in_spec, const iqf_fir &fir)
 {
     if (fir.length > size - 256)
         return INFINITY;
-    return (is_plain(in_spec, fir) ? 160.0 : 245.0) * size /
+    return (is_plain(in_spec, fir) ? 160.0 : 215.0) * size /
            double(std::min<int64_t>(step_of(fir, size), in_spec.max_items));
 }
 
