@@ -58,6 +58,19 @@ def test_the_channels_are_those_of_the_designed_taps(
         assert_close(found, expected)
 
 
+@pytest.mark.parametrize(("name", "decim"), [("ri16", 32), ("cf32", 2 * 37)])
+def test_channels_that_have_more_samples_than_the_input(cut, rng, tmp_path, name, decim):
+    offsets = np.linspace(-499_000, 499_000, 2 * decim + 1).round(1)
+    codes, x = encode(noise(rng, 1, 60_011), name)
+    chain = f"ddc offset={listed(offsets)} decim={decim} atten=110"
+    cut(codes[:9], name, f"{chain} save_taps={tmp_path / 'h.npy'}")
+    expected = reference.ddc(x, RATE, offsets, np.load(tmp_path / "h.npy").astype(float), decim, 0)
+    for blocking in ([], ["--block=25001"]):
+        found, stages = cut(codes, name, chain, *blocking)
+        assert stages["ddc"]["kernel"] == "bank"
+        assert_close(found, expected)
+
+
 @pytest.mark.parametrize("atten", [50, 70, 100])
 @pytest.mark.parametrize("rate", [10_000, 9876.5])
 def test_the_passband_and_the_attenuation_are_as_stated(cut, rate, atten):

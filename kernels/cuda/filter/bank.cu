@@ -82,15 +82,18 @@ __global__ void sort_bins(Spectra spectra, float2 *sorted)
         sorted[first + left * R + k] = tile[k / R][k % R];
 }
 
-// A job is one channel of one segment, the channel varying fastest.
+// A job is one channel of one segment. The channel varies fastest, unless the channels' weights
+// far outnumber a segment's bins. Then a block's jobs had better share those in the L1 cache.
 struct Jobs {
     bank_items items;
     bank_tables tables;
     Spectra spectra;
     int channels;
-    int first_segment, first_channel, count; // of the batch
+    bool by_segment;
     float2 *out;
     int64_t out_stride;
+    int in_a_row;                       // of the channels, or the segments if those vary fastest
+    int first_row, first_column, count; // of the batch
 };
 
 // A lane takes points 32 apart, and turns its phasors from each to the next.
@@ -107,8 +110,10 @@ struct alignas(16) Job {
 
     __device__ Job(const Jobs &jobs, unsigned number)
     {
-        const int segment = jobs.first_segment + (jobs.first_channel + number) / jobs.channels;
-        const int64_t channel = (jobs.first_channel + number) % jobs.channels;
+        const int row = jobs.first_row + (jobs.first_column + number) / jobs.in_a_row;
+        const int column = (jobs.first_column + number) % jobs.in_a_row;
+        const int segment = jobs.by_segment ? column : row;
+        const int64_t channel = jobs.by_segment ? row : column;
         const int item = bank_first_item(&jobs.items, segment);
         const int centre = bank_centre(&jobs.items, segment, item);
         const bank_channel cut = jobs.tables.channels[channel];
@@ -327,9 +332,10 @@ class Bank : public CudaOp
     {
         const bank_segments &s = shared->segments;
         const int64_t total = int64_t(s.count) * bank.count;
+        jobs.in_a_row = jobs.by_segment ? s.count : bank.count;
         for (int64_t first = 0; first < total; first += batch) {
-            jobs.first_segment = int(first / bank.count);
-            jobs.first_channel = int(first % bank.count);
+            jobs.first_row = int(first / jobs.in_a_row);
+            jobs.first_column = int(first % jobs.in_a_row);
             jobs.count = int(std::min(batch, total - first));
             if (is_fused) {
                 IQF_TRY(launch_with_shared(fused_bytes(), cut_fused,
@@ -353,9 +359,7 @@ class Bank : public CudaOp
                      tables,
                      shared->gathered,
                      bank.count,
-                     0,
-                     0,
-                     0,
+                     int64_t(bank.count) * tables.bins > 2 * int64_t(s.points) * in_spec.channels,
                      static_cast<float2 *>(work.out),
                      work.out_stride};
         for (int64_t item = 0, end; item < work.items; item = end) {
