@@ -57,14 +57,14 @@ __host__ __device__ inline float rounded_to_tf32(float value)
 #if __CUDA_ARCH__ >= 800
 // The same sums from a 16 x 8 and an 8 x 8 matrix in TF32, from sm_80 on. With m = l mod 4, lane l
 // holds A at rows l / 4 and eight further, in columns m and then m + 4, and B at those two rows.
-__device__ __forceinline__ void add_tf32_product(const float (&a)[4], float b0, float b1,
-                                                 float (&sums)[4])
+__device__ __forceinline__ void add_tf32_product(float4 a, float b0, float b1, float &sum0,
+                                                 float &sum1, float &sum2, float &sum3)
 {
     const auto bits = [](float value) { return __float_as_uint(value); };
     asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
         "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(bits(a[0])), "r"(bits(a[1])), "r"(bits(a[2])), "r"(bits(a[3])), "r"(bits(b0)),
+        : "+f"(sum0), "+f"(sum1), "+f"(sum2), "+f"(sum3)
+        : "r"(bits(a.x)), "r"(bits(a.y)), "r"(bits(a.z)), "r"(bits(a.w)), "r"(bits(b0)),
           "r"(bits(b1)));
 }
 #endif

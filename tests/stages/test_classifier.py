@@ -67,15 +67,21 @@ BOTH_GPUS = pytest.mark.parametrize(
 )
 
 
-def check_fp16(batch, tmp_path, limits, rng, model, frame, count=41):
+def check_precisions(batch, gpu, tmp_path, limits, rng, model, frame, count=41):
+    """The layers in FP32 and TF32 take the same path on a small card, so there FP16 is enough."""
     n = np.arange(count * frame)
     x = (noise(rng, len(n)) + n / len(n) * np.exp(1e-5j * n**2)).astype(np.complex64)
     x.tofile(tmp_path / "x.cf32")
     flags = ["--rate=1k", "--device=cuda", "--guard", "-o", tmp_path / "e.jsonl", *limits]
-    batch("run", tmp_path / "x.cf32", f"classify model={model} precision=fp16", *flags)
-    found = [event["confidence"] for event in read_events(tmp_path / "e.jsonl")]
     expected = [row[-1] for row in reference.classify(x[None].astype(complex), model)]
-    assert rms(np.subtract(found, expected)) < 5e-3 * rms(expected)
+    errors = {"fp16": 5e-3} if limits else {"fp16": 5e-3, "tf32": 5e-3, "fp32": 1e-5}
+    if gpu["ceilings"]["tf32_gflops"] is None:
+        errors.pop("tf32", None)
+    for precision, error in errors.items():
+        chain = f"classify model={model} precision={precision}"
+        batch("run", tmp_path / "x.cf32", chain, *flags, "--overwrite")
+        found = [event["confidence"] for event in read_events(tmp_path / "e.jsonl")]
+        assert rms(np.subtract(found, expected)) < error * rms(expected), precision
 
 
 @BOTH_GPUS
@@ -85,15 +91,16 @@ def check_fp16(batch, tmp_path, limits, rng, model, frame, count=41):
         (1024, None),
         (37, (16, 48, 32)),
         (333, (80, 16, 5)),
+        (200, (12, 20, 100)),
         (900, (5, 16, 16)),
         (9000, (64, 32, 16)),
     ],
 )
-def test_fp16_on_cuda_agrees_with_float64(batch, gpu, tmp_path, limits, frame, widths):
+def test_any_widths_on_cuda_agree_with_float64(batch, gpu, tmp_path, limits, frame, widths):
     """These fuse all of the convolutions, some, or none for their widths or their length."""
     rng = np.random.default_rng(frame)
     model = write_model(tmp_path / "m", rng, frame, widths) if widths else reference.SHIPPED_MODEL
-    check_fp16(batch, tmp_path, limits, rng, model, frame)
+    check_precisions(batch, gpu, tmp_path, limits, rng, model, frame)
 
 
 @BOTH_GPUS
@@ -117,7 +124,7 @@ def test_any_geometry_on_cuda_agrees_with_float64(
         metadata["layers"][1] |= {"stride": stride, "dilation": dilation}
 
     model = write_model(tmp_path / "m", rng, frame, widths, reshape)
-    check_fp16(batch, tmp_path, limits, rng, model, frame)
+    check_precisions(batch, gpu, tmp_path, limits, rng, model, frame)
 
 
 @BOTH_GPUS
@@ -135,7 +142,7 @@ def test_many_frames_and_any_head_on_cuda_agree_with_float64(
         metadata["labels"] = [{"label": f"kind{i}", "family": "unknown"} for i in range(labels)]
 
     model = write_model(tmp_path / "m", rng, 90, (16, 32, 48), widen)
-    check_fp16(batch, tmp_path, limits, rng, model, 90, 2111)
+    check_precisions(batch, gpu, tmp_path, limits, rng, model, 90, 2111)
 
 
 @pytest.mark.parametrize("precision", ["fp16", "tf32"])

@@ -4,7 +4,8 @@
 // Both sides are [frame][time][channel], with bias and activation applied.
 #pragma once
 
-#include "kernels/cuda/survey/fp32_layer.cuh"
+#include "kernels/cuda/survey/fp32_tile.cuh"
+#include "kernels/cuda/survey/tf32_tile.cuh"
 
 template <class T>
 struct BlockLayer {

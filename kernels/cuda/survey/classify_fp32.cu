@@ -1,7 +1,8 @@
 // The classifier in FP32 or TF32: one launch of fp32_layer.cuh for each layer of a batch.
 #include "kernels/cuda/survey/between_products.cuh"
 #include "kernels/cuda/survey/classify.cuh"
-#include "kernels/cuda/survey/fp32_layer.cuh"
+#include "kernels/cuda/survey/fp32_tile.cuh"
+#include "kernels/cuda/survey/tf32_tile.cuh"
 
 namespace
 {
@@ -16,11 +17,24 @@ __global__ void __launch_bounds__(block_threads, 2)
     run_fp32_tile(layer, frames, blockIdx.x, in, out, slices);
 }
 
+// Each shape of tile has its own, since together they would spill registers.
+template <int More, bool IsAligned>
 __global__ void __launch_bounds__(block_threads, 2)
     convolve_tf32(const __grid_constant__ Fp32Layer layer, int frames, const float *in, float *out)
 {
     __shared__ Fp32Slices slices;
-    run_tf32_tile(layer, frames, blockIdx.x, in, out, slices);
+    // The buffers take turns, so every other layer runs backwards, from what the L2 cache still
+    // has.
+    const int tile = in > out ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    multiply_tile_in_tf32<More, IsAligned>(layer, frames, tile, in, out, slices);
+}
+
+auto kernel_for(const Fp32Layer &layer)
+{
+    return !layer.in_tf32                     ? convolve_fp32
+           : !layer.is_aligned                ? convolve_tf32<4, false>
+           : layer.width == Fp32Layer::widest ? convolve_tf32<4, true>
+                                              : convolve_tf32<2, true>;
 }
 
 class Fp32Classifier : public CudaOp
@@ -32,9 +46,9 @@ class Fp32Classifier : public CudaOp
     {
         network = parameters;
         const bool in_tf32 = network.precision == IQF_TF32;
-        convolve = in_tf32 ? convolve_tf32 : convolve_fp32;
         unit = in_tf32 ? IQF_UNIT_TENSOR_TF32 : IQF_UNIT_FP32;
-        IQF_TRY(describe(in_tf32 ? "network_fused_tf32" : "network_fused_fp32", convolve));
+        IQF_TRY(describe(in_tf32 ? "network_fused_tf32" : "network_fused_fp32",
+                         in_tf32 ? convolve_tf32<4, true> : convolve_fp32));
         layers.reset(new (std::nothrow) Fp32Layer[network.layer_count]());
         if (!layers)
             return IQF_FAIL("out of memory");
@@ -63,8 +77,8 @@ class Fp32Classifier : public CudaOp
         cost->bytes += double(sizeof(float)) * frames *
                        (layer.in_steps * layer.in_channels + layer_output_values(&layer));
         if (!layer.is_pool)
-            return launch(convolve, layers[i].tiles(frames), block_threads, layers[i], frames, in,
-                          out);
+            return launch(kernel_for(layers[i]), layers[i].tiles(frames), block_threads, layers[i],
+                          frames, in, out);
         return launch(pool<float, 1>, blocks_for(int64_t(frames) * layer.in_channels),
                       block_threads, Pending<float>{in}, frames, layer.in_steps, layer.in_channels,
                       out);
@@ -94,7 +108,6 @@ class Fp32Classifier : public CudaOp
 
     iqf_classify network;
     std::unique_ptr<Fp32Layer[]> layers;
-    decltype(&convolve_fp32) convolve;
     int max_batch;
     float *activations[2];
 };
