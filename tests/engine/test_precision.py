@@ -36,6 +36,7 @@ def functions_with_fp64(ptx):
 
 
 @pytest.mark.lengthy
+@pytest.mark.skipif(not (ROOT / "CMakeLists.txt").exists(), reason="a pack has no sources")
 @pytest.mark.parametrize("name", MAY_USE_FP64)
 def test_where_the_compiler_emits_fp64(name, tmp_path):
     nvcc = shutil.which("nvcc") or pytest.skip("there is no nvcc")
