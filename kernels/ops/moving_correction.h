@@ -16,13 +16,16 @@ typedef struct iqf_moving_correction {
 
 IQF_DECLARE_OPERATION(moving_correction)
 
-/* The input is read twice: for the sums of whole tiles, and as it is corrected. */
+/* The input is read as it is corrected. A long window first has so many `summed`, in whole tiles.
+ */
 static inline void cost_of_moving_correction(iqf_cost *cost, const iqf_input_spec *in_spec,
-                                             const iqf_moving_correction *correction, int64_t items)
+                                             const iqf_moving_correction *correction, int64_t items,
+                                             int64_t summed)
 {
     const double samples = (double)items * in_spec->channels;
     cost->flops += (correction->kind == IQF_BALANCE_IQ ? 26 : 12) * samples;
-    cost->bytes += 2 * cost_of_input(in_spec, items, correction->length, 1) +
+    cost->bytes += cost_of_input(in_spec, items, correction->length, 1) +
+                   cost_of_input(in_spec, summed, 1, 1) +
                    samples * (in_spec->format.is_complex ? 8 : 4);
 }
 

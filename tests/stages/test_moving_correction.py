@@ -1,5 +1,7 @@
 """The moving sums of dcblock, balance and blank, on inputs that would show their rounding."""
 
+import json
+
 import numpy as np
 import pytest
 import reference
@@ -80,6 +82,14 @@ def test_a_long_window_is_as_exact_as_a_short_one(correct, rng, stage):
     length = 2**20 + 777
     x = unbalanced(rng, length + 50_000)
     assert_rounded(correct(stage, x, length)[length:], expected(stage, x, length)[length:])
+
+
+@pytest.mark.parametrize(("length", "reads"), [(100, 1), (12_289, 2)])
+def test_only_a_long_window_reports_a_second_read(correct, rng, tmp_path, length, reads):
+    x = unbalanced(rng, 2**20)
+    correct("blank", x, length, "--report", tmp_path / "r.json")
+    (stage,) = json.loads((tmp_path / "r.json").read_text())["stages"]
+    assert stage["bytes"] == pytest.approx((reads + 1) * x.nbytes, rel=0.1)
 
 
 def test_an_impulse_whose_power_no_float_holds_is_blanked(correct):

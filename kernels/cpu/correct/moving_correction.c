@@ -117,9 +117,9 @@ static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)
 {
     const correction_op *op = (correction_op *)self;
     const int channels = op->base.in_spec.channels;
-    cost_of_moving_correction(cost, &op->base.in_spec, &op->correction, work->items);
-    cpu_op_run(&op->base, work, tiles_under(&op->correction, work->items) * channels, cost->flops,
-               sum_tile);
+    const int64_t tiles = tiles_under(&op->correction, work->items);
+    cost_of_moving_correction(cost, &op->base.in_spec, &op->correction, work->items, tiles * TILE);
+    cpu_op_run(&op->base, work, tiles * channels, cost->flops, sum_tile);
     cpu_op_run(&op->base, work, iqf_ceil_div(work->items, TILE) * channels, cost->flops,
                correct_tile);
     return IQF_OK;

@@ -141,12 +141,13 @@ class MovingCorrection : public CudaOp
 
     iqf_status run(const iqf_work &work) override
     {
-        cost_of_moving_correction(cost, &in_spec, &correction, work.items);
         const Input input(in_spec, work);
         const Windows windows(-int((work.in_index + work.start) & (tile - 1)), correction.length,
                               tile);
         const unsigned count = blocks_for(work.items - windows.first, tile);
-        if (const int middle = totals_for(count))
+        const int middle = totals_for(count);
+        cost_of_moving_correction(cost, &in_spec, &correction, work.items, int64_t(middle) * tile);
+        if (middle > 0)
             IQF_TRY(launch(sum_tiles<Kind>,
                            dim3(blocks_for(middle, summed_tiles), in_spec.channels), block_threads,
                            input, windows.first + tile, middle, totals));
