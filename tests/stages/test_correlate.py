@@ -86,3 +86,14 @@ def test_the_longest_template(search, rng):
     window = x[1_234_567:][: 2**20]
     score = abs(np.vdot(template, window)) / np.linalg.norm(template) / np.linalg.norm(window)
     assert search(x, template, 0.05) == pytest.approx({1_234_567: score}, rel=1e-5)
+
+
+def test_a_template_from_a_recording_must_have_the_stages_rate(iqflow, rng, tmp_path):
+    noise(rng, 100_000).astype(np.complex64).tofile(tmp_path / "x.cf32")
+    run, cut = ["run", tmp_path / "x.cf32", "--rate=1M"], tmp_path / "cut.sigmf-meta"
+    iqflow(*run, "--skip=30ms", "--duration=20ms", "ddc rate=100k centred=true", "-o", cut)
+    iqflow(*run, f"ddc rate=100k | correlate template={cut}", "-o", tmp_path / "e.jsonl")
+    (event,) = read_events(tmp_path / "e.jsonl")
+    assert event["sample"] == pytest.approx(30_000, abs=5) and event["score"] > 0.9
+    refusal = iqflow(*run, f"ddc rate=200k | correlate template={cut}", status=2).stderr
+    assert "has a rate of 100000 Hz, but the stage's input has 200000" in refusal

@@ -90,6 +90,7 @@ static iqf_status read_samples(const source *s, const input_info *info, int64_t 
     if (info->channels != 1)
         return IQF_REFUSE("it has %d channels, but must have one", info->channels);
     IQF_TRY(allocate(out, info->samples, limit));
+    out->rate_hz = info->rate_hz;
     char *data = iqf_calloc((size_t)out->count, iqf_format_bytes(info->format));
     if (!data)
         return IQF_FAILED;

@@ -8,6 +8,7 @@ typedef struct vector {
     double *values; /* `count` pairs of real and imaginary part; release with free() */
     int64_t count;
     bool is_complex; /* some imaginary part is not zero */
+    double rate_hz;  /* above 0 if a recording gives it */
 } vector;
 
 /* Reads 1 to `limit` finite values from a .npy file, a recording or text. The message of a failure

@@ -8,6 +8,7 @@
 enum { MAX_TEMPLATE = 1 << 20 };
 
 #define PERFECT_SCORE 0.99999 /* rounding can leave an exact copy this far short of 1 */
+#define RATE_TOLERANCE 0.01   /* wide enough for a nominal rate against a measured one */
 
 typedef struct correlate {
     const char *path;
@@ -27,8 +28,13 @@ static const option_spec options[] = {
     {0},
 };
 
-static iqf_status take_pattern(correlate *c, const vector *template)
+static iqf_status take_pattern(correlate *c, const vector *template, double rate_hz)
 {
+    if (template->rate_hz > 0 && fabs(template->rate_hz / rate_hz - 1) > RATE_TOLERANCE)
+        return IQF_REFUSE(
+            "the template '%s' has a rate of %.10g Hz, but the stage's input has %.10g; put it "
+            "through the same stages, or save it as .npy to use its values as they are",
+            c->path, template->rate_hz, rate_hz);
     double norm = 0;
     for (int64_t i = 0; i < 2 * template->count; i++)
         norm = hypot(norm, template->values[i]);
@@ -48,7 +54,7 @@ static iqf_status plan_correlate(void *state, const iqf_stream *in, stage_plan *
     correlate *c = state;
     vector template;
     IQF_TRY(iqf_within(vector_file_read(c->path, MAX_TEMPLATE, &template), "template"));
-    const iqf_status status = take_pattern(c, &template);
+    const iqf_status status = take_pattern(c, &template, in->rate_hz);
     free(template.values);
     IQF_TRY(status);
 
