@@ -74,7 +74,8 @@ def log_a_day(program: Program, folder: Path) -> Day:
         _write(folder / "part.sigmf-meta", stretches)
         command = [program.path, "run", str(folder / "part.sigmf-meta"), chain, "--block=4000"]
         command += ["--device", program.device, "-q", "-o", f"daily:{folder}/logs", "-o", "-"]
-        sizes = _run_watched(command)
+        # A second thread's scratch would become resident whenever that first won a task.
+        sizes = _run_watched([*command, "--threads=1"])
     days = sorted((folder / "logs").iterdir())
     return Day([row for day in days for row in csv.DictReader(day.read_text().splitlines())], sizes)
 
