@@ -1,4 +1,5 @@
 // The spectra of one region, as they come, and their levels on the pixels of a view.
+import { clamp } from "../format.js";
 import { countUntil } from "../history.js";
 import { readFrame } from "../records.js";
 import { commandOf, post, recordsOf } from "../requests.js";
@@ -26,8 +27,8 @@ function readAcross(frame, view, peaks, levels) {
       x < levels.length;
       x++, at += step
     ) {
-      const bin = Math.min(Math.max(Math.floor(at), 0), last - 1);
-      const code = codes[bin] + (codes[bin + 1] - codes[bin]) * Math.min(Math.max(at - bin, 0), 1);
+      const bin = clamp(Math.floor(at), 0, last - 1);
+      const code = codes[bin] + (codes[bin + 1] - codes[bin]) * clamp(at - bin, 0, 1);
       levels[x] = at < -1 || at > last + 1 ? -Infinity : floorDb + stepDb * code;
     }
     return;

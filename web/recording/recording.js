@@ -1,7 +1,7 @@
 // What is known of the recording, and how a part of it is named in a request. The page counts time
 // in samples over the rate, as --skip does, and frequency from the centre.
 import { byId, inputById, makeOption, setText } from "../dom.js";
-import { duration, frequency, phrase, scaled } from "../format.js";
+import { clamp, duration, frequency, phrase, scaled } from "../format.js";
 
 /** @typedef {{time: number, end: number, low: number, high: number}} Region */
 
@@ -50,7 +50,7 @@ export class Recording {
 
   /** @param {Region} region */
   part({ time, end, low, high }) {
-    const first = Math.min(Math.max(time, 0), this.duration);
+    const first = clamp(time, 0, this.duration);
     return {
       channel: this.channel,
       time_s: first,

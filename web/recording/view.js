@@ -1,4 +1,5 @@
 // The times and frequencies in view. They are kept in the address, so that it can be bookmarked.
+import { clamp } from "../format.js";
 import { Interval } from "../interval.js";
 import { Viewport } from "../viewport.js";
 
@@ -55,7 +56,7 @@ export class View {
    * @param {HTMLElement} plot
    */
   rectangle({ time, end, low, high }, { clientWidth, clientHeight }) {
-    const cut = (/** @type {number} */ share) => Math.min(Math.max(share, -0.02), 1.02);
+    const cut = (/** @type {number} */ share) => clamp(share, -0.02, 1.02);
     const [left, right] = [low, high].map((hz) => cut(this.hz.shareOf(hz)) * clientWidth);
     const [top, bottom] = [time, end].map((s) => cut(this.time.shareOf(s)) * clientHeight);
     return { left, top, width: right - left, height: bottom - top };

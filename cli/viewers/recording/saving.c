@@ -130,7 +130,7 @@ answered send_labels(void *user, const request *r)
 
 answered save_labels(void *user, const request *r)
 {
-    if (*member_text(r->body, "version") && !json_is_true(json_object_get(r->body, "overwrite")))
+    if (*member_text(r->body, "version") && !form_is_set(&(form){r->body}, "overwrite"))
         return reply_refusal(r, MHD_HTTP_CONFLICT, "The file of labels exists.");
     char *changes = json_dumps(json_object_get(r->body, "changes"), 0);
     const answered result = reply_labels(user, r, changes ? changes : "");

@@ -41,8 +41,7 @@ static const option_spec options[] = {
      .unit = "Hz", .min = 1e-3, .max = 1e12},
     {"deemphasis", OPTION_SECONDS, offsetof(demod, deemphasis_s),
      "For fm and stereo, the time constant of the de-emphasis filter, such as 50us or 75us for "
-     "broadcasts. By "
-     "default there is no de-emphasis.",
+     "broadcasts. By default there is no de-emphasis.",
      .min = 1e-9, .max = 1},
     {"low", OPTION_NUMBER, offsetof(demod, low_hz),
      "For usb and lsb, the lower edge of the audio band. By default it is 300.", .unit = "Hz",
@@ -221,13 +220,12 @@ const stage_type demod_stage = {
     .summary = "Turn a signal at 0 Hz into audio",
     .help = "Demodulates a signal that is centred on 0 Hz, and gives real samples at the input's "
             "rate. Its level is the signal's, until an `agc` follows. `am` gives the envelope "
-            "`abs(x)` minus its "
-            "mean over the last 0.1 s. `fm` is the discriminator `angle(x[n] * conj(x[n - 1])) * "
-            "rate / (2 * pi * deviation)`. `usb` and `lsb` filter out one sideband and give its "
-            "real part, with the other sideband suppressed by 70 dB. `cw` filters out the band "
-            "round 0 Hz, shifts it up to `pitch`, and gives its real part. `stereo` is `fm` with a "
-            "broadcast's deviation of 75 kHz, and gives a left and a right channel of 15 kHz each. "
-            "They are the same if there is no pilot tone.",
+            "`abs(x)` minus its mean over the last 0.1 s. `fm` is the discriminator `angle(x[n] * "
+            "conj(x[n - 1])) * rate / (2 * pi * deviation)`. `usb` and `lsb` filter out one "
+            "sideband and give its real part, with the other sideband suppressed by 70 dB. `cw` "
+            "filters out the band round 0 Hz, shifts it up to `pitch`, and gives its real part. "
+            "`stereo` is `fm` with a broadcast's deviation of 75 kHz, and gives a left and a right "
+            "channel of 15 kHz each. They are the same if there is no pilot tone.",
     .example = "ddc offset=400k decim=100 | demod mode=fm deviation=5k | resample rate=8k",
     .inputs = {{"in", READS_SAMPLES}},
     .outputs = {{"out", IQF_SAMPLES}},
