@@ -71,7 +71,7 @@ PER_THREAD void find_gain(const gain_passes *p, int channel, int number)
 }
 
 /* Scales the call's samples in the cell that starts at that gain's border. */
-PER_THREAD void scale_cell(const gain_passes *p, const iqf_work *work, iqf_gain_kind kind,
+PER_THREAD void scale_cell(const gain_passes *p, const iqf_work *work, bool is_stereo,
                            iqf_format format, int channel, int number)
 {
     const sample_source source = source_of(work, format, channel);
@@ -80,7 +80,7 @@ PER_THREAD void scale_cell(const gain_passes *p, const iqf_work *work, iqf_gain_
     const complex32 to = complex_at(ring_of(p->ring, channel), GAIN_PART, border + 1);
     const int place = (int)(start - work->in_index), item = (int)(start - p->call.first_sample);
     const int end = IQF_MIN(p->how.cell, (int)work->items - item);
-    const int64_t out = (kind == IQF_STEREO_DECODER ? 2 : 1) * work->out_stride * channel + item;
+    const int64_t out = (is_stereo ? 2 : 1) * work->out_stride * channel + item;
     const float step = 1 / (float)p->how.cell;
     for (int first = IQF_MAX(-item, 0) + LANE_RANK; first < end;
          first += SAMPLES_AT_ONCE * MOST_LANES) {
@@ -89,7 +89,7 @@ PER_THREAD void scale_cell(const gain_passes *p, const iqf_work *work, iqf_gain_
         for (int i = 0, n = first; i < SAMPLES_AT_ONCE && n < end; i++, n += MOST_LANES) {
             const float along = (float)n * step;
             const complex32 gain = complex_add_scaled(complex_scale(1 - along, from), along, to);
-            if (kind == IQF_STEREO_DECODER) {
+            if (is_stereo) {
                 const float difference = x[i].re * stereo_switch(&p->how, gain, start + n);
                 ((float *)work->out)[out + n] = x[i].re + difference;
                 ((float *)work->out)[out + n + work->out_stride] = x[i].re - difference;

@@ -35,8 +35,8 @@ static void scale_task(const void *self, const iqf_work *work, int64_t task, flo
 {
     const gain_op *op = self;
     const int channels = op->base.in_spec.channels;
-    scale_cell(&op->passes, work, op->passes.how.kind, op->passes.format, (int)(task % channels),
-               (int)(task / channels));
+    scale_cell(&op->passes, work, op->passes.how.kind == IQF_STEREO_DECODER, op->passes.format,
+               (int)(task % channels), (int)(task / channels));
 }
 
 static iqf_status process(iqf_op *self, const iqf_work *work, iqf_cost *cost)

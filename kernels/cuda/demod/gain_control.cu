@@ -49,11 +49,11 @@ __global__ void find_gains(const __grid_constant__ gain_passes passes)
         find_gain(&passes, blockIdx.y, number);
 }
 
-template <iqf_gain_kind Kind>
+template <bool IsStereo>
 __global__ void scale_cells(const __grid_constant__ gain_passes passes, iqf_work work)
 {
     with_cell(passes.format, passes.call.gains - 1, [&](iqf_format format, int number) {
-        scale_cell(&passes, &work, Kind, format, blockIdx.y, number);
+        scale_cell(&passes, &work, IsStereo, format, blockIdx.y, number);
     });
 }
 
@@ -77,10 +77,12 @@ class GainControl : public CudaOp
         }
         const double a_cell = 10.0 * (how.past + how.squelch.points * how.squelch.most_lag);
         most_items = items_a_launch((200 + a_cell / how.cell) * in_spec.channels);
-        return describe(gain_control_name(Kind), scale_cells<Kind>);
+        return describe(gain_control_name(Kind), scale_cells<is_stereo>);
     }
 
   private:
+    static constexpr bool is_stereo = Kind == IQF_STEREO_DECODER;
+
     iqf_status run(const iqf_work &work) override
     {
         if (work.items == 0)
@@ -96,8 +98,9 @@ class GainControl : public CudaOp
             IQF_TRY(
                 launch(score_borders, dim3(call.scores, channels), scoring_threads, passes, work));
         IQF_TRY(launch(find_gains, dim3(blocks_for(call.gains), channels), block_threads, passes));
-        return launch(scale_cells<Kind>, dim3(blocks_for(call.gains - 1, cells_a_block), channels),
-                      block_threads, passes, work);
+        return launch(scale_cells<is_stereo>,
+                      dim3(blocks_for(call.gains - 1, cells_a_block), channels), block_threads,
+                      passes, work);
     }
 
     gain_passes passes = {};

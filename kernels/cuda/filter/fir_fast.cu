@@ -53,7 +53,8 @@ __device__ __forceinline__ void store_shared(const Fft &fft, const FirOutput &ou
 
 // A segment gives `step` outputs, and blockIdx.x strides over the segments so that the twiddles are
 // made once. blockIdx.y is the filter and blockIdx.z the channel. A plain filter has complex
-// outputs and neither decimates nor mixes, so it stores straight from its registers.
+// outputs and neither decimates nor mixes, so it stores straight from its registers. So does a
+// filter with real outputs that does not decimate.
 template <bool IsPlain>
 __global__ void __launch_bounds__(block_threads, 2)
     fir_overlap_save(Input input, const float2 *responses, int length, int step, FirOutput out)

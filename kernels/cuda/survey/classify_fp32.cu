@@ -18,23 +18,20 @@ __global__ void __launch_bounds__(block_threads, 2)
 }
 
 // Each shape of tile has its own, since together they would spill registers.
-template <int More, bool IsAligned>
+template <class Shape>
 __global__ void __launch_bounds__(block_threads, 2)
     convolve_tf32(const __grid_constant__ Fp32Layer layer, int frames, const float *in, float *out)
 {
     __shared__ Fp32Slices slices;
-    // The buffers take turns, so every other layer runs backwards, from what the L2 cache still
-    // has.
-    const int tile = in > out ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
-    multiply_tile_in_tf32<More, IsAligned>(layer, frames, tile, in, out, slices);
+    const int tile = layer.runs_backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    multiply_tile_in_tf32(Shape{}, layer, frames, tile, in, out, slices);
 }
 
 auto kernel_for(const Fp32Layer &layer)
 {
-    return !layer.in_tf32                     ? convolve_fp32
-           : !layer.is_aligned                ? convolve_tf32<4, false>
-           : layer.width == Fp32Layer::widest ? convolve_tf32<4, true>
-                                              : convolve_tf32<2, true>;
+    if (!layer.in_tf32)
+        return convolve_fp32;
+    return with_tile_shape(layer, [](auto shape) { return &convolve_tf32<decltype(shape)>; });
 }
 
 class Fp32Classifier : public CudaOp
@@ -48,7 +45,7 @@ class Fp32Classifier : public CudaOp
         const bool in_tf32 = network.precision == IQF_TF32;
         unit = in_tf32 ? IQF_UNIT_TENSOR_TF32 : IQF_UNIT_FP32;
         IQF_TRY(describe(in_tf32 ? "network_fused_tf32" : "network_fused_fp32",
-                         in_tf32 ? convolve_tf32<4, true> : convolve_fp32));
+                         in_tf32 ? convolve_tf32<Fp32Shape<4, true>> : convolve_fp32));
         layers.reset(new (std::nothrow) Fp32Layer[network.layer_count]());
         if (!layers)
             return IQF_FAIL("out of memory");
@@ -58,6 +55,8 @@ class Fp32Classifier : public CudaOp
             values[(i + 1) % 2] = std::max(values[(i + 1) % 2], layer_output_values(&layer));
             if (!layer.is_pool)
                 IQF_TRY(layers[i].set_up(device, layer, network.precision));
+            // It starts where the layer before it ended, on what the L2 cache still has.
+            layers[i].runs_backwards = i % 2 == 0;
         }
         const int64_t room = std::min<int64_t>(device->limit_bytes / 8, 1 << 30) / sizeof(float);
         max_batch = int(

@@ -16,6 +16,7 @@ struct Fp32Layer {
     int width;       // of a tile
     bool is_aligned; // each four terms of a window lie together, on a boundary of 16 bytes
     bool in_tf32;
+    bool runs_backwards; // through its tiles, if it is launched alone in TF32
     // If each tap has whole slices, the slices take the taps in turn. Neighbouring rows then read
     // the same inputs soon after each other, while those are in the L1 cache.
     int taps_in_turn;     // or 1
@@ -82,6 +83,23 @@ struct Fp32Layer {
                 c < 4 ? lane / 4 * 4 + c : 32 + lane / 4 * (width / 8 - 4) + c - 4};
     }
 };
+
+// A lane has 4 + More columns of the tile.
+template <int More, bool IsAligned>
+struct Fp32Shape {
+};
+
+// Returns use(the shape of the layer's tiles).
+#pragma nv_exec_check_disable
+template <class Use>
+__host__ __device__ __forceinline__ auto with_tile_shape(const Fp32Layer &layer, Use use)
+{
+    if (!layer.is_aligned)
+        return use(Fp32Shape<4, false>{});
+    if (layer.width == Fp32Layer::widest)
+        return use(Fp32Shape<4, true>{});
+    return use(Fp32Shape<2, true>{});
+}
 
 struct alignas(16) Fp32Slices {
     // A warp's inputs, transposed. The padding puts the four lanes of a row in different banks.

@@ -6,8 +6,9 @@
 
 // A lane's rows are two runs of 4, 16 apart.
 template <int More, bool IsAligned>
-__device__ __forceinline__ void multiply_tile(const Fp32Layer &layer, int frames, int tile,
-                                              const float *in, float *out, Fp32Slices &slices)
+__device__ __forceinline__ void multiply_tile(Fp32Shape<More, IsAligned>, const Fp32Layer &layer,
+                                              int frames, int tile, const float *in, float *out,
+                                              Fp32Slices &slices)
 {
     using Rest = Packet<float, More>;
     constexpr int slice = Fp32Layer::slice;
@@ -64,10 +65,6 @@ __device__ __forceinline__ void multiply_tile(const Fp32Layer &layer, int frames
 __device__ __forceinline__ void run_fp32_tile(const Fp32Layer &layer, int frames, int tile,
                                               const float *in, float *out, Fp32Slices &slices)
 {
-    if (!layer.is_aligned)
-        multiply_tile<4, false>(layer, frames, tile, in, out, slices);
-    else if (layer.width == Fp32Layer::widest)
-        multiply_tile<4, true>(layer, frames, tile, in, out, slices);
-    else
-        multiply_tile<2, true>(layer, frames, tile, in, out, slices);
+    with_tile_shape(
+        layer, [&](auto shape) { multiply_tile(shape, layer, frames, tile, in, out, slices); });
 }

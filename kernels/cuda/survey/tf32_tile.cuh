@@ -10,9 +10,9 @@
 // two go to one product and its last two to another. Its rows are pairs, 8 apart. The weights come
 // through shared memory, two slices at a time.
 template <int More, bool IsAligned>
-__device__ __forceinline__ void multiply_tile_in_tf32(const Fp32Layer &layer, int frames, int tile,
-                                                      const float *in, float *out,
-                                                      Fp32Slices &slices)
+__device__ __forceinline__ void
+multiply_tile_in_tf32(Fp32Shape<More, IsAligned>, const Fp32Layer &layer, int frames, int tile,
+                      const float *in, float *out, Fp32Slices &slices)
 {
 #if __CUDA_ARCH__ >= 800 // elsewhere TF32 is refused in planning
     WindowRows<IsAligned> windows(layer, frames, tile);
@@ -69,10 +69,7 @@ __device__ __forceinline__ void multiply_tile_in_tf32(const Fp32Layer &layer, in
 __device__ __forceinline__ void run_tf32_tile(const Fp32Layer &layer, int frames, int tile,
                                               const float *in, float *out, Fp32Slices &slices)
 {
-    if (!layer.is_aligned)
-        multiply_tile_in_tf32<4, false>(layer, frames, tile, in, out, slices);
-    else if (layer.width == Fp32Layer::widest)
-        multiply_tile_in_tf32<4, true>(layer, frames, tile, in, out, slices);
-    else
-        multiply_tile_in_tf32<2, true>(layer, frames, tile, in, out, slices);
+    with_tile_shape(layer, [&](auto shape) {
+        multiply_tile_in_tf32(shape, layer, frames, tile, in, out, slices);
+    });
 }
