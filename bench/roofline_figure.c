@@ -19,6 +19,7 @@ typedef struct sheet {
     cairo_t *cr;
     plot_box box;
     plot_axis x, y;
+    const iqf_ceilings *ceilings;
     plot_box taken[2 * MAX_SAVED_STAGES + 8]; /* by dots and labels */
     int taken_count;
 } sheet;
@@ -108,8 +109,19 @@ static void draw_roofs(sheet *s, const iqf_ceilings *c, bool is_other)
     }
 }
 
+/* The slope rises to the right, so it parts the top left and bottom right of a box that it cuts. */
+static bool is_cut_by_slope(const sheet *s, plot_box b)
+{
+    const double least = pow(10, s->x.first), gflops = least * s->ceilings->memory_gbs;
+    const double x = x_of(s, least), y = y_of(s, gflops);
+    const double rise = (y - y_of(s, 10 * gflops)) / (x_of(s, 10 * least) - x);
+    return b.top < y - rise * (b.left - x) && b.top + b.height > y - rise * (b.left + b.width - x);
+}
+
 static bool is_free(const sheet *s, plot_box b)
 {
+    if (is_cut_by_slope(s, b))
+        return false;
     for (const plot_box *t = s->taken; t < s->taken + s->taken_count; t++)
         if (b.left < t->left + t->width && t->left < b.left + b.width &&
             b.top < t->top + t->height && t->top < b.top + b.height)
@@ -139,7 +151,7 @@ static void draw_name(sheet *s, double x, double y, uint32_t ink, const char *te
     const plot_box b = find_room(s, (int)x, (int)y, width);
     s->taken[s->taken_count++] = b;
     const double middle = b.top + LINE_HEIGHT / 2.0;
-    if (fabs(middle - y) > 2 * DOT_RADIUS) {
+    if (fabs(middle - y) > DOT_RADIUS) {
         cairo_move_to(s->cr, x, y);
         cairo_line_to(s->cr, x, middle);
         cairo_line_to(s->cr, b.left > x ? b.left - 3 : b.left + width + 3, middle);
@@ -194,7 +206,8 @@ void roofline_figure_draw(cairo_t *cr, const saved_report *saved)
                {AXIS_SIDE_ROOM + 8, HEADING_ROOM, ROOFLINE_WIDTH - AXIS_SIDE_ROOM - 40,
                 ROOFLINE_HEIGHT - HEADING_ROOM - AXIS_BOTTOM_ROOM - 6},
                {AXIS_BOTTOM, INFINITY, -INFINITY, "Intensity (FLOP/byte)"},
-               {AXIS_LEFT, -INFINITY, INFINITY, "Speed (GFLOP/s)"}};
+               {AXIS_LEFT, -INFINITY, INFINITY, "Speed (GFLOP/s)"},
+               &saved->device.ceilings};
     include_ridges(&s, &saved->device.ceilings);
     if (saved->other.name)
         include_ridges(&s, &saved->other.ceilings);

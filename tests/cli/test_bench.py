@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from PIL import Image
+from scipy.ndimage import binary_dilation
 
 NAMED = {
     "spectrum",
@@ -212,6 +213,16 @@ def test_a_faster_stage_is_drawn_higher(study, report, tmp_path):
     assert first[0] < -20
     assert first == pytest.approx(second, abs=1)  # the axis is logarithmic
     assert first[1] == pytest.approx(0, abs=1)
+
+
+def test_the_slope_runs_through_no_label(study, report, tmp_path):
+    report["stages"] = [stage(f"near the roof {i}", "fp32", 2e9 * i, 2e9, 1) for i in range(1, 9)]
+    study(report, "--roofline", tmp_path / "r.png")
+    pixels = np.asarray(Image.open(tmp_path / "r.png").convert("RGB"))
+    roof, text = (pixels == (0x1F, 0x5F, 0xA8)).all(2), pixels.max(2) < 0x70
+    assert roof.any()
+    assert text.any()
+    assert not (binary_dilation(text) & roof).any()
 
 
 @pytest.mark.parametrize(
