@@ -62,8 +62,10 @@ HEAVY = {
 
 def _runs(folder: Path) -> Iterator[tuple[str, list[str]]]:
     for path in sorted(CONFIGS.glob("*.yaml")):
-        if "stages:" in path.read_text():
-            yield path.name, ["-c", str(path)]
+        text = path.read_text()
+        unheard = ["--set=speaker.path=sound.wav"] if "id: speaker" in text else []
+        if "stages:" in text:
+            yield path.name, ["-c", str(path), *unheard]
     rng = np.random.default_rng(1)
     rng.integers(-2000, 2000, 1 << 24, np.int16).tofile(folder / "noise.cs16")
     np.save(folder / "long.npy", rng.standard_normal(1 << 16) / 256)
